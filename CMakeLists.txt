@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.18...3.30)
+project(jaeda LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
+find_package(nanobind CONFIG REQUIRED)
+
+# Each folder of kernels/ that has a module.cpp becomes jaeda._kernels.<folder>.
+file(GLOB modules CONFIGURE_DEPENDS kernels/*/module.cpp)
+foreach(module IN LISTS modules)
+  get_filename_component(folder "${module}" DIRECTORY)
+  get_filename_component(name "${folder}" NAME)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  nanobind_add_module(${name} NOMINSIZE NB_DOMAIN jaeda ${sources})
+  target_include_directories(${name} PRIVATE kernels/include)
+  if(NOT MSVC)
+    # A fused multiply-add rounds differently, so results would depend on the processor.
+    target_compile_options(${name} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra)
+  endif()
+  install(TARGETS ${name} LIBRARY DESTINATION jaeda/_kernels)
+endforeach()

@@ -1,0 +1,40 @@
+// Picks vector instructions at run time, so that one wheel runs on any x86-64 and on Arm.
+#pragma once
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#define JAEDA_HAS_AVX2_BUILD 1
+#define JAEDA_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt,f16c")))
+#else
+#define JAEDA_HAS_AVX2_BUILD 0
+#endif
+
+#if defined(__GNUC__)
+#define JAEDA_INLINE inline __attribute__((always_inline))
+#else
+#define JAEDA_INLINE __forceinline
+#endif
+
+namespace jaeda {
+
+#if JAEDA_HAS_AVX2_BUILD
+inline bool has_avx2() {
+  static const bool supported = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+  return supported;
+}
+
+template <class Loop>
+JAEDA_AVX2 __attribute__((flatten)) auto with_avx2(Loop& loop) {
+  return loop();
+}
+#endif
+
+// Runs `loop`, compiled once for AVX2 and once for the baseline. Both must give the same bits.
+template <class Loop>
+auto vectorised(Loop loop) {
+#if JAEDA_HAS_AVX2_BUILD
+  if (has_avx2()) return with_avx2(loop);
+#endif
+  return loop();
+}
+
+}  // namespace jaeda

@@ -1,0 +1,1 @@
+"""Evaluation metrics for machine learning: exact, fast, and with error bars."""

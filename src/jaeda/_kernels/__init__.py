@@ -1,0 +1,1 @@
+"""Compiled loops. Each module is built from the folder of its name in kernels/."""

@@ -1,0 +1,1 @@
+"""What every field stands on. It knows no field."""

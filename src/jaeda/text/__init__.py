@@ -1,0 +1,17 @@
+"""Metrics of language and speech."""
+
+from jaeda.text import _entities, _language_model, _qa, _speech, _summarization, _translation
+from jaeda.text._entities import *
+from jaeda.text._language_model import *
+from jaeda.text._qa import *
+from jaeda.text._speech import *
+from jaeda.text._summarization import *
+from jaeda.text._translation import *
+
+__all__: list[str] = []
+__all__ += _entities.__all__
+__all__ += _language_model.__all__
+__all__ += _qa.__all__
+__all__ += _speech.__all__
+__all__ += _summarization.__all__
+__all__ += _translation.__all__
