@@ -70,7 +70,8 @@ Out<double> weighted_totals(In<double> weights, In<double, 2> rows) {
       for (; row < size; ++row) {
         const double times = weight[row];
         if (times == 0) continue;  // An absent unit adds nothing, even if its value is infinite.
-        for (size_t column = 0; column < width; ++column) total[column] += times * value[row * width + column];
+        for (size_t column = 0; column < width; ++column)
+          total[column] += times * value[row * width + column];
       }
     });
   }

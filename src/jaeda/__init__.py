@@ -1,1 +1,75 @@
 """Evaluation metrics for machine learning: exact, fast, and with error bars."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from jaeda._version import __version__
+from jaeda.core.errors import InputError, JaedaWarning
+
+if _TYPE_CHECKING:
+    from jaeda import (
+        classification,
+        clicks,
+        integrations,
+        recommendation,
+        regression,
+        retrieval,
+        text,
+        vision,
+    )
+    from jaeda.core.details import Alignments, Confusion, Curve, Curves, Step, Table
+    from jaeda.core.result import Comparison, Difference, Result, Score
+    from jaeda.engine.calls import compare, evaluate
+    from jaeda.engine.evaluator import Evaluator
+    from jaeda.scale.shards import evaluate_shards
+
+__all__ = [
+    "Alignments",
+    "Comparison",
+    "Confusion",
+    "Curve",
+    "Curves",
+    "Difference",
+    "Evaluator",
+    "InputError",
+    "JaedaWarning",
+    "Result",
+    "Score",
+    "Step",
+    "Table",
+    "__version__",
+    "classification",
+    "clicks",
+    "compare",
+    "evaluate",
+    "evaluate_shards",
+    "integrations",
+    "recommendation",
+    "regression",
+    "retrieval",
+    "text",
+    "vision",
+]
+
+_HOMES = {
+    "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table"),
+    "core.result": ("Comparison", "Difference", "Result", "Score"),
+    "engine.calls": ("compare", "evaluate"),
+    "engine.evaluator": ("Evaluator",),
+    "scale.shards": ("evaluate_shards",),
+}
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # Everything loads on first use, to keep `import jaeda` short.
+        if name not in __all__:
+            raise AttributeError(f"module 'jaeda' has no attribute {name!r}")
+        home = next((home for home, names in _HOMES.items() if name in names), None)
+        globals()[name] = (
+            getattr(_import_module(f"jaeda.{home}"), name) if home else _import_module(f"jaeda.{name}")
+        )
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,114 @@
+"""Metrics that are a function of totals, and so can stream in constant memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jaeda._kernels.resampling import weighted_totals
+from jaeda.core.arrays import as_coded
+from jaeda.core.measure import Measure, Scorer, Statistic, Value, Weights
+from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
+
+_UNITS = "units"
+
+
+@dataclass(frozen=True)
+class Summed(Statistic):
+    """Rows that add up. A `Ragged` column adds up by its column "key", such as a class."""
+
+    def kept(self, rows: Rows) -> Rows:
+        return rows  # Counts are made by `extract`, never borrowed from the user.
+
+    def compact(self, rows: Rows) -> Rows:
+        totals = Totals(rows, None)
+        columns: dict[str, Column] = {_UNITS: np.array([totals.units], np.float64)}
+        for name, column in rows.columns.items():
+            if isinstance(column, Ragged):
+                keys = KeyedTotals(rows, name)
+                text = isinstance(column["key"], Coded)
+                key = Coded(np.arange(len(keys.keys)), keys.keys) if text else np.array(keys.keys)
+                columns[name] = Ragged.of([len(key)], {**keys.under(None), "key": key})
+            else:
+                columns[name] = np.asarray(totals[name])[np.newaxis]
+        return Rows(1, columns, rows.facts)
+
+
+class Totals:
+    """Each column's weighted sum over the units, in float64."""
+
+    def __init__(self, rows: Rows, weights: Weights) -> None:
+        self._rows, self._weights = rows, weights
+        self.facts = rows.facts
+
+    def __getitem__(self, name: str) -> Any:
+        column = self._rows[name]
+        if self._weights is None:
+            return column.sum(axis=0, dtype=np.float64)
+        matrix = self._rows.cached(
+            (Totals, name), lambda: np.ascontiguousarray(column.reshape(len(column), -1), np.float64)
+        )
+        return weighted_totals(self._weights, matrix).reshape(column.shape[1:])[()]
+
+    @property
+    def units(self) -> Any:
+        if _UNITS in self._rows:
+            return self[_UNITS]
+        return np.float64(self._rows.size) if self._weights is None else self._weights.sum()
+
+
+class _EachUnit(Totals):
+    def __getitem__(self, name: str) -> Any:
+        return self._rows[name].astype(np.float64)
+
+    @property
+    def units(self) -> Any:
+        return np.ones(self._rows.size)
+
+
+class KeyedTotals:
+    """Sums of a `Ragged` column's other columns, for each of its sorted keys."""
+
+    def __init__(self, rows: Rows, name: str) -> None:
+        self._records: Ragged = rows[name]
+        coded = as_coded(self._records["key"])
+        used, self._codes = np.unique(coded.codes, return_inverse=True)
+        self._owners = self._records.owners()
+        self.keys = [coded.names[code] for code in used.tolist()]
+
+    def under(self, weights: Weights) -> dict[str, Array]:
+        times = 1.0 if weights is None else weights[self._owners]
+        return {
+            name: np.bincount(self._codes, self._records[name] * times, len(self.keys)).astype(np.float64)
+            for name in self._records.columns
+            if name != "key"
+        }
+
+
+def additive(statistic: Statistic, finish: Callable[[Totals], Value], **hooks: Any) -> Measure:
+    """The metric `finish(totals)`.
+
+    Unless a `per_unit` hook is given, `finish` also gets unsummed columns, and must broadcast over their
+    first axis: write `totals["counts"][..., 0]`.
+    """
+
+    def prepare(rows: Rows) -> Scorer:
+        return lambda weights: finish(Totals(rows, weights))
+
+    hooks.setdefault("per_unit", partial(_each_unit, finish))
+    return Measure(statistic, prepare, swappable=True, **hooks)
+
+
+def _each_unit(finish: Callable[[Totals], Value], rows: Rows) -> Array:
+    return np.asarray(finish(_EachUnit(rows, None)), np.float64)
+
+
+def ratio(
+    statistic: Statistic, top: str, bottom: str | None = None, scale: float = 1.0, **hooks: Any
+) -> Measure:
+    """One column's total over another's, or its mean over the units."""
+    return additive(
+        statistic, lambda totals: scale * totals[top] / (totals[bottom] if bottom else totals.units), **hooks
+    )

@@ -1,0 +1,241 @@
+"""Takes in lists, NumPy, pandas, Polars, Arrow, torch and JAX, without a copy where none is needed.
+
+`name` is what a message calls the value, such as "the truth".
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set, Sized
+from typing import Any
+
+import numpy as np
+
+from jaeda.core.errors import InputError, quoted
+from jaeda.core.rows import Array, Coded
+
+Place = Callable[[int], str]
+
+
+def at_index(index: int) -> str:
+    return f"index {index}"
+
+
+def library_of(value: object) -> str:
+    """The package that defines the value's type, found without importing it."""
+    for kind in type(value).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("numpy", "pandas", "polars", "pyarrow", "torch", "jax", "jaxlib", "scipy"):
+            return package
+    return "builtins"
+
+
+def as_array(value: Any, name: str) -> Array:
+    """An array of at least one dimension. Text, and anything with a null, may come as objects."""
+    array = value if type(value) is np.ndarray else _converted(value, name)
+    if array.ndim == 0:
+        raise InputError(f"{_opening(name)} must be a sequence, not the single value {quoted(value)}.")
+    if array.dtype.name == "bfloat16" if array.dtype.kind == "V" else False:
+        return array.astype(np.float32)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _converted(value: Any, name: str) -> Array:
+    library = library_of(value)
+    if library == "builtins":
+        return _from_python(value, name)
+    if library == "torch":
+        tensor = value.detach().cpu()
+        narrow = tensor.is_floating_point() and str(tensor.dtype) not in ("torch.float32", "torch.float64")
+        return np.asarray((tensor.float() if narrow else tensor).to_dense().numpy(force=True))
+    if library == "scipy":
+        return np.asarray(value.toarray())
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        return np.where(np.ma.getmaskarray(value), None, value.data)  # type: ignore[call-overload,no-any-return]
+    if library == "pyarrow" and hasattr(value, "columns"):
+        return np.column_stack([as_array(column, name) for column in value.columns])
+    array = np.asarray(value)
+    nested = array.dtype == object and array.ndim == 1 and len(array) and _is_sequence(array[0])
+    return _from_python(list(array), name) if nested else array
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _from_python(value: Any, name: str) -> Array:
+    if value is None:
+        raise InputError(f"{_opening(name)} is missing.")
+    if isinstance(value, str | bytes | Mapping | Set):
+        raise InputError(f"{_opening(name)} must be a sequence, not a {type(value).__name__}.")
+    if isinstance(value, Iterator) or (isinstance(value, Sized) and not hasattr(value, "__getitem__")):
+        value = list(value)  # type: ignore[call-overload]
+    if isinstance(value, list | tuple) and value:
+        if isinstance(value[0], str):
+            return np.fromiter(value, object, len(value))
+        if library_of(value[0]) == "torch":
+            value = [_converted(item, name) if library_of(item) == "torch" else item for item in value]
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        sizes = [len(item) if _is_sequence(item) else None for item in value]
+        odd = next((index for index, size in enumerate(sizes) if size != sizes[0]), None)
+        place = "" if odd is None else f": index {odd} differs from index 0"
+        raise InputError(f"{_opening(name)} has rows of different lengths{place}.") from None
+    # NumPy would turn the numbers of a mixed list into text.
+    return np.asarray(value, object) if array.dtype.kind in "US" else array
+
+
+def as_numbers(value: Any, name: str, *, check: bool = True, place: Place = at_index) -> Array:
+    """Booleans, integers or floats in their own type. `check=False` leaves `require_finite` to the caller."""
+    array = as_array(value, name)
+    if array.dtype.kind not in "biuf":
+        for index, item in enumerate(array.ravel().tolist()):
+            if _is_null(item) or isinstance(item, str | bytes | complex) or not hasattr(item, "__float__"):
+                found = _null_name(item) if _is_null(item) else f"{quoted(item)}, which is not a number,"
+                raise InputError(f"{_opening(name)} has {found} at {_position(array, index, place)}.")
+        array = array.astype(np.float64)
+    if check:
+        require_finite(array, name, place=place)
+    return array
+
+
+def require_finite(array: Array, name: str, *, place: Place = at_index) -> None:
+    if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
+        index = int(finite.argmin())
+        found = "NaN or a null" if np.isnan(array.flat[index]) else "an infinite value"
+        raise InputError(f"{_opening(name)} has {found} at {_position(array, index, place)}.")
+
+
+def as_vector(array: Array, name: str) -> Array:
+    """One value a unit. A single column counts."""
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{_opening(name)} must have one dimension, but its shape is {array.shape}.")
+    return array
+
+
+def as_sample_weight(value: Any, size: int, *, place: Place = at_index) -> Array:
+    weights = as_vector(as_numbers(value, "sample_weight", place=place), "sample_weight")
+    require_same_length(size, len(weights), "the truth", "sample_weight")
+    if size and weights.min() < 0:
+        raise InputError(f"sample_weight is negative at {place(int(np.argmax(weights < 0)))}.")
+    return np.ascontiguousarray(weights, np.float64)
+
+
+def as_labels(value: Any, name: str, *, place: Place = at_index) -> "Array | Coded":
+    """One label a unit: numbers and booleans as an array, text as codes. Whole floats become integers."""
+    if isinstance(value, Coded):
+        return value
+    if type(value) is not np.ndarray and library_of(value) == "polars" and _is_polars_text(value):
+        return _coded_by_polars(value, name, place)
+    array = as_vector(as_array(value, name), name)
+    if array.dtype.kind in "Mm":
+        array = np.where(np.isnat(array), None, array.astype(str))  # type: ignore[call-overload]
+    if array.dtype.kind not in "biuf":
+        coded = _coded(array.tolist(), name, place)
+        if not coded.names or isinstance(coded.names[0], str):
+            return coded
+        array = np.array(coded.names)[coded.codes]
+    if array.dtype.kind == "f":
+        require_finite(array, name, place=place)
+        if (np.abs(array) < 2.0**63).all() and ((whole := array.astype(np.int64)) == array).all():
+            return whole
+    elif array.dtype == np.uint64 and array.max(initial=0) < 2**63:
+        return array.astype(np.int64)
+    elif array.dtype.kind not in "biu" or array.dtype == np.uint64:
+        return _coded([str(item) for item in array.tolist()], name, place)  # Beyond 64 bits, such as hashes.
+    return array
+
+
+def _is_polars_text(value: Any) -> bool:
+    return str(getattr(value, "dtype", "")).startswith(("String", "Categorical", "Enum"))
+
+
+def _coded_by_polars(series: Any, name: str, place: Place) -> Coded:
+    import polars as pl
+
+    if series.null_count():
+        raise InputError(f"{_opening(name)} has a null at {place(series.is_null().arg_max())}.")
+    text = series.cast(pl.String)
+    names = text.unique().sort()
+    return Coded(text.cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy(), names.to_list())
+
+
+def _coded(items: list[Any], name: str, place: Place) -> Coded:
+    try:
+        index = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    except TypeError:
+        odd = next(i for i, item in enumerate(items) if type(item).__hash__ is None or _is_sequence(item))
+        raise InputError(f"{_opening(name)} has {quoted(items[odd])} at {place(odd)}, not a label.") from None
+    codes = np.fromiter(map(index.__getitem__, items), np.int32, len(items))
+    names: list[Any] = []
+    for code, item in enumerate(index):
+        label = item.item() if isinstance(item, np.generic) else item
+        if _is_null(label):
+            found = _null_name(label)
+        else:
+            label = label.decode(errors="backslashreplace") if isinstance(label, bytes) else label
+            names.append(label if isinstance(label, int | float) or type(label) is str else str(label))
+            if isinstance(names[0], str) == isinstance(names[-1], str):
+                continue
+            found = f"both text and numbers: {quoted(names[0])} first, and {quoted(label)}"
+        raise InputError(f"{_opening(name)} has {found} at {place(int(np.argmax(codes == code)))}.")
+    if len(set(names)) < len(names):  # Unlike objects may print alike.
+        return _coded([names[code] for code in codes.tolist()], name, place)
+    return Coded(codes, names)
+
+
+def as_coded(labels: "Array | Coded") -> Coded:
+    """Any labels as codes into sorted names."""
+    if isinstance(labels, Coded):
+        return labels.in_order()
+    names, codes = np.unique(labels, return_inverse=True)
+    return Coded(codes, names.tolist())
+
+
+def as_list(value: Any, name: str) -> Sequence[Any]:
+    """One item a unit, for items that are not numbers: texts, lists of texts, images."""
+    if isinstance(value, list | tuple):
+        return value
+    if value is None:
+        raise InputError(f"{_opening(name)} is missing.")
+    if isinstance(value, str | bytes | Mapping | Set) or not hasattr(value, "__iter__"):
+        raise InputError(f"{_opening(name)} must be a sequence, not a {type(value).__name__}.")
+    if hasattr(value, "columns") or (isinstance(value, np.ndarray) and value.dtype.kind in "OUST"):
+        return as_array(value, name).tolist()  # type: ignore[no-any-return]
+    for method in ("to_pylist", "to_list"):
+        if hasattr(value, method):
+            return getattr(value, method)()  # type: ignore[no-any-return]
+    return list(value)
+
+
+def not_text(item: object, name: str, where: str) -> InputError:
+    found = _null_name(item) if _is_null(item) else f"{quoted(item)}, which is not text,"
+    return InputError(f"{_opening(name)} has {found} at {where}.")
+
+
+def require_same_length(
+    first: int, second: int, first_name: str = "the truth", second_name: str = "the prediction"
+) -> None:
+    if first != second:
+        raise InputError(f"The lengths differ: {first_name} has {first} and {second_name} has {second}.")
+
+
+def _is_null(item: Any) -> bool:
+    return item is None or type(item).__name__ in ("NAType", "NaTType") or _is_nan(item)
+
+
+def _is_nan(item: Any) -> bool:
+    return isinstance(item, float | np.floating) and bool(item != item)
+
+
+def _null_name(item: Any) -> str:
+    return "NaN or a null" if _is_nan(item) else "a null"
+
+
+def _position(array: Array, flat_index: int, place: Place) -> str:
+    first, *rest = (int(index) for index in np.unravel_index(flat_index, array.shape))
+    return place(first) + (f", position {', '.join(map(str, rest))}" if rest else "")
+
+
+def _opening(name: str) -> str:
+    return "T" + name[1:] if name.startswith("the ") else name

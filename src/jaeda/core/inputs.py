@@ -1,0 +1,66 @@
+"""What a task is given, and what it makes of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from jaeda.core.metric import Metric
+from jaeda.core.rows import Array, Coded
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """Something that a task takes beside truth and prediction: further data, or how to read its files.
+
+    A flag passes a "column" or "text" as a str, a "path" as a Path, "paths" as a list of them, and a
+    "switch" as True. From Python, a "column" is also the values themselves, and a "path" the data itself.
+    """
+
+    name: str
+    help: str
+    kind: Literal["column", "text", "path", "paths", "switch"]
+    flag: str | None = None
+    """The flag, if it is not the name."""
+
+    choices: tuple[str, ...] = ()
+    per_system: bool = False
+    """True if it belongs to the prediction. Repeating its flag then adds a system."""
+
+    every_metric: bool = False
+    """True if a metric that ignored it would be wrong. It is then refused unless every metric takes it."""
+
+
+@dataclass(slots=True)
+class Inputs:
+    truth: Any
+    """Data, or a `pathlib.Path`. Never a bare string."""
+
+    pred: Any
+    """The same, or None."""
+
+    keywords: Mapping[str, Any]
+    """The task's keywords that were given, and are not None."""
+
+    metrics: Sequence[Metric]
+    """What will be computed, so that a reader can skip the rest. Empty if the data decides the metrics."""
+
+    columns: Sequence[str] = ()
+    """Columns that the user named for `by`, `cluster` or `ids`. They go into `Batch.columns`."""
+
+    in_pieces: bool = False
+    """True if a large file should come as several batches, to bound memory."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Batch:
+    """Validated input. Each task adds its own fields. Units keep the order of the truth."""
+
+    size: int
+    ids: "Array | Coded | None" = None
+    """The units' own ids, if they have any. They are distinct across all the batches of one intake."""
+
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+    def digests(self) -> "Array | None":
+        """A hash of each unit's data, if its statistics alone cannot tell a repeat from a clash of ids."""
+        return None

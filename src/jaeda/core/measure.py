@@ -1,0 +1,93 @@
+"""The one idea: statistics per unit, then a weighted score."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from jaeda.core.rows import Array, Rows
+
+Value: TypeAlias = float | Any
+"""A float, or an array with one float for each of `Measure.keys`."""
+
+Weights: TypeAlias = "Array | None"
+"""How many times each unit counts, as float64. They equal repeating the units, so 0 removes one."""
+
+Scorer: TypeAlias = Callable[[Weights], Value]
+"""Runs on several threads at once. Gives NaN where the value is undefined; the core then warns."""
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """The costly work. A subclass is a frozen dataclass, so that equal ones share a single pass."""
+
+    order_matters = False
+    """True if the score depends on the order of the units. They then come sorted by id."""
+
+    def extract(self, batch: Any) -> Rows:
+        """A row for each unit of the task's batch. The rows may be views of the user's arrays."""
+        raise NotImplementedError
+
+    def joined(self, other: "Statistic") -> "Statistic | None":
+        """One statistic whose rows serve the metrics of both, if there is one."""
+        return self if other == self else None
+
+    def kept(self, rows: Rows) -> Rows:
+        """Extracted rows that share no memory with the user's arrays."""
+        return rows.copy()
+
+    def compact(self, rows: Rows) -> Rows:
+        """Fewer rows with the same unweighted score. Also gets compact rows that have been concatenated."""
+        return rows
+
+    def cells(self, rows: Rows) -> "Array | None":
+        """If a row is not a unit: how many units it stands for, as (rows,), or by kind as (rows, kinds).
+
+        Scorers then get weights of this shape, each a multiplier of its cell, as well as one a row.
+        """
+        return None
+
+    def pooled(self, rows: Rows) -> Rows | None:
+        """Full or compact rows with identical units pooled into `cells`, if that loses nothing.
+
+        Resampling a few cells is much faster than resampling each unit, and works on compact state.
+        """
+        return None
+
+
+class Placements(NamedTuple):
+    """DeLong's components, in the order of the rows: each example's share of the other class that it beats."""
+
+    positives: Array
+    negatives: Array
+    positive_counts: "Array | None" = None
+    negative_counts: "Array | None" = None
+
+
+@dataclass(slots=True)
+class Measure:
+    """What a metric's definition builds from its options. The hooks after `prepare` serve inference."""
+
+    statistic: Statistic
+    prepare: Callable[[Rows], Scorer]
+    """Does once what does not depend on the weights, such as a sort. Never changes the rows."""
+
+    swappable: bool = False
+    """True if two systems' rows may be mixed, as counts may and raw scores may not."""
+
+    per_unit: Callable[[Rows], Array] | None = None
+    """Each unit's own score, or NaN."""
+
+    proportion: Callable[[Rows], tuple[float, float] | None] | None = None
+    """Successes and independent trials, for Wilson's interval; None if the data is weighted."""
+
+    placements: Callable[[Rows], Placements | None] | None = None
+    """For DeLong's variance; None unless the data is binary and unweighted."""
+
+    groups: Callable[[Rows], "Array | None"] | None = None
+    """An integer for each row, if rows must be resampled in groups."""
+
+    keys: Callable[[Rows], Sequence[Any]] | None = None
+    """If the value is an array: what each entry is for. Weights never change the array's length."""
+
+    facts: Callable[[Rows], Mapping[str, Any]] | None = None
+    """What the signature says of the data."""

@@ -1,0 +1,104 @@
+"""A metric's definition, and a metric with its options chosen."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, get_type_hints
+
+import numpy as np
+
+from jaeda._version import __version__
+from jaeda.core.errors import InputError, nearest, quoted, warn
+from jaeda.core.measure import Measure, Value
+from jaeda.core.options import Option
+from jaeda.core.rows import Rows
+from jaeda.core.spec import format_pairs
+
+if TYPE_CHECKING:
+    from jaeda.core.task import Task
+
+Better = Literal["higher", "lower"] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """All that is known of a metric. `Task.metric` describes the fields."""
+
+    task: "Task"
+    build: Callable[..., Measure]
+    name: str
+    bounds: tuple[float, float]
+    better: Better
+    formula: str
+    use: str
+    reference: str
+    undefined: str
+    no_interval: str | None
+    number: str | None
+    defaults: Mapping[str, Any]
+
+    @property
+    def summary(self) -> str:
+        return " ".join((inspect.getdoc(self.build) or "").partition("\n\n")[0].split())
+
+    @cached_property
+    def data(self) -> list[str]:
+        """The further data that the metric uses."""
+        return [name for name in inspect.signature(self.build).parameters if name in self.task.keywords]
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        hints = get_type_hints(self.build, include_extras=True)
+        return {
+            name: Option(name, hints[name], self.defaults.get(name, parameter.default))
+            for name, parameter in inspect.signature(self.build).parameters.items()
+            if name not in self.task.keywords
+        }
+
+    @cached_property
+    def _default_options(self) -> dict[str, Any]:
+        return {name: option.default for name, option in self.options.items()}
+
+    def configured(self, given: Mapping[str, Any], spec: str | None = None) -> "Metric":
+        options = self._default_options.copy()
+        for name, value in given.items():
+            if name not in options:
+                raise InputError(f"{self.name} has no option {quoted(name)}. {nearest(name, options)}")
+            options[name] = self.options[name].checked(value)
+        return Metric(self, options, self.build(**options), spec or self.name)
+
+
+@dataclass(slots=True, eq=False)
+class Metric:
+    definition: Definition
+    options: Mapping[str, Any]
+    measure: Measure
+    spec: str
+    """As the user typed it."""
+
+    @property
+    def full_spec(self) -> str:
+        """The spec with every option spelled out."""
+        options, name = dict(self.options), self.definition.name
+        if self.definition.number and options[self.definition.number] is not None:
+            name += str(options.pop(self.definition.number))
+        if isinstance(options.get("k"), int):
+            name += f"@{options.pop('k')}"
+        return f"{name}({format_pairs(options)})" if options else name
+
+    def signature(self, rows: Rows) -> str:
+        facts = self.measure.facts(rows) if self.measure.facts else {}
+        return f"{self.full_spec}|{format_pairs({**facts, 'jaeda': __version__})}"
+
+    def value(self, rows: Rows) -> Value:
+        """The plain score, with a warning if it is undefined."""
+        with np.errstate(all="ignore"):
+            value = self.measure.prepare(rows)(None)
+        if isinstance(value, np.ndarray) and value.ndim:
+            if np.isnan(value).any():
+                warn(f"Some values of {self.spec} are NaN: it is undefined {self.definition.undefined}.")
+            return value
+        if value != value:
+            warn(f"{self.spec} is NaN: it is undefined {self.definition.undefined}.")
+        return float(value)

@@ -1,0 +1,217 @@
+"""Statistics per unit: columns that can be joined, subset, compared and saved without knowing their field."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaeda.core.errors import InputError, quoted
+
+Array: TypeAlias = NDArray[Any]
+Label: TypeAlias = str | int | float | bool
+Kept = TypeVar("Kept")
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Coded:
+    """Labels as indices into distinct `names`. Joining batches joins their names."""
+
+    codes: Array
+    names: Sequence[Any]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def tolist(self) -> list[Any]:
+        return [self.names[code] for code in self.codes.tolist()]
+
+    def in_order(self) -> "Coded":
+        """The same labels with their names sorted, numbers before text."""
+        order = sorted(range(len(self.names)), key=lambda i: (isinstance(self.names[i], str), self.names[i]))
+        rank = np.empty(len(order), np.int32)
+        rank[order] = np.arange(len(order))
+        return Coded(rank[self.codes], [self.names[i] for i in order])
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Ragged:
+    """Any number of records a unit. Unit i owns records `offsets[i]:offsets[i + 1]` of each column."""
+
+    offsets: Array
+    columns: Mapping[str, "Column"]
+
+    @classmethod
+    def of(cls, lengths: Array | Sequence[int], columns: Mapping[str, "Column"]) -> "Ragged":
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(lengths, out=offsets[1:])
+        return cls(offsets, columns)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name]
+
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def owners(self) -> Array:
+        """The unit of each record."""
+        return np.repeat(np.arange(len(self)), self.lengths())
+
+
+Column: TypeAlias = "Array | Coded | Ragged"
+
+
+@dataclass(eq=False, slots=True)
+class Rows:
+    """A row for each unit. `facts` hold for the whole data set, so every batch must agree on them.
+
+    Arrays are numeric or boolean. A fact is a column of any length, or a JSON value. A fact's name is
+    shown to the user when batches disagree.
+    """
+
+    size: int
+    columns: Mapping[str, Column]
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.size, self.columns, self.facts)
+
+    def cached(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """Lets the metrics that read these rows share a sort or a count."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        kept: Kept = self._cache[key]
+        return kept
+
+    def take(self, units: Array) -> "Rows":
+        """The rows at these indices, which may repeat."""
+        return Rows(len(units), {name: take(c, units) for name, c in self.columns.items()}, self.facts)
+
+    def copy(self) -> "Rows":
+        facts = {name: _copy(fact) for name, fact in self.facts.items()}
+        return Rows(self.size, {name: _copy(column) for name, column in self.columns.items()}, facts)
+
+
+def take(column: Column, units: Array) -> Any:
+    if isinstance(column, Coded):
+        return Coded(column.codes[units], column.names)
+    if isinstance(column, Ragged):
+        records, lengths = _records(column, units)
+        return Ragged.of(lengths, {name: take(inner, records) for name, inner in column.columns.items()})
+    return np.take(column, units, axis=0)
+
+
+def _records(ragged: Ragged, units: Array) -> tuple[Array, Array]:
+    starts = ragged.offsets[units]
+    lengths = ragged.offsets[units + 1] - starts
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths), lengths
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, Coded):
+        return Coded(value.codes.copy(), value.names)
+    if isinstance(value, Ragged):
+        return Ragged(value.offsets.copy(), {name: _copy(inner) for name, inner in value.columns.items()})
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def check_joinable(earlier: Rows, later: Rows) -> None:
+    for name in sorted({*earlier.facts, *later.facts}):
+        old, new = earlier.facts.get(name), later.facts.get(name)
+        if not _same_fact(old, new):
+            plain = not any(isinstance(fact, np.ndarray | Coded | Ragged) for fact in (old, new))
+            values = f": {quoted(old)}, then {quoted(new)}" if plain else ""
+            raise InputError(f"The batches disagree on {name}{values}.")
+    _check_columns(earlier.columns, later.columns)
+
+
+def _check_columns(earlier: Mapping[str, Column], later: Mapping[str, Column]) -> None:
+    if odd := sorted(earlier.keys() ^ later.keys()):
+        raise InputError(f"Some batches have {odd[0]} and others do not. Give it for all or for none.")
+    for name, old in earlier.items():
+        new = later[name]
+        if isinstance(old, Ragged) and isinstance(new, Ragged):
+            _check_columns(old.columns, new.columns)
+        elif (was := _form(old)) != (now := _form(new)) and "nothing" not in (was, now):
+            raise InputError(f"The batches disagree on {name}: {was}, then {now}.")
+
+
+def _form(column: Column) -> str:
+    if isinstance(column, Ragged):
+        return "records"
+    if not len(column):
+        return "nothing"
+    if isinstance(column, Coded):
+        return "text" if isinstance(column.names[0], str) else "coded numbers"
+    return "numbers" if column.ndim == 1 else f"rows of {' × '.join(map(str, column.shape[1:]))} numbers"
+
+
+def _same_fact(old: Any, new: Any) -> bool:
+    if old is new:
+        return True
+    if isinstance(old, Coded) and isinstance(new, Coded):
+        return old.tolist() == new.tolist()
+    if isinstance(old, Ragged) and isinstance(new, Ragged):
+        return _same_fact([old.offsets, old.columns], [new.offsets, new.columns])
+    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+        return np.array_equal(old, new, equal_nan=True)
+    if isinstance(old, list | tuple) and isinstance(new, list | tuple):
+        return len(old) == len(new) and all(map(_same_fact, old, new))
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        return old.keys() == new.keys() and all(_same_fact(old[name], new[name]) for name in old)
+    return not isinstance(old, np.ndarray) and not isinstance(new, np.ndarray) and bool(old == new)
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    for part in parts[1:]:
+        check_joinable(first, part)
+    columns = {name: join([part[name] for part in parts]) for name in first.columns}
+    return Rows(sum(part.size for part in parts), columns, first.facts)
+
+
+def join(parts: Sequence[Any]) -> Any:
+    """Columns of one form, end to end."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len({_form(part) for part in parts}) > 1:
+        raise InputError(f"The batches mix {' and '.join(sorted({_form(part) for part in parts}))}.")
+    if isinstance(parts[0], Ragged):
+        columns = {name: join([part[name] for part in parts]) for name in parts[0].columns}
+        return Ragged.of(np.concatenate([part.lengths() for part in parts]), columns)
+    if isinstance(parts[0], Coded):
+        index: dict[Any, int] = {}
+        codes = [
+            np.array([index.setdefault(name, len(index)) for name in part.names], np.int32)[part.codes]
+            for part in parts
+        ]
+        return Coded(np.concatenate(codes), list(index))
+    return np.concatenate(parts)
+
+
+def differing(column: Column, these: Array, those: Array) -> Array:
+    """For each pair of units, whether the column holds something else for one than for the other."""
+    if isinstance(column, Ragged):
+        lengths = column.lengths()
+        differs: Array = lengths[these] != lengths[those]
+        alike = np.flatnonzero(~differs)
+        (left, counts), (right, _) = _records(column, these[alike]), _records(column, those[alike])
+        for inner in column.columns.values():
+            differs[np.repeat(alike, counts)[differing(inner, left, right)]] = True
+        return differs
+    values = column.codes if isinstance(column, Coded) else column
+    left, right = values[these], values[those]
+    unequal: Array = (left != right) & ((left == left) | (right == right))
+    return np.asarray(unequal.any(axis=tuple(range(1, unequal.ndim))))

@@ -1,0 +1,186 @@
+"""A task: how its input is read, and which metrics it has."""
+
+import dataclasses
+import functools
+import inspect
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ParamSpec, Protocol, TypeAlias
+
+from jaeda.core.details import Detail
+from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.inputs import Batch, Inputs, Keyword
+from jaeda.core.measure import Measure, Value
+from jaeda.core.metric import Better, Definition, Metric
+from jaeda.core.rows import Rows, concatenate
+from jaeda.core.spec import parse_spec
+from jaeda.core.units import in_id_order
+
+Options = ParamSpec("Options")
+Usual: TypeAlias = Sequence[str | tuple[str, ...]]
+"""Specs. Of a tuple of specs, the first that does not refuse the data is reported."""
+
+Scored: TypeAlias = Sequence[tuple[Metric, Rows]]
+
+
+class MetricFunction(Protocol[Options]):
+    def __call__(
+        self, truth: Any, pred: Any = None, *args: Options.args, **options: Options.kwargs
+    ) -> Value: ...
+
+
+class Task:
+    def __init__(
+        self,
+        name: str,
+        *,
+        summary: str,
+        unit: str,
+        files: str,
+        intake: Callable[[Inputs], Iterable[Batch]],
+        usual: Usual | Callable[[Any], Usual],
+        keywords: Sequence[Keyword] = (),
+        details: Callable[[Scored], Mapping[str, Detail]] | None = None,
+        streams: bool = False,
+    ) -> None:
+        """
+        summary, files: a sentence each, for `--help` and the manual.
+        unit: a singular noun, such as "example".
+        intake: reads and validates, and gives one batch or several.
+        usual: what is reported when no metric is named; it may depend on the form of the first batch.
+        details: tables and curves from the chosen metrics and their rows, which may be compact.
+        streams: True if `intake` honours `Inputs.in_pieces`.
+        """
+        self.name, self.summary, self.unit, self.files = name, summary, unit, files
+        self.intake, self.usual, self.details, self.streams = intake, usual, details, streams
+        self.keywords = {keyword.name: keyword for keyword in keywords}
+        self.definitions: dict[str, Definition] = {}
+
+    def metric(
+        self,
+        *,
+        bounds: tuple[float, float],
+        better: Better,
+        formula: str,
+        use: str,
+        reference: str,
+        name: str | None = None,
+        undefined: str = "on this data",
+        no_interval: str | None = None,
+        number: str | None = None,
+    ) -> Callable[[Callable[Options, Measure]], MetricFunction[Options]]:
+        """Registers a function from keyword options to a `Measure`, and makes it the public function.
+
+        A parameter named after one of the task's keywords says that the metric uses that data, which
+        arrives through the batch. The docstring's first paragraph is the metric's summary.
+
+        name: the name in specs, if it is not the function's.
+        undefined: ends the warning "it is undefined ...".
+        no_interval: why resampling would mislead, if it would.
+        number: the option that a trailing number in the name sets, as in rouge2.
+        """
+
+        def register(build: Callable[Options, Measure]) -> MetricFunction[Options]:
+            described = (bounds, better, formula, use, reference, undefined, no_interval, number)
+            return self._added(
+                Definition(self, build, name or build.__name__, *described, {}), build.__module__
+            )
+
+        return register
+
+    def adopt(
+        self, function: MetricFunction[Options], module: str, **changes: Any
+    ) -> MetricFunction[Options]:
+        """Another task's metric on this task's batches. `changes` are fields of its `Definition`."""
+        return self._added(dataclasses.replace(vars(function)["definition"], task=self, **changes), module)
+
+    def _added(self, definition: Definition, module: str) -> Any:
+        self.definitions[definition.name] = definition
+
+        @functools.wraps(definition.build, assigned=("__name__", "__qualname__"))
+        def function(truth: Any, pred: Any = None, **keywords: Any) -> Value:
+            return self._one_value(definition, truth, pred, keywords)
+
+        sides = list(inspect.signature(function, follow_wrapped=False).parameters.values())[:2]
+        options = [
+            parameter.replace(default=definition.defaults.get(name, parameter.default))
+            for name, parameter in inspect.signature(definition.build).parameters.items()
+        ]
+        function.__module__ = module
+        function.__doc__ = (
+            f"{inspect.getdoc(definition.build)}\n\nFormula: {definition.formula}\n\n"
+            f"Use: {definition.use}\n\nReference: {definition.reference}"
+        )
+        signature = inspect.Signature([*sides, *options], return_annotation=float)
+        vars(function).update(__signature__=signature, definition=definition)
+        return function
+
+    def _one_value(self, definition: Definition, truth: Any, pred: Any, given: dict[str, Any]) -> Value:
+        keywords = {name: given.pop(name) for name in list(given) if name in self.keywords}
+        metric = definition.configured(given)
+        statistic = metric.measure.statistic
+        parts, ids = [], []
+        for batch in self.batches(Inputs(truth, pred, keywords, (metric,))):
+            parts.append(statistic.extract(batch))
+            ids.append(batch.ids)
+        if not parts:
+            raise self.empty()
+        rows = concatenate(parts)
+        return metric.value(in_id_order(rows, ids) if statistic.order_matters else rows)
+
+    def batches(self, inputs: Inputs) -> Iterator[Batch]:
+        """The batches that are not empty, after the checks that every task shares."""
+        inputs.truth, inputs.pred = _side(inputs.truth, "truth"), _side(inputs.pred, "prediction")
+        if inputs.keywords:
+            inputs.keywords = {name: value for name, value in inputs.keywords.items() if value is not None}
+            self.check_keywords(inputs.keywords, inputs.metrics)
+        return (batch for batch in self.intake(inputs) if batch.size)
+
+    def check_keywords(self, keywords: Mapping[str, Any], metrics: Sequence[Metric]) -> None:
+        for name, value in keywords.items():
+            keyword = self.keywords[name]
+            if keyword.choices and value not in keyword.choices:
+                raise InputError(
+                    f"There is no {name} {quoted(value)}. {nearest(str(value), keyword.choices)}"
+                )
+            for metric in metrics if keyword.every_metric else ():
+                if name not in metric.definition.data:
+                    raise InputError(f"{metric.spec} does not take {name}.")
+
+    def empty(self) -> InputError:
+        return InputError(f"The input is empty: there is no {self.unit} to evaluate.")
+
+    def find(self, name: str) -> tuple[Definition, dict[str, int]] | None:
+        """The definition of this name, in any letter case, and the option that its trailing number sets."""
+        named = {known.casefold(): definition for known, definition in self.definitions.items()}
+        folded = name.casefold().replace("-", "_")
+        if folded in named:
+            return named[folded], {}
+        numbered = re.fullmatch(r"(\D+)([0-9]{1,9})", folded)
+        if numbered and (definition := named.get(numbered[1])) and definition.number:
+            return definition, {definition.number: int(numbered[2])}
+        return None
+
+    def configured(self, spec: str, shared: Mapping[str, Any] | None = None) -> Metric:
+        """The metric that a spec names. Its own options win over the shared ones."""
+        if not isinstance(spec, str):
+            raise InputError(f"A metric is named by text, such as 'f1', not by {quoted(spec)}.")
+        parsed = parse_spec(spec)
+        if not (found := self.find(parsed.name)):
+            hint = nearest(parsed.name, self.definitions)
+            raise InputError(f"{self.name} has no metric {quoted(parsed.name)}. {hint}")
+        definition, numbered = found
+        if twice := numbered.keys() & parsed.options.keys():
+            raise InputError(f"The metric {quoted(spec)} sets {twice.pop()} twice.")
+        mine = {name: value for name, value in (shared or {}).items() if name in definition.options}
+        return definition.configured({**mine, **numbered, **parsed.options}, spec)
+
+
+def _side(value: Any, name: str) -> Any:
+    if isinstance(value, str | bytes):
+        raise InputError(
+            f"The {name} is a bare string, {quoted(value)}. Pass a list, or pathlib.Path(...) for a file."
+        )
+    return Path(value) if hasattr(value, "__fspath__") and isinstance(value, os.PathLike) else value
