@@ -19,7 +19,7 @@ if _TYPE_CHECKING:
     )
     from jaeda.core.details import Alignments, Confusion, Curve, Curves, Step, Table
     from jaeda.core.result import Comparison, Difference, Result, Score
-    from jaeda.engine.calls import compare, evaluate
+    from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
     from jaeda.scale.shards import evaluate_shards
 
@@ -41,6 +41,7 @@ __all__ = [
     "classification",
     "clicks",
     "compare",
+    "compare_evaluators",
     "evaluate",
     "evaluate_shards",
     "integrations",
@@ -54,7 +55,7 @@ __all__ = [
 _HOMES = {
     "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table"),
     "core.result": ("Comparison", "Difference", "Result", "Score"),
-    "engine.calls": ("compare", "evaluate"),
+    "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),
     "scale.shards": ("evaluate_shards",),
 }

@@ -81,4 +81,16 @@ class Alignments:
     note: str = ""
 
 
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Values with their intervals: for each series, a (value, low, high) for each row. NaN is left out."""
+
+    title: str
+    x_label: str
+    rows: Sequence[str]
+    series: Mapping[str, Array]
+    line: float | None = None
+    """The value to compare with."""
+
+
 Detail: TypeAlias = Table | Confusion | Curves | Alignments

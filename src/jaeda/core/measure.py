@@ -55,7 +55,7 @@ class Statistic:
 
 
 class Placements(NamedTuple):
-    """DeLong's components, in the order of the rows: each example's share of the other class that it beats."""
+    """DeLong's components in row order: for each example, the share of its pairs that is ranked right."""
 
     positives: Array
     negatives: Array

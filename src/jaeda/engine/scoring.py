@@ -1,0 +1,153 @@
+"""From one system's state to its result."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from jaeda.core.details import Detail
+from jaeda.core.errors import InputError, collecting_warnings, listing, warn
+from jaeda.core.metric import Metric
+from jaeda.core.progress import track
+from jaeda.core.result import Result, Score
+from jaeda.core.rows import Array, Rows
+from jaeda.engine.plan import Plan
+from jaeda.engine.state import Sample, State
+from jaeda.engine.tags import CLUSTER, IDS
+from jaeda.inference.design import Subject, dense_codes
+from jaeda.inference.intervals import Interval, intervals
+from jaeda.inference.settings import Settings
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    plan: Plan
+    state: State
+    warnings: Sequence[str]
+    """What was said while its batches came in."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The reported metrics' values on a sample. A result keeps this for what is asked of it later."""
+
+    plan: Plan
+    sample: Sample
+    values: Mapping[str, Any]
+
+    @classmethod
+    def of_whole(cls, plan: Plan, sample: Sample) -> "Scores":
+        values: dict[str, Any] = {}
+        for choice in plan.choices:
+            for metric in choice:
+                try:
+                    values[metric.spec] = metric.value(sample.rows[plan.pass_of[metric.spec]])
+                    break
+                except InputError:
+                    if metric is choice[-1]:
+                        raise
+        return cls(plan, sample, values)
+
+    def of_slice(self, sample: Sample) -> "Scores":
+        values = {}
+        for metric, _ in self.scored():
+            try:
+                values[metric.spec] = metric.value(sample.rows[self.plan.pass_of[metric.spec]])
+            except InputError as error:  # A slice may lack what the whole has, such as a class.
+                warn(f"{metric.spec} is NaN: {error}")
+                values[metric.spec] = math.nan
+        return Scores(self.plan, sample, values)
+
+    def scored(self) -> list[tuple[Metric, Rows]]:
+        metrics = {metric.spec: metric for metric in self.plan.metrics}
+        return [(metrics[spec], self.sample.rows[self.plan.pass_of[spec]]) for spec in self.values]
+
+    def subjects(self) -> dict[str, Subject]:
+        clusters = self.sample.tag(CLUSTER)
+        codes, compact = None if clusters is None else dense_codes(clusters), self.sample.tags is None
+        return {m.spec: Subject(m, rows, self.values[m.spec], codes, compact) for m, rows in self.scored()}
+
+    def details(self) -> Mapping[str, Detail]:
+        with collecting_warnings(), np.errstate(all="ignore"):
+            return self.plan.task.details(self.scored()) if self.plan.task.details else {}
+
+    def ids(self) -> list[Any] | None:
+        ids = self.sample.tag(IDS)
+        return None if ids is None else list(ids.tolist())
+
+    def per_unit(self, spec: str) -> "Array | None":
+        if self.sample.tags is None:
+            raise InputError("Scores of single units need units, which keep_units=False discards.")
+        metric, rows = next(pair for pair in self.scored() if pair[0].spec == spec)
+        with collecting_warnings(), np.errstate(all="ignore"):
+            return np.asarray(metric.measure.per_unit(rows), np.float64) if metric.measure.per_unit else None
+
+
+def scored(system: System, settings: Settings) -> Result:
+    with collecting_warnings() as said:
+        whole = Scores.of_whole(system.plan, system.state.sample().distinct())
+        result = _result(system.name, whole, settings, None)
+        slices = {}
+        with summarised_warnings() as of_slices:
+            for name, sample in track(system.state.slices(whole.sample).items(), "Slices"):
+                with of_slices.of(name):
+                    slices[name] = _result(name, whole.of_slice(sample), settings, result)
+    for message in said:
+        warn(message)
+    return replace(result, slices=slices, warnings=list(dict.fromkeys([*system.warnings, *said])))
+
+
+def _result(name: str, scores: Scores, settings: Settings, whole: Result | None) -> Result:
+    subjects = scores.subjects()
+    found = intervals(list(subjects.values()), settings, strict=whole is None)
+    metrics = {
+        spec: _score(
+            subject, interval, whole[spec].signature if whole else subject.metric.signature(subject.rows)
+        )
+        for (spec, subject), interval in zip(subjects.items(), found, strict=True)
+    }
+    task = scores.plan.task
+    return Result(task.name, name, scores.sample.units, metrics, {}, [], settings.level, task.unit, scores)
+
+
+def _score(subject: Subject, interval: Interval | None, signature: str) -> Score:
+    measure, labels = subject.metric.measure, None
+    if np.ndim(subject.value):
+        labels = list(measure.keys(subject.rows) if measure.keys else range(len(subject.value)))
+    score = Score(subject.value, signature, labels=labels, better=subject.metric.definition.better)
+    if interval is None:
+        return score
+    return replace(
+        score,
+        ci=(interval.low, interval.high),
+        method=interval.method,
+        undefined_resamples=interval.undefined,
+    )
+
+
+class _SliceWarnings:
+    def __init__(self) -> None:
+        self.slices_by_message: dict[str, list[str]] = {}
+
+    @contextmanager
+    def of(self, name: str) -> Iterator[None]:
+        with collecting_warnings() as said:
+            yield
+        for message in said:
+            self.slices_by_message.setdefault(message, []).append(name)
+
+
+@contextmanager
+def summarised_warnings(most: int = 10) -> Iterator[_SliceWarnings]:
+    """Says each warning once for all the slices that gave it."""
+    collected = _SliceWarnings()
+    yield collected
+    messages = list(collected.slices_by_message.items())
+    for message, names in messages[:most]:
+        warn(f"In {listing(names, 3)}: {message}")
+    if len(messages) > most:
+        warn(f"The slices gave {len(messages) - most:,} more warnings.")

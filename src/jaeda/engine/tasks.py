@@ -1,0 +1,31 @@
+"""Finds a task by name, and imports only its field."""
+
+from importlib import import_module
+
+from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.task import Task
+
+MODULES = {
+    "classification": "jaeda.classification",
+    "regression": "jaeda.regression",
+    "clicks": "jaeda.clicks",
+    "translation": "jaeda.text._translation",
+    "summarization": "jaeda.text._summarization",
+    "speech": "jaeda.text._speech",
+    "entities": "jaeda.text._entities",
+    "qa": "jaeda.text._qa",
+    "language-model": "jaeda.text._language_model",
+    "detection": "jaeda.vision._detection",
+    "segmentation": "jaeda.vision._segmentation",
+    "image": "jaeda.vision._image",
+    "retrieval": "jaeda.retrieval",
+    "recommendation": "jaeda.recommendation._lists",
+    "ratings": "jaeda.recommendation._ratings",
+}
+
+
+def find_task(name: str) -> Task:
+    if not isinstance(name, str) or name not in MODULES:
+        raise InputError(f"There is no task {quoted(name)}. {nearest(str(name), MODULES)}")
+    task: Task = import_module(f"{MODULES[name]}._task").TASK  # Its package registers the metrics.
+    return task

@@ -1,0 +1,141 @@
+"""What is drawn in a resample, and the weights that follow from it."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from jaeda._kernels.resampling import draw_counts
+from jaeda.core.arrays import as_coded
+from jaeda.core.errors import collecting_warnings
+from jaeda.core.measure import Value
+from jaeda.core.metric import Metric
+from jaeda.core.progress import track
+from jaeda.core.rows import Array, Coded, Rows
+from jaeda.core.threads import parallel_map, spans
+
+_JACKKNIFE_GROUPS = 100
+_WORTH_THREADS_SECONDS = 2e-4
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A metric on some rows."""
+
+    metric: Metric
+    rows: Rows
+    value: Value
+    clusters: "Array | None"
+    """A code for each row, from 0 with no gaps."""
+
+    compact: bool
+
+
+def dense_codes(labels: "Array | Coded") -> Array:
+    return np.unique(as_coded(labels).codes, return_inverse=True)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The independent things are rows, groups of rows, or the units that `cells` counts."""
+
+    rows: int
+    groups: "Array | None" = None
+    cells: "Array | None" = None
+
+    @classmethod
+    def of(cls, subject: Subject, rows: Rows) -> "Design":
+        measure = subject.metric.measure
+        if subject.clusters is not None:
+            return cls(rows.size, groups=subject.clusters)
+        if measure.groups and (groups := measure.groups(rows)) is not None:
+            return cls(rows.size, groups=dense_codes(groups))
+        return cls(rows.size, cells=measure.statistic.cells(rows))
+
+    def same_as(self, other: "Design") -> bool:
+        pairs = ((self.groups, other.groups), (self.cells, other.cells))
+        return self.rows == other.rows and all(a is b or np.array_equal(a, b) for a, b in pairs)  # type: ignore[arg-type]
+
+    @cached_property
+    def draws(self) -> int:
+        if self.cells is not None:
+            return round(float(self.cells.sum()))
+        return self.rows if self.groups is None else int(self.groups.max()) + 1
+
+    def _spread(self, weights: Array) -> Array:
+        return weights if self.groups is None else weights[self.groups]
+
+    def _share_of_cells(self, counts: Array) -> Array:
+        assert self.cells is not None
+        return np.asarray(counts.reshape(self.cells.shape) / np.where(self.cells > 0, self.cells, 1))
+
+    def resample(self, seed: int) -> Array:
+        if self.cells is None:
+            return self._spread(draw_counts(self.draws, seed))
+        chances = self.cells.ravel() / self.cells.sum(dtype=np.float64)
+        return self._share_of_cells(np.random.default_rng(seed).multinomial(self.draws, chances))
+
+    def swap(self, seed: int) -> Array:
+        """How much of each row changes sides, by a coin toss for each independent thing."""
+        random = np.random.default_rng(seed)
+        if self.cells is not None:
+            return self._share_of_cells(random.binomial(np.rint(self.cells).astype(np.int64), 0.5))
+        coins = np.unpackbits(np.frombuffer(random.bytes((self.draws + 7) // 8), np.uint8), count=self.draws)
+        return self._spread(coins.astype(np.float64))
+
+    def jackknife(self, seed: int) -> tuple[int, Callable[[int], Array]]:
+        """A number of random parts, and the weights that leave out each. Its cost never grows quadratically."""
+        parts = min(self.draws, _JACKKNIFE_GROUPS)
+        if self.cells is None:
+            part_of = self._spread(np.random.default_rng(seed).permutation(self.draws) % parts)
+            return parts, lambda part: (part_of != part).astype(np.float64)
+        cells = np.rint(self.cells).astype(np.int64)
+
+        def without(part: int) -> Array:
+            return 1 - self._share_of_cells(np.random.default_rng([seed, part]).binomial(cells, 1 / parts))
+
+        return parts, without
+
+
+def seeds(seed: int, count: int, stream: int) -> list[int]:
+    """Each resample has a seed of its own, so that it does not matter which thread draws it."""
+    return np.random.SeedSequence([seed, stream]).generate_state(count, np.uint64).tolist()  # type: ignore[no-any-return]
+
+
+def replicates(
+    weights_for: Callable[[int], Array],
+    keys: Sequence[int],
+    scorers: Sequence[Callable[[Array], Value]],
+    label: str,
+) -> list[Array]:
+    """Each scorer's value under the weights of each key. Only a few sets of weights exist at a time."""
+
+    def trial(key: int) -> list[Value]:
+        weights = weights_for(key)
+        with np.errstate(all="ignore"):
+            return [scorer(weights) for scorer in scorers]
+
+    with collecting_warnings():  # What a metric says of a resample is not about the user's data.
+        values = [trial(keys[0])]  # Alone, so that what scorers cache is made once.
+        start = time.perf_counter()
+        values += map(trial, keys[1:2])
+        threaded = time.perf_counter() - start > _WORTH_THREADS_SECONDS  # Short calls only fight for the GIL.
+        rest = keys[2:]
+        for span in track(spans(len(rest), max(20, len(keys) // 50)), label):
+            values += parallel_map(trial, rest[span]) if threaded else map(trial, rest[span])
+    return [np.array(column, np.float64) for column in zip(*values, strict=True)]
+
+
+def by_design(designs: Sequence[Design]) -> list[tuple[Design, list[int]]]:
+    """The distinct designs and who has each, so that metrics share their draws."""
+    groups: list[tuple[Design, list[int]]] = []
+    for index, design in enumerate(designs):
+        for known, members in groups:
+            if known.same_as(design):
+                members.append(index)
+                break
+        else:
+            groups.append((design, [index]))
+    return groups
