@@ -1,0 +1,119 @@
+"""One side of a text task, read but not yet checked or paired."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jaeda.core.arrays import as_list
+from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.inputs import Keyword
+from jaeda.io.files import read_json_lines, read_lines, suffix_of
+
+KEYWORDS = (
+    Keyword("truth_column", "The JSONL key of the references. Default: text.", "text", flag="truth"),
+    Keyword(
+        "pred_column", "The JSONL key of the hypotheses. Default: text.", "text", "pred", per_system=True
+    ),
+    Keyword("id_column", "The JSONL key that pairs the records. Default: id.", "text", flag="id"),
+)
+FORMAT = Keyword(
+    "format", "How the files are laid out, if their names do not say.", "text", choices=("lines", "jsonl")
+)
+REFERENCES = Keyword("references", "A further reference for every unit.", "paths", flag="reference")
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+_JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    name: str
+    """What a message calls it: "the truth", or the file."""
+
+    texts: Sequence[Any]
+    """A list or a tuple."""
+
+    ids: list[Any] | None = None
+    lines: Sequence[int] | None = None
+    """Each text's line, if it came from a file."""
+
+    records: Sequence[Mapping[str, Any]] | None = None
+
+    def place(self, index: int) -> str:
+        if self.lines is not None:
+            return f"line {self.lines[index]}"
+        return f"index {index}" if self.ids is None else f"id {quoted(self.ids[index])}"
+
+    def taken(self, indices: Sequence[int]) -> "Side":
+        def take(values: Sequence[Any] | None) -> Any:
+            return None if values is None else [values[index] for index in indices]
+
+        return Side(self.name, take(self.texts), take(self.ids), take(self.lines), take(self.records))
+
+    def has(self, key: str) -> bool:
+        return any(key in record or _spelled(record, key) for record in self.records or ())
+
+    def column(self, key: str, advice: str = "") -> list[Any]:
+        """Each record's value for the key, which may be in another letter case."""
+        values = []
+        for index, record in enumerate(self.records or ()):
+            if (found := key if key in record else _spelled(record, key)) is None:
+                place = f"{self.name}, {self.place(index)}"
+                raise InputError(f"{place}: there is no key {quoted(key)}. {nearest(key, record)}{advice}")
+            values.append(record[found])
+        return values
+
+
+def _spelled(record: Mapping[str, Any], key: str) -> str | None:
+    return next((known for known in record if known.strip().casefold() == key.casefold()), None)
+
+
+def read_side(
+    source: Any, name: str, form: str | None = None, text_key: str | None = None, id_key: str | None = None
+) -> Side:
+    """A path, a mapping from id to text, or a sequence. `form` is "lines", "jsonl", or None to go by name."""
+    if isinstance(source, Mapping):
+        return Side(name, list(source.values()), list(source))
+    if not isinstance(source, Path):
+        texts = as_list(source, name)
+        if hasattr(source, "columns") or getattr(source, "ndim", 1) == 2:
+            texts = [row[0] if len(row) == 1 else row for row in texts]
+        return Side(name, texts)
+    suffix = suffix_of(source)
+    if form == "jsonl" or (form is None and (suffix in _JSON_SUFFIXES or text_key)):
+        return _read_records(source, text_key, id_key, "--pred" if name == "the prediction" else "--truth")
+    if form is None and suffix in _TABLE_SUFFIXES:
+        raise InputError(
+            f"{source} is named like a table, but this task reads plain lines or JSON Lines. "
+            "If each whole line is one text, pass --format lines."
+        )
+    lines = read_lines(source)
+    if form is None and _JSON_OBJECT.fullmatch(next(filter(None, lines), "")):
+        raise InputError(f"{source} looks like JSON Lines. Pass --format jsonl, or else --format lines.")
+    return Side(str(source), lines, lines=range(1, len(lines) + 1))
+
+
+def _read_records(path: Path, text_key: str | None, id_key: str | None, flag: str) -> Side:
+    numbered = read_json_lines(path)
+    lines, records = [number for number, _ in numbered], [record for _, record in numbered]
+    if not text_key and not id_key and all(isinstance(record, str) for record in records):
+        return Side(str(path), records, lines=lines)
+    for number, record in numbered:
+        if not isinstance(record, dict):
+            raise InputError(
+                f'{path}, line {number}: expected one object a line, such as {{"id": 1, "text": "..."}}, '
+                f"not {quoted(record)}."
+            )
+    side = Side(str(path), records, lines=lines, records=records)
+    texts = side.column(text_key or "text", f" Name the key with {flag}.")
+    ids = side.column(id_key or "id") if id_key or side.has("id") else None
+    for index, name in enumerate(ids or ()):
+        if ids and isinstance(name, float) and name.is_integer():
+            ids[index] = int(name)
+        elif type(name) not in (str, int):
+            place = f"{path}, {side.place(index)}"
+            raise InputError(f"{place}: the id must be text or a whole number, not {quoted(name)}.")
+    return Side(str(path), texts, ids, lines, records)
