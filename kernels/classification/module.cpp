@@ -1,0 +1,8 @@
+// Counts of labels, and of pairs of scores.
+#include "kernels.hpp"
+
+NB_MODULE(classification, module) {
+  jaeda::add_label_pairs(module);
+  jaeda::add_sorted_scores(module);
+  jaeda::add_reweighted(module);
+}

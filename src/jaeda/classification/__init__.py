@@ -1,0 +1,3 @@
+"""Metrics of classifiers: binary, multiclass and multilabel."""
+
+__all__: list[str] = []

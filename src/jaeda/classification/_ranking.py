@@ -1,0 +1,247 @@
+"""How well scores put positives above negatives: ROC AUC, average precision, placements and curves.
+
+    Ranking(scores, is_positive)             # a boolean a row: each row is one example
+    Ranking(scores, positives, negatives)    # how many of each a row holds, or how much they weigh
+
+Scores must be finite. Make one in `prepare`, through `Rows.cached` so that metrics share it: it sorts on
+first use, and its methods may run on several threads. Their `weights` are None, a multiplier for each row,
+or shaped (rows, 2): a multiplier of each row's positives, then of its negatives. Undefined values are NaN.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from itertools import accumulate, pairwise, product
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from jaeda._kernels.classification import SortedRows, count_below, pairs_above, split_scores
+from jaeda.core.details import Curve
+from jaeda.core.measure import Placements, Weights
+from jaeda.core.rows import Array
+from jaeda.core.threads import parallel_map, spans
+
+Made = TypeVar("Made")
+
+_CHUNK = 1 << 19
+_WORTH_THREADS = 1 << 16
+
+
+class Steps(NamedTuple):
+    """For each distinct score from the highest down, the positives and negatives that reach it."""
+
+    thresholds: Array
+    true_positives: Array
+    false_positives: Array
+
+
+class _Side(NamedTuple):
+    """The rows that hold some of one class, by ascending score. `masses` is None if all are 1."""
+
+    rows: Array
+    scores: Array
+    masses: "Array | None"
+
+    def weighted(self, weights: Weights) -> Array:
+        masses = np.ones(len(self.rows)) if self.masses is None else self.masses
+        return masses if weights is None else masses * weights[self.rows]
+
+    def mass_below(self, limits: Array, weights: Weights) -> Array:
+        """For each ascending limit, with ties as halves."""
+        running = np.concatenate([[0.0], np.cumsum(self.weighted(weights))])
+        below, up_to = (running[count_below(self.scores, limits, ties)] for ties in (False, True))
+        return np.asarray((below + up_to) / 2)
+
+    def mass_reaching(self, limits: Array, weights: Weights) -> Array:
+        running = np.concatenate([[0.0], np.cumsum(self.weighted(weights)[::-1])])
+        return running[::-1][count_below(self.scores, limits, False)]
+
+
+class Ranking:
+    def __init__(self, scores: Array, positives: Array, negatives: "Array | None" = None) -> None:
+        self._scores = scores if scores.dtype in (np.float32, np.float64) else scores.astype(np.float64)
+        self._positives = positives if negatives is not None else positives.astype(bool, copy=False)
+        self._negatives = negatives
+        self._made: dict[Callable[..., Any], Any] = {}
+        self._lock = threading.RLock()
+
+    def auc(self, weights: Weights = None, max_fpr: float | None = None) -> float:
+        """The area under the ROC curve. With `max_fpr`, up to that rate and standardised (McClish, 1989)."""
+        if max_fpr is not None and max_fpr < 1:
+            return _partial_auc(self.steps(weights), max_fpr)
+        if weights is None and self._negatives is None:
+            return self._plain_auc()
+        wrong, positives, negatives = self._once(Ranking._reweightable).wrong_pairs(*self._both(weights))
+        return max(0.0, 1 - wrong / positives / negatives) if positives and negatives else math.nan
+
+    def average_precision(self, weights: Weights = None) -> float:
+        if weights is None and self._negatives is None:
+            total = sum(parallel_map(self._plain_precisions, self._once(Ranking._runs)[0]))
+            positives = self.positive_mass()
+        else:
+            total, positives, _ = self._once(Ranking._reweightable).precisions(*self._both(weights))
+        return min(1.0, total / positives) if positives else math.nan
+
+    def positive_mass(self, weights: Weights = None) -> float:
+        if weights is None:
+            return float(self._positives.sum())
+        return float(self._once(Ranking._sides)[0].weighted(_by_class(weights)[0]).sum())
+
+    def placements(self) -> Placements | None:
+        """For the rows that hold a positive, and those that hold a negative. None if there is one class."""
+        sides = self._once(Ranking._sides)
+        if not all(len(side.rows) for side in sides):
+            return None
+        shares, counts = [], []
+        for side, other in (sides, sides[::-1]):
+            in_row_order = np.argsort(side.rows)
+            shares.append((other.mass_below(side.scores, None) / other.weighted(None).sum())[in_row_order])
+            counts.append(None if side.masses is None else side.masses[in_row_order])
+        return Placements(shares[0], shares[1], counts[0], counts[1])
+
+    def auc_against(self, groups: Array, count: int, weights: Weights = None) -> Array:
+        """The AUC against each of `count` groups of negatives. `groups` has an index for each row."""
+        positive, negative = self._once(Ranking._sides)
+        for_positives, for_negatives = _by_class(weights)
+        masses, group = negative.weighted(for_negatives), groups[negative.rows]
+        wrong = np.bincount(group, masses * positive.mass_below(negative.scores, for_positives), count)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(1 - wrong / (np.bincount(group, masses, count) * self.positive_mass(weights)))
+
+    def steps(self, weights: Weights = None) -> Steps:
+        if weights is None and self._negatives is None:
+            limits = self._once(Ranking._distinct)
+            counts = [_reaching(runs, limits) for runs in self._once(Ranking._runs)]
+            return Steps(limits[::-1].astype(np.float64), counts[0][::-1], counts[1][::-1])
+        limits = self._once(Ranking._distinct)
+        sides = zip(self._once(Ranking._sides), _by_class(weights), strict=True)
+        true, false = (side.mass_reaching(limits, times)[::-1] for side, times in sides)
+        held = (np.diff(true, prepend=0) > 0) | (np.diff(false, prepend=0) > 0)
+        return Steps(limits[::-1][held].astype(np.float64), true[held], false[held])
+
+    def roc_curve(self, name: str, drop_intermediate: bool = True) -> Curve:
+        """False and true positive rates, from the threshold infinity down."""
+        thresholds, true, false = self._once(Ranking.steps)
+        if drop_intermediate and len(true) > 2:
+            bends = np.concatenate([[True], (np.diff(true, 2) != 0) | (np.diff(false, 2) != 0), [True]])
+            thresholds, true, false = thresholds[bends], true[bends], false[bends]
+        true, false = np.append(0.0, true), np.append(0.0, false)
+        with np.errstate(invalid="ignore"):
+            return Curve(name, false / false[-1], true / true[-1], np.append(np.inf, thresholds))
+
+    def pr_curve(self, name: str, drop_intermediate: bool = False) -> Curve:
+        """Recall and precision, from the lowest threshold up to infinity, where they are 0 and 1."""
+        thresholds, true, false = (column[::-1] for column in self._once(Ranking.steps))
+        if drop_intermediate and len(true) > 2:
+            moves = np.concatenate([[True], true[2:] != true[:-2], [True]])
+            thresholds, true, false = thresholds[moves], true[moves], false[moves]
+        with np.errstate(invalid="ignore"):
+            recall = np.append(true, 0.0) / true.max(initial=0)
+        return Curve(name, recall, np.append(true / (true + false), 1.0), np.append(thresholds, np.inf))
+
+    def _once(self, make: Callable[["Ranking"], Made]) -> Made:
+        with self._lock:
+            if make not in self._made:
+                self._made[make] = make(self)
+            made: Made = self._made[make]
+        return made
+
+    def _distinct(self) -> Array:
+        scores = np.sort(self._scores)
+        return np.asarray(scores[np.append(True, scores[1:] != scores[:-1])[: len(scores)]])
+
+    def _runs(self) -> tuple[list[Array], list[Array]]:
+        """The scores of each class as sorted runs. Without weights nothing needs to know their rows."""
+        scores, marks = np.ascontiguousarray(self._scores), np.ascontiguousarray(self._positives)
+        size, chunks = len(scores), spans(len(scores), _CHUNK)
+        before = [0, *accumulate(int(np.count_nonzero(marks[chunk])) for chunk in chunks)]
+        positives, parted = before[-1], np.empty_like(scores)
+
+        def split(index: int) -> None:
+            chunk, first = chunks[index], before[index]
+            second = positives + chunk.start - first
+            split_scores(scores[chunk], marks[chunk].view(np.uint8), parted, first, second)
+
+        parallel_map(split, range(len(chunks)))
+        # A cut in the middle gives two threads equal work, however rare one class is.
+        middle = size // 2 if size >= _WORTH_THREADS and abs(positives / size - 0.5) > 0.03 else 0
+        cuts = sorted({0, positives, middle, size})
+        runs = [parted[start:stop] for start, stop in pairwise(cuts)]
+        self._spread(np.ndarray.sort, sorted(runs, key=len, reverse=True))
+        return runs[: cuts.index(positives)], runs[cuts.index(positives) :]
+
+    def _spread(self, function: Callable[[Any], Made], items: list[Any]) -> list[Made]:
+        small = len(self._scores) < _WORTH_THREADS
+        return [function(item) for item in items] if small else parallel_map(function, items)
+
+    def _plain_auc(self) -> float:
+        pairs = list(product(*self._once(Ranking._runs)))
+        if not pairs:
+            return math.nan
+        counts = self._spread(lambda runs: pairs_above(*runs), [p[::way] for p in pairs for way in (1, -1)])
+        total = sum(len(positive) * len(negative) for positive, negative in pairs)
+        return (total + sum(counts[0::2]) - sum(counts[1::2])) / (2 * total)
+
+    def _plain_precisions(self, scores: Array) -> float:
+        true, false = (_reaching(runs, scores) for runs in self._once(Ranking._runs))
+        return float((true / (true + false)).sum())
+
+    def _sides(self) -> tuple[_Side, _Side]:
+        def side(held: Array) -> _Side:
+            rows = np.flatnonzero(held)
+            rows = rows[np.argsort(self._scores[rows])]
+            masses = None if self._negatives is None else held[rows].astype(np.float64)
+            return _Side(rows, self._scores[rows], masses)
+
+        negatives = ~self._positives if self._negatives is None else self._negatives
+        positive, negative = self._spread(side, [self._positives, negatives])
+        return positive, negative
+
+    def _reweightable(self) -> SortedRows:
+        positive, negative = self._once(Ranking._sides)
+
+        def descending(values: "Array | None") -> Array:
+            return np.empty(0) if values is None else np.ascontiguousarray(values[::-1])
+
+        def higher(side: _Side, or_equal: bool) -> Array:
+            return descending(len(side.rows) - count_below(side.scores, positive.scores, not or_equal))
+
+        return SortedRows(
+            len(self._scores),
+            descending(positive.rows),
+            descending(positive.masses),
+            descending(negative.rows),
+            descending(negative.masses),
+            higher(negative, or_equal=False),
+            higher(negative, or_equal=True),
+            higher(positive, or_equal=True),
+        )
+
+    def _both(self, weights: Weights) -> tuple[Array, Array]:
+        positive, negative = _by_class(np.ones(len(self._scores)) if weights is None else weights)
+        return np.ascontiguousarray(positive, np.float64), np.ascontiguousarray(negative, np.float64)
+
+
+def _by_class(weights: Weights) -> tuple[Weights, Weights]:
+    return (weights, weights) if weights is None or weights.ndim == 1 else (weights[:, 0], weights[:, 1])
+
+
+def _reaching(runs: list[Array], limits: Array) -> Array:
+    """How many of the runs' scores are at least each ascending limit."""
+    counts = np.full(len(limits), float(sum(map(len, runs))))
+    for run in runs:
+        counts -= count_below(run, limits, False)
+    return counts
+
+
+def _partial_auc(steps: Steps, max_fpr: float) -> float:
+    true, false = np.append(0.0, steps.true_positives), np.append(0.0, steps.false_positives)
+    if not (true[-1] and false[-1]):
+        return math.nan
+    true, false = true / true[-1], false / false[-1]
+    widths = np.diff(np.minimum(false, max_fpr))
+    share_of_step = np.divide(widths, np.diff(false), out=np.zeros(len(widths)), where=widths > 0)
+    area = (widths * (true[:-1] + np.diff(true) * share_of_step / 2)).sum()
+    chance = max_fpr**2 / 2
+    return float(0.5 + 0.5 * (area - chance) / (max_fpr - chance))
