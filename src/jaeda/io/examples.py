@@ -1,0 +1,147 @@
+"""Intake for the tasks whose unit is a row: truth, prediction and further data, from tables, .npy or memory.
+
+    ROLES = Roles(
+        truth=Role("label", TRUTH_NAMES),
+        pred=Role("label", PRED_NAMES),
+        score=Role("number", ("score", "probability")),        # only if the task has --score
+        further={"sample_weight": Role("number")},
+    )
+    TASK = Task(..., keywords=(*TABLE_KEYWORDS, SCORE_COLUMNS, SAMPLE_WEIGHT), streams=True)
+
+    def intake(inputs):
+        for examples in read_examples(inputs, ROLES):
+            truth = as_labels(examples.truth.values, "the truth", place=examples.truth.place)
+            ...
+            yield MyBatch(size=len(truth), ids=examples.ids, columns=examples.columns, ...)
+
+Data that is not a table comes back untouched, at almost no cost, so the task still validates all of it and
+compares lengths. From a table come NumPy arrays (two dimensions for several columns, or for a column of
+lists), and `Coded` for text. A frame is a table if a keyword names one of its columns or if it comes alone;
+otherwise it is data, such as a matrix of outputs.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaeda.core.arrays import Place, at_index
+from jaeda.core.errors import InputError
+from jaeda.core.inputs import Inputs, Keyword
+from jaeda.core.rows import Array, Coded
+from jaeda.io.tables import FILE_KEYWORDS, Kind, is_table
+
+TABLE_KEYWORDS = (
+    Keyword("truth_column", "The column of the truth; several are parted by commas.", "text", flag="--truth"),
+    Keyword(
+        "pred_column",
+        "The column of the prediction; several are parted by commas. Repeat the flag to compare systems.",
+        "text",
+        flag="--pred",
+        per_system=True,
+    ),
+    Keyword(
+        "id_column",
+        "The column, or columns, that name each row and join two files; none pairs rows by position.",
+        "text",
+        flag="--id",
+    ),
+    *FILE_KEYWORDS,
+)
+SCORE_COLUMNS = Keyword(
+    "score_columns",
+    "The column of the scores, or one for each class, parted by commas. Repeat the flag to compare systems.",
+    "text",
+    flag="--score",
+    per_system=True,
+)
+SAMPLE_WEIGHT = Keyword("sample_weight", "How much each row counts.", "column", every_metric=True)
+
+TRUTH_NAMES = (
+    "truth",
+    "y_true",
+    "true",
+    "label",
+    "labels",
+    "target",
+    "actual",
+    "gold",
+    "observed",
+    "y",
+    "정답",
+)
+PRED_NAMES = ("pred", "y_pred", "prediction", "predictions", "predicted", "y_hat", "yhat", "estimate", "예측")
+
+
+@dataclass(frozen=True)
+class Role:
+    kind: Kind
+    usual: Sequence[str] = ()
+    """Names under which the column is found without a flag, if the table has exactly one of them."""
+
+    optional: bool = False
+    """For the prediction: True if the task can do without. Further data is always optional."""
+
+    with_prediction: bool = False
+    """For further data: True to look for it in the prediction's table before the truth's."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    truth: Role
+    pred: Role
+    score: Role | None = None
+    further: Mapping[str, Role] = field(default_factory=dict)
+    """By the name of the keyword."""
+
+    key: Sequence[str] = ()
+    """Columns that pair the rows of two files, if both have them all and no id is named."""
+
+
+class Values(NamedTuple):
+    values: Any
+    place: Place = at_index
+    names: Sequence[str] = ()
+    """The table's columns that the values came from."""
+
+
+class Examples(NamedTuple):
+    truth: Values
+    pred: Values | None
+    further: Mapping[str, Values]
+    """Only what was given or found."""
+
+    are_scores: bool = False
+    """True if the prediction came from score columns."""
+
+    ids: "Array | Coded | None" = None
+    columns: Mapping[str, Any] = {}
+
+
+_NAMING = frozenset({"truth_column", "pred_column", "score_columns", "id_column"})
+
+
+def read_examples(inputs: Inputs, roles: Roles) -> Iterable[Examples]:
+    """One `Examples`; several if `inputs.in_pieces` and a file is large; none if a table has no rows."""
+    truth, pred, keywords = inputs.truth, inputs.pred, inputs.keywords
+    if (
+        isinstance(truth, Path)
+        or isinstance(pred, Path)
+        or inputs.columns
+        or (pred is None and is_table(truth))
+        or (
+            keywords
+            and any(name in _NAMING or isinstance(keywords[name], str) for name in _own(keywords, roles))
+        )
+    ):
+        from jaeda.io.pairing import read_tables
+
+        return read_tables(inputs, roles)
+    if pred is None and not roles.pred.optional:
+        raise InputError("The prediction is missing.")
+    further = {name: Values(keywords[name]) for name in roles.further if name in keywords} if keywords else {}
+    return (Examples(Values(truth), None if pred is None else Values(pred), further),)
+
+
+def _own(keywords: Mapping[str, Any], roles: Roles) -> list[str]:
+    return [name for name in keywords if name in _NAMING or name in roles.further]

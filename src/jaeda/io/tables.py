@@ -1,0 +1,330 @@
+"""The one table reader: CSV, TSV, Parquet and JSON Lines, gzipped or not, and frames in memory.
+
+    table = open_table(path_or_frame, "the truth", inputs.keywords)    # reads the header only
+    user = table.column(given) if given else table.usual("user_id", "user")   # or InputError, with a hint
+    grade = table.find("grade", "relevance")                           # or None
+    piece = table.read({user: "id", "score": "number"})                # only these columns
+    piece[user]                   # a Polars series; `piece.frame` has them all, under the names you gave
+    piece.numbers("score")        # NumPy; `piece.labels(user)` gives what `as_labels` does
+    piece.place(7)                # "run.csv, line 9", for your own messages
+    for piece in table.pieces({...}): ...                              # the same, in bounded memory
+    left, right = alike(truth[user], run[user])                        # ids of two tables, in one type
+
+Names match in any letter case, and spaces, hyphens and underscores count alike. The kinds of column are:
+
+    number   finite numbers. Text becomes Float64; Parquet and frames keep their type. Lists become an Array.
+    id       Int64 if every value is a plain integer, else String. 007 stays "007".
+    label    the same, but it may also be Boolean or Float64.
+    text     always String.
+
+A null is an error that names the file and line, unless the column is listed as `nullable`. Add
+`FILE_KEYWORDS` (--separator, --decimal) to a task that reads tables. A task whose unit is a row should use
+`jaeda.io.examples`, which also pairs truth and prediction. Importing this module does not load Polars.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from jaeda.core.arrays import Place, as_labels, library_of
+from jaeda.core.errors import InputError, listing, nearest, quoted
+from jaeda.core.inputs import Keyword
+from jaeda.core.progress import track
+from jaeda.core.rows import Array, Coded
+from jaeda.io.files import opened, read_bytes, read_json, suffix_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from jaeda.io.cells import Form
+    from jaeda.io.sources import Block, Source
+
+Kind: TypeAlias = Literal["number", "id", "label", "text"]
+
+FILE_KEYWORDS = (
+    Keyword(
+        "separator", "What parts the cells of a text table, such as ';' or tab. Found if not given.", "text"
+    ),
+    Keyword("decimal", "The decimal mark of a text table. Found if not given.", "text", choices=(".", ",")),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Some or all rows of the wanted columns."""
+
+    frame: "pl.DataFrame"
+    place: Place
+    """Where a row is, such as "a.csv, line 9", "a.parquet, row 8" or "the truth, index 7"."""
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def __getitem__(self, name: str) -> "pl.Series":
+        return self.frame.get_column(name)
+
+    def numbers(self, name: str) -> Array:
+        """Read-only. A column of lists has two dimensions."""
+        return self[name].to_numpy()
+
+    def labels(self, name: str) -> "Array | Coded":
+        return as_labels(self[name], f"the column {quoted(name)}", place=self.place)
+
+    def take(self, rows: Array) -> "Piece":
+        return Piece(self.frame[rows], lambda index: self.place(int(rows[index])))
+
+    def slice(self, start: int, stop: int) -> "Piece":
+        return Piece(self.frame[start:stop], lambda index: self.place(start + index))
+
+
+class TableReader:
+    """An open table. `name` is what messages call it, and `names` are its columns as it spells them."""
+
+    def __init__(self, source: "Source", name: str) -> None:
+        from jaeda.io.cells import Cells
+
+        self.name, self.names, self.has_header = name, source.names, source.has_header
+        self._source, self._cells = source, Cells(source.decimal)
+
+    def find(self, *names: str) -> str | None:
+        """The table's own spelling of the first of these columns that it has."""
+        for name in names:
+            found = [own for own in self.names if own == name] or [
+                own for own in self.names if folded(own) == folded(name)
+            ]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.name} has more than one column named {quoted(name)}: {listing(found)}."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def column(self, name: str) -> str:
+        """The table's own spelling of a column that it must have."""
+        if (found := self.find(name)) is None:
+            raise InputError(f"There is no column {quoted(name)} in {self.name}. {self._hint(name)}")
+        return found
+
+    def usual(self, *names: str, flag: str | None = None) -> str:
+        """A column that goes by one of several names. The error mentions `flag`, such as "--user"."""
+        if (found := self.find(*names)) is None:
+            advice = f" Name it with {flag}." if flag else ""
+            raise InputError(
+                f"There is no column {quoted(names[0])} in {self.name}.{advice} {self._hint(names[0])}"
+            )
+        return found
+
+    def _hint(self, name: str) -> str:
+        headless = "" if self.has_header else "Its first row is data, not a header. "
+        return headless + nearest(name, filter(None, self.names))
+
+    def read(
+        self,
+        kinds: Mapping[str, Kind],
+        nullable: Collection[str] = (),
+        aliases: Mapping[str, str] | None = None,
+    ) -> Piece:
+        """Every row; there may be none. `aliases` gives the table's column for a name of your own."""
+        import polars as pl
+
+        pieces = list(self._pieces(kinds, nullable, aliases or {}, bounded=False))
+        pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
+        if len(pieces) == 1:
+            return pieces[0]
+        starts, places = [0, *accumulate(map(len, pieces[:-1]))], [piece.place for piece in pieces]
+
+        def place(index: int) -> str:
+            at = bisect_right(starts, index) - 1
+            return places[at](index - starts[at])
+
+        try:
+            return Piece(pl.concat([piece.frame for piece in pieces]), place)
+        except pl.exceptions.PolarsError:
+            raise InputError(f"The lists in {self.name} are not all of one length.") from None
+
+    def pieces(
+        self,
+        kinds: Mapping[str, Kind],
+        nullable: Collection[str] = (),
+        aliases: Mapping[str, str] | None = None,
+    ) -> Iterator[Piece]:
+        """The rows in order, a few million cells at a time. A column has one type in every piece."""
+        pieces = self._pieces(kinds, nullable, aliases or {}, bounded=True)
+        return (piece for piece in track(pieces, f"Reading {self.name}") if len(piece))
+
+    def _pieces(
+        self, kinds: Mapping[str, Kind], nullable: Collection[str], aliases: Mapping[str, str], bounded: bool
+    ) -> Iterator[Piece]:
+        import polars as pl
+
+        positions = {name: self.names.index(self.column(aliases.get(name, name))) for name in kinds}
+        if self._source.is_text:
+            scores = [n for n in kinds if kinds[n] == "label" and self._source.holds_fractions(positions[n])]
+            kinds = {**kinds, **dict.fromkeys(scores, "number")}
+        wanted = {
+            at: all(kinds[n] == "number" for n in kinds if positions[n] == at) for at in positions.values()
+        }
+        blocks = self._blocks(wanted, bounded)
+        forms: dict[str, Form] = {}
+        untyped = {n: positions[n] for n in kinds if self._source.is_text and kinds[n] in ("id", "label")}
+        if untyped:
+            held = list(islice(blocks, 2 if bounded else None))
+            forms = self._forms(held, untyped, kinds)
+            if (
+                bounded
+                and len(held) == 2
+                and (unsure := {n: untyped[n] for n in forms if forms[n] != "text"})
+            ):
+                # One late cell can make a column text, and the pieces already given cannot be taken back.
+                again = self._blocks(dict.fromkeys(unsure.values(), False), bounded)
+                forms |= self._forms(track(again, f"Scanning {self.name}"), unsure, kinds)
+            blocks = chain(_drained(held), blocks)
+        for block in blocks:
+            columns = {
+                name: self._converted(block, positions[name], kind, forms.get(name), name in nullable)
+                for name, kind in kinds.items()
+            }
+            yield Piece(pl.DataFrame([column.alias(name) for name, column in columns.items()]), block.place)
+
+    def _blocks(self, wanted: Mapping[int, bool], bounded: bool) -> Iterator["Block"]:
+        import polars as pl
+
+        from jaeda.io.cells import tidied
+
+        for block in self._source.blocks(wanted, bounded):
+            for at, column in block.columns.items():
+                if self._source.is_text and column.dtype == pl.String and not wanted[at]:
+                    column = tidied(column)
+                block.columns[at] = column.alias(self.names[at])
+            yield block
+
+    def _forms(
+        self, blocks: Any, positions: Mapping[str, int], kinds: Mapping[str, Kind]
+    ) -> dict[str, "Form"]:
+        seen: dict[str, set[Form]] = {name: set() for name in positions}
+        for block in blocks:
+            for name, at in positions.items():
+                column = block.columns[at]
+                if (
+                    not column.dtype.is_nested()
+                    and column.null_count() < len(column)
+                    and "text" not in seen[name]
+                ):
+                    seen[name].add(self._cells.form_of(column, kinds[name] == "id", block.place))
+        return {
+            name: forms.pop() if len(forms) == 1 else "number" if forms == {"whole", "number"} else "text"
+            for name, forms in seen.items()
+        }
+
+    def _converted(
+        self, block: "Block", at: int, kind: Kind, form: "Form | None", nullable: bool
+    ) -> "pl.Series":
+        import polars as pl
+
+        from jaeda.io import cells
+
+        column = block.columns[at]
+        if kind == "number":
+            return self._cells.numbers(column, block.place, nullable)
+        if form is None or column.dtype.is_nested():
+            column = cells.typed_labels(column, kind != "label", block.place, nullable)
+            return column.cast(pl.String) if kind == "text" else column
+        if kind == "label" and form == "text":
+            cells.warn_of_missing_marks(column, self.name)
+        return self._cells.in_form(column, form, block.place, nullable)
+
+
+def _drained(items: list[Any]) -> Iterator[Any]:
+    while items:
+        yield items.pop(0)
+
+
+def folded(name: str) -> str:
+    """A column's name without the differences that people do not mean."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def is_table(value: Any) -> bool:
+    """True for data that has named columns, and for the path of any file but a .npy one."""
+    if isinstance(value, Path):
+        return suffix_of(value) != ".npy"
+    if isinstance(value, list | tuple):
+        return bool(value) and isinstance(value[0], Mapping)
+    if isinstance(value, np.ndarray):
+        return value.dtype.names is not None
+    return isinstance(value, Mapping) or hasattr(type(value), "columns")
+
+
+def open_table(
+    source: Any, name: str = "the table", keywords: Mapping[str, Any] | None = None
+) -> TableReader:
+    """`name` is for data in memory; a file goes by its path. `keywords` may hold `FILE_KEYWORDS`."""
+    from jaeda.io.sources import Lazy, Memory
+
+    if isinstance(source, Path):
+        keywords = keywords or {}
+        return TableReader(_file(source, keywords.get("separator"), keywords.get("decimal")), str(source))
+    if not is_table(source):
+        raise InputError(f"Expected a table with named columns for {name}, not a {type(source).__name__}.")
+    is_lazy = library_of(source) == "polars" and hasattr(source, "collect")
+    return TableReader(Lazy(source, name) if is_lazy else Memory(source, name), name)
+
+
+def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
+    import polars as pl
+
+    from jaeda.io.sources import Lazy, Memory
+    from jaeda.io.text_sources import Delimited, JsonLines, TextFile
+
+    suffix = suffix_of(path)
+    if path.is_dir() and next(path.rglob("*.parquet"), None):
+        return Lazy(path, str(path))
+    file = TextFile(path)
+    if file.head.startswith(b"PAR1\x15") or suffix in (".parquet", ".pq"):
+        zipped = path.suffix.lower() == ".gz"
+        return Lazy(pl.scan_parquet(read_bytes(path)) if zipped else path, str(path))
+    if file.head.startswith(b"\x93NUMPY"):
+        raise InputError(f"{path} is a NumPy array, which has no named columns.")
+    opening = file.head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if not opening:
+        raise InputError(f"{path} is empty.")
+    if opening.startswith(b"{") and opening.partition(b"\n")[0].rstrip().endswith(b"}"):
+        if suffix != ".json" or b"\n" in opening.rstrip():
+            return JsonLines(file)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        if not is_table(content := read_json(path)):
+            raise InputError(f"{path} is not a table: it holds neither records nor named columns.")
+        return Memory(content, str(path))
+    return Delimited(file, separator, decimal)
+
+
+def alike(*ids: "pl.Series") -> Sequence["pl.Series"]:
+    """Id columns of several tables in one type: as text, unless all are integers. 7 equals "7", not "007"."""
+    import polars as pl
+
+    return ids if len({column.dtype for column in ids}) < 2 else [column.cast(pl.String) for column in ids]
+
+
+def read_array(path: Path, mapped: bool = False) -> Array:
+    """A .npy file. Pickled objects are refused, since loading them can run code."""
+    try:
+        if mapped and path.suffix.lower() != ".gz" and path.is_file():
+            return np.lib.format.open_memmap(path, "r")  # type: ignore[no-any-return,no-untyped-call]
+        with opened(path) as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+    except InputError:
+        raise
+    except (ValueError, OSError, SyntaxError, MemoryError) as error:
+        if "bject" in str(error):
+            raise InputError(
+                f"{path} holds pickled Python objects. Save an array of numbers or text."
+            ) from None
+        raise InputError(f"Cannot read {path} as a NumPy array: {error}.") from None
