@@ -21,7 +21,7 @@ if _TYPE_CHECKING:
     from jaeda.core.result import Comparison, Difference, Result, Score
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
-    from jaeda.scale.shards import evaluate_shards
+    from jaeda.scale.shards import collect_shards, evaluate_shards
 
 __all__ = [
     "Alignments",
@@ -40,6 +40,7 @@ __all__ = [
     "__version__",
     "classification",
     "clicks",
+    "collect_shards",
     "compare",
     "compare_evaluators",
     "evaluate",
@@ -57,7 +58,7 @@ _HOMES = {
     "core.result": ("Comparison", "Difference", "Result", "Score"),
     "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),
-    "scale.shards": ("evaluate_shards",),
+    "scale.shards": ("collect_shards", "evaluate_shards"),
 }
 
 if not _TYPE_CHECKING:

@@ -1,0 +1,129 @@
+"""`jaeda list` and `jaeda explain`."""
+
+import math
+import textwrap
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from jaeda.core.details import Table
+from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.metric import Definition
+from jaeda.core.spec import format_value, parse_spec
+from jaeda.engine.tasks import MODULES, find_task
+from jaeda.report.text import Grid
+
+_Task = Annotated[str | None, typer.Argument(metavar="[TASK]")]
+_Json = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
+
+
+def shown_name(definition: Definition) -> str:
+    return definition.name + "[N]" * bool(definition.number) + "[@k]" * ("k" in definition.options)
+
+
+def range_of(definition: Definition) -> str:
+    return " to ".join(
+        f"{end:g}" if math.isfinite(end) else "∞" if end > 0 else "−∞" for end in definition.bounds
+    )
+
+
+def facts_of(definition: Definition) -> dict[str, str]:
+    """What `explain` and the manual say of a metric."""
+    facts = {
+        "Formula": definition.formula,
+        "Range": range_of(definition),
+        "Direction": f"{definition.better} is better" if definition.better else "neither is better in itself",
+        "When to use": definition.use,
+        "Reference": definition.reference,
+        "Further data": ", ".join(definition.data),
+        "No interval": definition.no_interval or "",
+    }
+    return {name: " ".join(text.split()) for name, text in facts.items() if text}
+
+
+def experiments() -> dict[str, Any]:
+    return {each.name: each for each in import_module("jaeda.recommendation._experiments").EXPLAINED}
+
+
+def _print_json(definitions: list[Definition]) -> None:
+    import json
+
+    from jaeda.core.plain import plain
+
+    fields = ("name", "summary", "formula", "bounds", "better", "use", "reference")
+    metrics = [
+        {"task": each.task.name, **{field: getattr(each, field) for field in fields}}
+        | {"options": {name: option.default for name, option in each.options.items()}}
+        for each in definitions
+    ]
+    print(json.dumps(plain({"format": 1, "metrics": metrics})))
+
+
+def list_metrics(task: _Task = None, as_json: _Json = False) -> None:
+    """Show the metrics of every task, or of one."""
+    from jaeda.report.terminal import table_text
+
+    tasks = [find_task(name) for name in ([task] if task else MODULES)]
+    if as_json:
+        return _print_json([definition for each in tasks for definition in each.definitions.values()])
+    blocks = []
+    for each in tasks:
+        definitions = list(each.definitions.values())
+        if task:
+            columns = {
+                "metric": [shown_name(definition) for definition in definitions],
+                "range": [range_of(definition) for definition in definitions],
+                "better": [definition.better for definition in definitions],
+                "what it is": [definition.summary for definition in definitions],
+            }
+            body = "\n" + table_text(Grid(Table(each.name, columns)))
+        else:
+            body = textwrap.indent(textwrap.fill(", ".join(map(shown_name, definitions)), 98), "  ")
+        blocks.append(f"{each.name}: {each.summary}\n{body}")
+    if task in (None, "recommendation"):
+        blocks.append(f"Experiments on a recommender, in Python: {', '.join(experiments())}")
+    print("\n\n".join([*blocks, "`jaeda explain NAME` gives a formula and its options."]))
+
+
+def explain(
+    metric: Annotated[str, typer.Argument(metavar="METRIC")], task: _Task = None, as_json: _Json = False
+) -> None:
+    """Show a metric's formula, range, direction, use, reference tool and options."""
+    if task and metric in MODULES:
+        metric, task = task, metric
+    name = parse_spec(metric).name
+    tasks = [find_task(each) for each in ([task] if task else MODULES)]
+    definitions = [found[0] for each in tasks if (found := each.find(name))]
+    if not definitions and (experiment := experiments().get(name.lower())):
+        facts = {
+            "Formula": experiment.formula,
+            "When to use": experiment.use,
+            "Reference": experiment.reference,
+        }
+        return print(_block(f"jaeda.recommendation.{experiment.name}: {experiment.summary}", facts))
+    if not definitions:
+        known = [*(known for each in tasks for known in each.definitions), *experiments()]
+        raise InputError(f"There is no metric {quoted(name)}. {nearest(name, known)}")
+    if as_json:
+        return _print_json(definitions)
+    print("\n\n".join(map(_explained, definitions)))
+
+
+def _explained(definition: Definition) -> str:
+    options = {
+        f"{name}={format_value(option.default)}": f"{option.help.text} Takes {option.allowed()}."
+        for name, option in definition.options.items()
+    }
+    title = f"{shown_name(definition)} ({definition.task.name}): {definition.summary}"
+    return _block(title, facts_of(definition)) + (f"\n{_block('  Options:', options, 4)}" if options else "")
+
+
+def _block(title: str, facts: dict[str, str], indent: int = 2) -> str:
+    lines = [
+        textwrap.fill(
+            f"{name}: {text}", 100, initial_indent=" " * indent, subsequent_indent=" " * (indent + 4)
+        )
+        for name, text in facts.items()
+    ]
+    return "\n".join([textwrap.fill(title, 100, subsequent_indent="    "), *lines])

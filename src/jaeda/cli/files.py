@@ -1,0 +1,129 @@
+"""From the words on the command line to systems and their shards."""
+
+import glob
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaeda.cli.flags import KEYWORD
+from jaeda.core.errors import InputError, listing
+from jaeda.core.task import Task
+from jaeda.engine.tags import Columns, SideFile
+
+_WILDCARD = re.compile(r"\*\*/|\*+|\?|\[[^\]]+\]")
+
+
+class Glob:
+    """The files of a pattern, by what its wildcards stand for."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = self.name = pattern
+        cleaned = Path(pattern).expanduser().as_posix()
+        matcher = re.compile("(.*)".join(map(re.escape, _WILDCARD.split(cleaned))), re.DOTALL)
+        found = sorted((Path(name) for name in glob.glob(cleaned, recursive=True)), key=_natural)
+        if not found:
+            raise InputError(f"No file matches {pattern}.")
+        self.files = {"".join(matcher.sub(_groups, path.as_posix(), count=1)): path for path in found}
+
+    def __str__(self) -> str:
+        return self.pattern
+
+
+def _groups(match: re.Match[str]) -> str:
+    return "/".join(filter(None, match.groups()))
+
+
+def _natural(path: Path) -> list[Any]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split("([0-9]+)", str(path)))]
+
+
+def located(word: str) -> Path | Glob:
+    if os.path.exists(word):
+        return Path(word)
+    if _WILDCARD.search(word):
+        return Glob(word)
+    raise InputError(f"Cannot read {word}: no such file or folder.")
+
+
+def tag_source(word: str) -> Columns | SideFile:
+    """What --by or --cluster names. A word without a dot or a slash is always a column."""
+    if re.search(r"[./\\]", word):
+        file, _, column = word.rpartition(":")
+        if os.path.isfile(word) or os.path.isfile(file):
+            return SideFile(Path(word)) if os.path.isfile(word) else SideFile(Path(file), column)
+    return Columns(tuple(word.split(",")))
+
+
+def systems_of(task: Task, flags: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """For each system's name, its truth, prediction and keywords. Files may still be globs."""
+    shared: dict[str, Any] = {"truth": located(flags["truth"]), "pred": None}
+    own: dict[str, Sequence[Any]] = (
+        {"pred": [located(word) for word in flags["preds"]]} if flags["preds"] else {}
+    )
+    spelling = {"pred": "prediction files"}
+    for name, keyword in task.keywords.items():
+        spelling[name] = "--" + (keyword.flag or name).removeprefix("--").replace("_", "-")
+        if not (words := flags[KEYWORD + name]):
+            continue
+        values = [located(word) for word in words] if keyword.kind in ("path", "paths") else words
+        if keyword.kind in ("switch", "paths"):
+            shared[name] = values
+        elif keyword.per_system:
+            own[name] = values
+        elif len(values) > 1:
+            raise InputError(f"{spelling[name]} is given {len(values)} times, but takes one value.")
+        else:
+            shared[name] = values[0]
+    count = max(map(len, own.values()), default=1)
+    if any(len(values) not in (1, count) for values in own.values()):
+        counts = ", ".join(f"{len(values)} × {spelling[name]}" for name, values in own.items())
+        raise InputError(
+            f"Cannot tell which belong to one system: {counts}. Give each once, or once a system."
+        )
+    naming = next((values for values in own.values() if len(values) == count), [shared["truth"]])
+    return {
+        name: shared | {key: values[index % len(values)] for key, values in own.items()}
+        for index, name in enumerate(names_of(naming))
+    }
+
+
+def names_of(sources: Sequence[Any]) -> list[str]:
+    """Files go by their name, or by their path if names repeat."""
+    names = [getattr(source, "name", source) or str(source) for source in sources]
+    if len(set(names)) < len(names):
+        names = [str(source) for source in sources]
+    return [name + f" #{names[:i].count(name) + 1}" * (name in names[:i]) for i, name in enumerate(names)]
+
+
+def shards_of(system: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    """A shard for each file of the truth's glob, with the files whose wildcards match alike."""
+    globs = [
+        v
+        for value in system.values()
+        for v in (value if isinstance(value, list) else [value])
+        if isinstance(v, Glob)
+    ]
+    if not globs:
+        return None
+    truth = system["truth"]
+    if not isinstance(truth, Glob) or isinstance(system["pred"], Path):
+        raise InputError(f"{globs[0]} is read as shards, so truth and prediction must both be globs.")
+    for other in globs:
+        for has, lacks in ((truth, other), (other, truth)):
+            if alone := [str(path) for key, path in has.files.items() if key not in lacks.files]:
+                raise InputError(f"{lacks} has no file that pairs with {listing(alone, 3)}.")
+
+    def part(value: Any, key: str) -> Any:
+        if isinstance(value, list):
+            return [part(item, key) for item in value]
+        return value.files[key] if isinstance(value, Glob) else value
+
+    return [{name: part(value, key) for name, value in system.items()} for key in truth.files]
+
+
+def look_like_shards(truth: str, preds: Sequence[str]) -> bool:
+    """True if the names differ only in their digits, as when the shell has expanded a glob."""
+    names = {truth, *preds}
+    return len(names) > 1 and len({re.sub("[0-9]+", "0", name) for name in names}) == 1

@@ -1,0 +1,1 @@
+"""Results as text, tables, figures and HTML. It knows no field."""

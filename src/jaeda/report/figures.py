@@ -1,0 +1,238 @@
+"""Details as Matplotlib figures. However much data there is, each stays small and readable."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from jaeda.core.details import Confusion, Curves, Detail, Forest, Table
+from jaeda.core.rows import Array
+from jaeda.report.text import number, visible
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and three more.
+_COLOURS = [
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#000000",
+    "#882255",
+    "#999933",
+    "#777777",
+]
+_WIDE_FONTS = ["Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Malgun Gothic", "Apple SD Gothic Neo"]
+_WIDTH = 5.4
+_MOST_ROWS = 30
+_MOST_CLASSES = 25
+_MOST_CURVES = 60
+_POINTS = 300
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    installed = {font.name for font in fontManager.ttflist}
+    settings: Any = {
+        "font.family": ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed), "sans-serif"],
+        "font.size": 9,
+        "text.parse_math": False,
+        "text.usetex": False,
+        "axes.titlesize": 10,
+        "axes.titleweight": "bold",
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "grid.color": "#e6e6e6",
+        "legend.frameon": False,
+        "svg.fonttype": "none",  # Text stays text, so the browser's fonts draw any script.
+        "svg.hashsalt": "jaeda",
+    }
+    with matplotlib.rc_context(settings):
+        yield
+
+
+def figures_of(details: Mapping[str, Detail | Forest]) -> dict[str, Figure]:
+    with style():
+        return {name: figure for name, detail in details.items() if (figure := figure_of(detail))}
+
+
+def figure_of(detail: Detail | Forest, titled: bool = True) -> Figure | None:
+    if isinstance(detail, Curves) and detail.curves:
+        axes, remark = _curves(detail)
+    elif isinstance(detail, Confusion) and len(detail.labels):
+        axes, remark = _confusion(detail)
+    elif isinstance(detail, Forest):
+        axes, remark = _forest(detail)
+    elif isinstance(detail, Table) and detail.bars and len(detail):
+        axes, remark = _bars(detail, detail.bars)
+    else:
+        return None
+    if remark:
+        axes.set_xlabel(f"{axes.get_xlabel()}\n({remark})", parse_math=False)
+    figure = axes.get_figure(root=True)
+    assert isinstance(figure, Figure)
+    if titled:
+        figure.suptitle(_label(detail.title, 64), fontweight="bold")
+    return figure
+
+
+def _label(text: object, most: int = 26) -> str:
+    shown = visible(text)
+    return shown if len(shown) <= most else f"{shown[: most // 2]}…{shown[-(most // 2 - 1) :]}"
+
+
+def _axes(height: float) -> Axes:
+    return Figure((_WIDTH, height), layout="constrained").subplots()
+
+
+def _legend(axes: Axes, handles: list[Any], names: list[str]) -> None:
+    columns = 1 if max(map(len, names)) > 26 else 2 if max(map(len, names)) > 12 else 4
+    figure = axes.get_figure(root=True)
+    assert isinstance(figure, Figure)
+    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(names) // columns))
+    figure.legend(handles, [_label(name, 56) for name in names], loc="outside lower center", ncols=columns)
+
+
+def thinned(x: Array, y: Array, points: int) -> tuple[Array, Array]:
+    """Points spread evenly along the curve, with both ends of every jump."""
+    finite = np.isfinite(x) & np.isfinite(y)
+    x, y = x[finite], y[finite]
+    if len(x) <= points:
+        return x, y
+    length = np.cumsum(np.abs(np.diff(x)) / (np.ptp(x) or 1) + np.abs(np.diff(y)) / (np.ptp(y) or 1))
+    starts = np.searchsorted(length, np.linspace(0, length[-1], points // 2))
+    kept = np.unique(np.concatenate([[0, len(x) - 1], starts, starts + 1]))
+    return x[kept], y[kept]
+
+
+def _curves(detail: Curves) -> tuple[Axes, str]:
+    axes, total = _axes(3.8), len(detail.curves)
+    named = total <= len(_COLOURS)
+    chosen = np.unique(np.linspace(0, total - 1, _MOST_CURVES).round().astype(int))
+    handles = []
+    for order, curve in enumerate(detail.curves[index] for index in chosen):
+        x, y = thinned(np.asarray(curve.x, float), np.asarray(curve.y, float), _POINTS if named else 100)
+        look: Any = {
+            "color": _COLOURS[order if named else 0],
+            "marker": "o" if len(x) <= 20 and named else "",
+        }
+        handles += axes.plot(
+            x, y, linewidth=1.6 if named else 0.8, alpha=1 if named else 0.35, markersize=3.5, **look
+        )
+    if detail.unit_square:
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    if detail.diagonal:
+        corner = max(axes.get_xlim()[0], axes.get_ylim()[0])
+        axes.axline((corner, corner), slope=1, color="#999999", linestyle="--", linewidth=0.8)
+    if detail.log_log:
+        axes.set(xscale="log", yscale="log")
+        for axis in (axes.xaxis, axes.yaxis):
+            few = axis.get_view_interval()[1] < 30 * axis.get_view_interval()[0]
+            axis.set_major_formatter(lambda value, _: f"{value:,.6g}")
+            axis.set_minor_formatter(
+                lambda value, _, few=few: f"{value:,.6g}" * (few and f"{value:e}"[0] in "25")
+            )
+    axes.set(xlabel=visible(detail.x_label), ylabel=visible(detail.y_label))
+    axes.grid()
+    if named and total > 1:
+        _legend(axes, handles, [str(curve.name) for curve in detail.curves])
+    return axes, "" if named else f"{total} curves" if len(
+        chosen
+    ) == total else f"{len(chosen)} of {total:,} curves"
+
+
+def _confusion(detail: Confusion) -> tuple[Axes, str]:
+    counts, total = np.asarray(detail.counts, np.float64), len(detail.labels)
+    mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    chosen = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES])
+    shown = counts[np.ix_(chosen, chosen)]
+    shares = shown / np.maximum(counts.sum(axis=1)[chosen, np.newaxis], 1e-300)
+    axes = _axes(3.4 if total <= 4 else 4.8)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    names = [_label(detail.labels[index], 16) for index in chosen]
+    slanted: Any = (
+        {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 28 else {}
+    )
+    size = 9 if total <= 12 else 7
+    axes.set_xticks(range(len(names)), names, fontsize=size, parse_math=False, **slanted)
+    axes.set_yticks(range(len(names)), names, fontsize=size, parse_math=False)
+    axes.set(xlabel="predicted", ylabel="true")
+    axes.spines[:].set_visible(False)
+    if len(names) <= 12:
+        for (row, column), count in np.ndenumerate(shown):
+            colour = "white" if shares[row, column] > 0.55 else "#222222" if count else "#aaaaaa"
+            axes.text(
+                column, row, _short(count), ha="center", va="center", color=colour, size=9 if total < 7 else 7
+            )
+    axes.figure.colorbar(image, ax=axes, shrink=0.7, label="share of the true class")
+    return axes, f"the {len(chosen)} most confused of {total:,} classes" if len(chosen) < total else ""
+
+
+def _short(count: float) -> str:
+    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if count >= max(size, 1e4):
+            return f"{count / size:.3g}{letter}"
+    return f"{count:.4g}"
+
+
+def _extremes(values: Array) -> tuple[Array, str]:
+    """The rows to draw: all in their order, or else those at both ends."""
+    if len(values) <= _MOST_ROWS:
+        return np.arange(len(values)), ""
+    defined = np.flatnonzero(~np.isnan(values))
+    order = defined[np.argsort(-values[defined], kind="stable")]
+    if len(order) <= _MOST_ROWS:
+        return order, f"the {len(order)} of {len(values):,} that have a value"
+    half = _MOST_ROWS // 2
+    return np.r_[order[:half], order[-half:]], f"the highest and the lowest {half} of {len(values):,}"
+
+
+def _row_axes(names: list[str], row_height: float) -> Axes:
+    axes = _axes(0.9 + row_height * len(names))
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    return axes
+
+
+def _bars(detail: Table, column: str) -> tuple[Axes, str]:
+    values = np.asarray(detail[column], np.float64)
+    chosen, remark = _extremes(values)
+    names = next(iter(detail.columns.values()))
+    axes = _row_axes([_label(names[index]) for index in chosen], 0.21)
+    bars = axes.barh(
+        range(len(chosen)), np.nan_to_num(values[chosen], posinf=0, neginf=0), 0.7, color=_COLOURS[0]
+    )
+    counts = bool((values == values.round()).all() and values.max() > 1)
+    axes.bar_label(
+        bars, [f"{v:,.0f}" if counts else number(v) for v in values[chosen]], padding=3, fontsize=7.5
+    )
+    axes.margins(x=0.14)
+    axes.set_xlabel(visible(column))
+    return axes, remark
+
+
+def _forest(detail: Forest) -> tuple[Axes, str]:
+    chosen, remark = _extremes(next(iter(detail.series.values()))[:, 0])
+    count = len(detail.series)
+    axes = _row_axes([_label(detail.rows[index], 34) for index in chosen], 0.16 + 0.09 * count)
+    handles = []
+    for order, points in enumerate(detail.series.values()):
+        value, low, high = np.where(np.isfinite(points), points, np.nan)[chosen].T
+        rows, colour = np.arange(len(chosen)) + (order - (count - 1) / 2) * 0.6 / count, _COLOURS[order % 10]
+        axes.plot(np.array([low, high]), np.array([rows, rows]), color=colour, linewidth=1.5)
+        handles += axes.plot(value, rows, "o", color=colour, markersize=4.5)
+    if detail.line is not None and np.isfinite(detail.line):
+        axes.axvline(detail.line, color="#999999", linestyle="--", linewidth=0.8)
+    axes.set_xlabel(_label(detail.x_label, 50))
+    if count > 1:
+        _legend(axes, handles, list(detail.series))
+    return axes, remark

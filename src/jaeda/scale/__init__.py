@@ -1,0 +1,1 @@
+"""Evaluation over shards, on executors and Dask."""

@@ -1,0 +1,86 @@
+"""Runs jobs here, on a `concurrent.futures` executor or on Dask, and merges neighbours as a tree."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import Any
+
+from jaeda.core.errors import InputError, quoted
+from jaeda.core.progress import track
+from jaeda.engine.evaluator import Evaluator
+from jaeda.scale.jobs import Job, is_lazy, merge_two, read_shard
+
+
+def run_jobs(jobs: Sequence[Job], executor: Any) -> Evaluator:
+    if executor is None:
+        return _here(jobs)
+    if hasattr(executor, "scheduler_info"):
+        return _on_dask(jobs, executor)
+    if not hasattr(executor, "submit"):
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor or a Dask client, not {quoted(executor)}."
+        )
+    return _on_executor(jobs, executor)
+
+
+def _of_job(job: Job, result: Callable[[], Evaluator]) -> Evaluator:
+    try:
+        return result()
+    except Exception as error:
+        raise job.failure(error) from error
+
+
+def _here(jobs: Sequence[Job]) -> Evaluator:
+    total = jobs[0].empty._emptied()
+    for job in track(jobs, "Shards"):
+        _of_job(job, lambda: total.merge(read_shard(job)))  # noqa: B023
+    return total
+
+
+def _on_executor(jobs: Sequence[Job], executor: Executor) -> Evaluator:
+    # A node of the tree is (height, position); its sibling's position differs in the last bit.
+    running: dict[Future[Evaluator], tuple[int, int]] = {}
+    waiting: dict[tuple[int, int], Evaluator] = {}
+    try:
+        for position, job in enumerate(jobs):
+            running[executor.submit(read_shard, job)] = (0, position)
+        for _ in track(range(2 * len(jobs) - 1), "Shards and merges"):
+            future = min(wait(running, return_when=FIRST_COMPLETED).done, key=running.__getitem__)
+            height, position = running.pop(future)
+            state = future.result() if height else _of_job(jobs[position], future.result)
+            while position and (position ^ 1) << height >= len(jobs):  # The last node may have no sibling.
+                height, position = height + 1, position // 2
+            waiting[height, position] = state
+            if (height, position ^ 1) in waiting:
+                pair = [waiting.pop((height, position & ~1 | side)) for side in (0, 1)]
+                running[executor.submit(merge_two, *pair)] = (height + 1, position // 2)
+    finally:
+        for future in running:
+            future.cancel()
+    return waiting.popitem()[1]
+
+
+def _on_dask(jobs: Sequence[Job], client: Any) -> Evaluator:
+    from distributed import as_completed
+
+    lazy = [{name: value for name, value in job.arguments.items() if is_lazy(value)} for job in jobs]
+    parts = iter(client.compute([value for values in lazy for value in values.values()]) if any(lazy) else ())
+    level = []
+    for job, values in zip(jobs, lazy, strict=True):
+        job.arguments = {name: value for name, value in job.arguments.items() if name not in values}
+        level.append(client.submit(read_shard, job, {name: next(parts) for name in values}, pure=False))
+    job_of = {future.key: job for future, job in zip(level, jobs, strict=True)}
+    # Only this holds the shards' states, so Dask frees each once it is merged, and redoes it if it is lost.
+    finished = as_completed(level, loop=client.loop)
+    del parts
+    while len(level) > 1:
+        pairs = zip(level[::2], level[1::2], strict=False)
+        level = [client.submit(merge_two, *pair, pure=False) for pair in pairs] + level[len(level) & ~1 :]
+    try:
+        for future in track(finished, "Shards", len(jobs)):
+            if future.status == "error":
+                _of_job(job_of[future.key], future.result)
+        total: Evaluator = level[0].result()
+    finally:
+        finished.clear()
+        client.cancel(level)
+    return total

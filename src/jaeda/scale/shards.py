@@ -1,0 +1,101 @@
+"""One number from data in many pieces."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.result import Result
+from jaeda.engine.evaluator import Evaluator, Specs
+from jaeda.engine.scoring import scored
+from jaeda.inference.settings import Method, Settings
+from jaeda.scale.executors import run_jobs
+from jaeda.scale.jobs import Job, is_lazy
+
+
+def evaluate_shards(
+    task: str,
+    shards: Any,
+    metrics: Specs = None,
+    *,
+    executor: Any = None,
+    ci: float | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    method: Method | None = None,
+    **keywords: Any,
+) -> Result:
+    """What `evaluate` would give on all the shards together. `collect_shards` describes the arguments."""
+    settings = Settings.of(ci, resamples, seed, method)
+    return scored(
+        collect_shards(task, shards, metrics, executor=executor, **keywords)._system("prediction"), settings
+    )
+
+
+def collect_shards(
+    task: str,
+    shards: Any,
+    metrics: Specs = None,
+    *,
+    executor: Any = None,
+    keep_units: bool = True,
+    **keywords: Any,
+) -> Evaluator:
+    """The merged state of all the shards, to compute, save or compare. If one fails, the error names it.
+
+    shards: each is (truth, prediction) as data or paths; or that with a dict of its own `ids`, `by` and
+        further data; or one table that holds both. A Dask DataFrame or Series stands for its partitions.
+    executor: a `concurrent.futures.Executor` or a Dask client. Without one, shards are read here in turn.
+    keywords: as for `evaluate`. `ids`, `by` and `cluster` name a column, or are Dask Series.
+    """
+    each = {
+        name: value for name, value in keywords.items() if name in ("ids", "by", "cluster") or is_lazy(value)
+    }
+    shared = {name: value for name, value in keywords.items() if name not in each}
+    empty = Evaluator(task, metrics, keep_units=keep_units, **shared)
+    if is_lazy(shards) or (isinstance(shards, tuple) and shards and _is_partitioned(shards[0])):
+        shards = [shards]
+    if isinstance(shards, str | Mapping) or not isinstance(shards, Iterable) or hasattr(shards, "columns"):
+        raise InputError(
+            f"shards must be a list of (truth, prediction) pairs, not a {type(shards).__name__}."
+        )
+    pieces = [piece for shard in shards for piece in _partitions({**each, **_arguments(shard)})]
+    if not pieces:
+        raise InputError("There are no shards to evaluate.")
+    total = empty._emptied().merge(
+        run_jobs([Job(n, empty, piece) for n, piece in enumerate(pieces)], executor)
+    )
+    for message in total._warnings:
+        warn(message)
+    return total
+
+
+def _arguments(shard: Any) -> dict[str, Any]:
+    if isinstance(shard, os.PathLike) or is_lazy(shard) or hasattr(shard, "columns"):
+        return {"truth": shard, "pred": None}
+    if isinstance(shard, tuple | list) and len(shard) in (2, 3):
+        truth, pred, *more = shard
+        if not more or isinstance(more[0], Mapping):
+            return {**(more[0] if more else {}), "truth": truth, "pred": pred}
+    raise InputError(f"A shard is (truth, prediction), a table or a pathlib.Path, not {quoted(shard)}.")
+
+
+def _is_partitioned(value: Any) -> bool:
+    return hasattr(type(value), "to_delayed")
+
+
+def _partitions(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    parts = {}
+    for name, value in arguments.items():
+        if _is_partitioned(value):
+            if hasattr(type(value), "rechunk"):  # An array is cut between units only.
+                parts[name] = list(
+                    value.rechunk(dict.fromkeys(range(1, value.ndim), -1)).to_delayed().ravel()
+                )
+            else:
+                parts[name] = value.to_delayed(optimize_graph=True)
+    if len({len(each) for each in parts.values()}) > 1:
+        counts = ", ".join(f"{name} has {len(each)}" for name, each in parts.items())
+        raise InputError(f"The numbers of partitions differ: {counts}.")
+    for values in zip(*parts.values(), strict=True) if parts else [()]:
+        yield arguments | dict(zip(parts, values, strict=True))
