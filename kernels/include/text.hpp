@@ -29,6 +29,16 @@ JAEDA_INLINE uint32_t lowest_bit(uint64_t bits) {
 #endif
 }
 
+JAEDA_INLINE uint32_t highest_bit(uint64_t bits) {
+#if defined(__GNUC__)
+  return 63 - static_cast<uint32_t>(__builtin_clzll(bits));
+#else
+  unsigned long position;
+  _BitScanReverse64(&position, bits);
+  return position;
+#endif
+}
+
 JAEDA_INLINE uint32_t count_bits(uint64_t bits) {
 #if defined(__GNUC__)
   return static_cast<uint32_t>(__builtin_popcountll(bits));
