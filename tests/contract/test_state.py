@@ -1,0 +1,117 @@
+"""However the units arrive, the value is that of one call."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import jaeda
+from tests.contract.helpers import assert_same, every_case, filled, quiet
+
+pytestmark = quiet
+
+
+def random_batches(case, seed, shuffled):
+    random = np.random.default_rng(seed)
+    cuts = np.sort(random.choice(np.arange(1, case.size), min(4, case.size - 1), replace=False))
+    return [part.tolist() for part in np.split(random.permutation(case.size) if shuffled else np.arange(case.size), cuts)]
+
+
+def depends_on_order(case):
+    return not case.has_ids and any(s.order_matters for s in filled(case, [0])._plan.statistics)
+
+
+@every_case
+@pytest.mark.parametrize("keep_units", [True, False], ids=["full", "compact"])
+def test_any_batching_gives_the_one_shot_value(case, keep_units):
+    expected = jaeda.evaluate(case.task, metrics=case.specs, **case.data())
+    singles = [[unit] for unit in range(case.size)]
+    for batches in (singles, random_batches(case, 0, shuffled=not depends_on_order(case))):
+        result = filled(case, *batches, keep_units=keep_units).compute()
+        assert_same(result, expected)
+        assert result.units == expected.units
+        assert [score.signature for score in result.values()] == [score.signature for score in expected.values()]
+
+
+@every_case
+@pytest.mark.parametrize("seed", [1, 2])
+def test_any_merge_order_gives_the_one_shot_value(case, seed):
+    parts = [jaeda.Evaluator(case.task, case.specs)]
+    for units in random_batches(case, seed, shuffled=True):
+        parts.append(jaeda.Evaluator(case.task, case.specs))
+        parts[-1].update(**case.data(units), ids=None if case.has_ids else units)
+    random = np.random.default_rng(seed)
+    while len(parts) > 1:
+        random.shuffle(parts)
+        parts[0].merge(parts.pop())
+    assert_same(parts[0].compute(), filled(case).compute())
+
+
+@every_case
+@pytest.mark.parametrize("keep_units", [True, False], ids=["full", "compact"])
+def test_state_survives_saving_and_pickling(case, keep_units, tmp_path):
+    half = case.size // 2
+    first = filled(case, range(half), keep_units=keep_units)
+    first.save(tmp_path / "state.jaeda")
+    restored = jaeda.Evaluator(case.task, case.specs, keep_units=keep_units)
+    restored.load_state_dict(first.state_dict())
+    for copy in (jaeda.Evaluator.load(tmp_path / "state.jaeda"), pickle.loads(pickle.dumps(first)), restored):
+        assert copy.compute().to_dict() == first.compute().to_dict()
+        copy.update(**case.data(range(half, case.size)))
+        assert_same(copy.compute(), filled(case).compute())
+
+
+@every_case
+def test_compact_state_does_not_grow(case):
+    if not case.constant_memory:
+        assert filled(case, keep_units=False).units == case.size
+        return
+    evaluator = jaeda.Evaluator(case.task, case.constant_memory, keep_units=False)
+    sizes = []
+    for turn in range(12):
+        evaluator.update(**case.data(names=range(turn * case.size, (turn + 1) * case.size)))
+        sizes.append(len(evaluator.state_dict()["jaeda_state"]))
+    assert sizes[-1] <= sizes[1] + 16
+
+
+def scribble_on(value):
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.flags.writeable:
+        value[...] = 0
+    elif isinstance(value, dict | list):
+        for item in list(value.values()) if isinstance(value, dict) else value:
+            scribble_on(item)
+        value.clear()
+
+
+@every_case
+@pytest.mark.parametrize("keep_units", [True, False], ids=["full", "compact"])
+def test_update_copies_what_it_keeps(case, keep_units):
+    data = pickle.loads(pickle.dumps(case.data()))
+    evaluator = jaeda.Evaluator(case.task, case.specs, keep_units=keep_units)
+    evaluator.update(**data)
+    scribble_on(data)
+    assert_same(evaluator.compute(), filled(case).compute())
+
+
+@every_case
+def test_a_repeated_id_counts_once_unless_its_data_differs(case):
+    def with_again(units, names):
+        evaluator = jaeda.Evaluator(case.task, case.specs)
+        evaluator.update(**case.data(), ids=None if case.has_ids else list(range(case.size)))
+        evaluator.update(**case.data(units, names=names), ids=None if case.has_ids else names)
+        return evaluator.compute()
+
+    result = with_again([0, 1], [0, 1])
+    assert_same(result, filled(case).compute())
+    assert any("count once" in warning for warning in result.warnings)
+    with pytest.raises(jaeda.InputError, match="repeated with different data"):
+        with_again(list(range(1, case.size)), list(range(case.size - 1)))
+
+
+@every_case
+def test_the_thread_count_changes_nothing(case, monkeypatch):
+    documents = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("JAEDA_THREADS", threads)
+        documents.append(filled(case).compute(ci=0.9, resamples=24, method="bootstrap").to_dict())
+    assert documents[0] == documents[1]
