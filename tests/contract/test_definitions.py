@@ -62,7 +62,9 @@ def test_empty_input_is_refused(case):
         jaeda.evaluate(case.task, metrics=case.specs, **case.data([]))
 
 
-@pytest.mark.parametrize("case", [case for case in all_cases() if not case.has_ids], ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [case for case in all_cases() if not case.has_ids], ids=lambda case: case.name
+)
 def test_unequal_lengths_are_refused_with_both(case):
     data, shorter = case.data(), case.data(range(case.size - 1))
     short = {"by": ["x"] * (case.size - 1)} if data.get("pred") is None else {"pred": shorter["pred"]}

@@ -14,7 +14,10 @@ pytestmark = quiet
 def random_batches(case, seed, shuffled):
     random = np.random.default_rng(seed)
     cuts = np.sort(random.choice(np.arange(1, case.size), min(4, case.size - 1), replace=False))
-    return [part.tolist() for part in np.split(random.permutation(case.size) if shuffled else np.arange(case.size), cuts)]
+    return [
+        part.tolist()
+        for part in np.split(random.permutation(case.size) if shuffled else np.arange(case.size), cuts)
+    ]
 
 
 def depends_on_order(case):
@@ -30,7 +33,9 @@ def test_any_batching_gives_the_one_shot_value(case, keep_units):
         result = filled(case, *batches, keep_units=keep_units).compute()
         assert_same(result, expected)
         assert result.units == expected.units
-        assert [score.signature for score in result.values()] == [score.signature for score in expected.values()]
+        assert [score.signature for score in result.values()] == [
+            score.signature for score in expected.values()
+        ]
 
 
 @every_case

@@ -58,7 +58,9 @@ def test_intervals_are_ordered_and_in_range(case, method):
 @pytest.mark.parametrize("keep_units", [True, False], ids=["full", "compact"])
 def test_a_slice_is_a_subset(case, keep_units):
     evaluator = jaeda.Evaluator(case.task, case.specs, keep_units=keep_units)
-    evaluator.update(**case.data(), by={"half": ["앞" if 2 * u < case.size else "뒤" for u in range(case.size)]})
+    evaluator.update(
+        **case.data(), by={"half": ["앞" if 2 * u < case.size else "뒤" for u in range(case.size)]}
+    )
     later = [unit for unit in range(case.size) if 2 * unit >= case.size]
     assert_same(evaluator.compute().slices["half=뒤"], filled(case, later).compute())
 
@@ -81,7 +83,11 @@ def test_stacked_systems_score_as_each_does_alone(case):
 
     results = [filled(case, system=system).compute() for system in (0, 1)]
     for (metric, before), (_, after) in zip(*(result._rows.scored() for result in results), strict=True):
-        if metric.measure.swappable and not metric.definition.no_interval and results[0][metric.spec].labels is None:
+        if (
+            metric.measure.swappable
+            and not metric.definition.no_interval
+            and results[0][metric.spec].labels is None
+        ):
             with np.errstate(all="ignore"):
                 scorer = metric.measure.prepare(concatenate([before, after]))
                 values = [scorer(np.repeat(sides, case.size)) for sides in ([1.0, 0.0], [0.0, 1.0])]

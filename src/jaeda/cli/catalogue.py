@@ -71,7 +71,7 @@ def list_metrics(task: _Task = None, as_json: _Json = False) -> None:
     for each in tasks:
         definitions = list(each.definitions.values())
         if task:
-            columns = {
+            columns: dict[str, list[Any]] = {
                 "metric": [shown_name(definition) for definition in definitions],
                 "range": [range_of(definition) for definition in definitions],
                 "better": [definition.better for definition in definitions],

@@ -32,7 +32,7 @@ def as_array(value: Any, name: str) -> Array:
     array = value if type(value) is np.ndarray else _converted(value, name)
     if array.ndim == 0:
         raise InputError(f"{_opening(name)} must be a sequence, not the single value {quoted(value)}.")
-    if array.dtype.name == "bfloat16" if array.dtype.kind == "V" else False:
+    if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
         return array.astype(np.float32)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
@@ -66,7 +66,7 @@ def _from_python(value: Any, name: str) -> Array:
     if isinstance(value, str | bytes | Mapping | Set):
         raise InputError(f"{_opening(name)} must be a sequence, not a {type(value).__name__}.")
     if isinstance(value, Iterator) or (isinstance(value, Sized) and not hasattr(value, "__getitem__")):
-        value = list(value)  # type: ignore[call-overload]
+        value = list(value)  # type: ignore[arg-type]
     if isinstance(value, list | tuple) and value:
         if isinstance(value[0], str):
             return np.fromiter(value, object, len(value))

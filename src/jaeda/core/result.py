@@ -116,7 +116,7 @@ class Result(Presentable, Mapping[str, Score]):
         return self._rows.ids()
 
     def per_unit(self, spec: str | None = None) -> dict[Any, float]:
-        """Each unit's own score, by its id or else its index. By default, of the first metric that has one."""
+        """Each unit's own score, by its id or else its index; by default, of the first metric with one."""
         values = self._unit_scores(spec)[1].tolist()
         return dict(zip(self.ids or range(len(values)), values, strict=True))
 
@@ -143,7 +143,7 @@ class Result(Presentable, Mapping[str, Score]):
     def to_flat_dict(self, prefix: str = "") -> dict[str, float]:
         """One number a key, for MLflow, W&B or TensorBoard: `ndcg@10` becomes `ndcg_at_10`."""
         flat: dict[str, float] = {}
-        for name, part in {None: self, **self.slices}.items():
+        for name, part in self._parts():
             for spec, score in part.metrics.items():
                 for label, value, low, high in score._entries():
                     key = prefix + "/".join(_key(word) for word in (name, spec, label) if word is not None)
@@ -157,6 +157,9 @@ class Result(Presentable, Mapping[str, Score]):
     def to_frame(self) -> Any:
         """A Polars frame with a row for each metric, of the whole and of each slice."""
         return _report("frames").scores_frame([self])
+
+    def _parts(self) -> list[tuple[str | None, "Result"]]:
+        return [(None, self), *self.slices.items()]
 
     def _page(self) -> Page:
         page: Page = _report("pages").page_of(self)

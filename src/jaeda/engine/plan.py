@@ -56,7 +56,8 @@ class Plan:
                 for a, b in ((mine, theirs), (theirs, mine))
             ]
             raise InputError(
-                f"Cannot merge states with different metrics or options: one has {only[0]}, the other {only[1]}."
+                "Cannot merge states with different metrics or options: "
+                f"one has {only[0]}, the other {only[1]}."
             )
         pairs = sorted({(index, theirs[spec]) for spec, index in mine.items()})
         if len(pairs) != len(self.statistics):

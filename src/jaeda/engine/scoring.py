@@ -117,7 +117,7 @@ def _result(name: str, scores: Scores, settings: Settings, whole: Result | None)
 def _score(subject: Subject, interval: Interval | None, signature: str) -> Score:
     measure, labels = subject.metric.measure, None
     if np.ndim(subject.value):
-        labels = list(measure.keys(subject.rows) if measure.keys else range(len(subject.value)))
+        labels = list(measure.keys(subject.rows) if measure.keys else range(np.size(subject.value)))
     score = Score(subject.value, signature, labels=labels, better=subject.metric.definition.better)
     if interval is None:
         return score

@@ -53,7 +53,12 @@ def _interval(value: Value, values: Array, jackknife: "Array | None", level: flo
     if values.ndim == 1:
         return Resampled(*_ends(value, values, jackknife, level), values)
     ends = [
-        _ends(value[entry], values[:, entry], None if jackknife is None else jackknife[:, entry], level)
+        _ends(
+            np.ravel(value)[entry],
+            values[:, entry],
+            None if jackknife is None else jackknife[:, entry],
+            level,
+        )
         for entry in range(values.shape[1])
     ]
     low, high = np.array(ends, np.float64).reshape(-1, 2).T

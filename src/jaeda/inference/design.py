@@ -86,7 +86,7 @@ class Design:
         return self._spread(coins.astype(np.float64))
 
     def jackknife(self, seed: int) -> tuple[int, Callable[[int], Array]]:
-        """A number of random parts, and the weights that leave out each. Its cost never grows quadratically."""
+        """A bounded number of random parts, and the weights that leave out each."""
         parts = min(self.draws, _JACKKNIFE_GROUPS)
         if self.cells is None:
             part_of = self._spread(np.random.default_rng(seed).permutation(self.draws) % parts)

@@ -61,7 +61,8 @@ def intervals(
 
 
 def _unsuited(settings: Settings, specs: Sequence[str]) -> str:
-    return f"method={settings.method} needs {_NEEDS[str(settings.method)]}, so it does not suit {', '.join(specs)}."
+    needs = _NEEDS[str(settings.method)]
+    return f"method={settings.method} needs {needs}, so it does not suit {', '.join(specs)}."
 
 
 def has_interval(subject: Subject) -> bool:
@@ -120,7 +121,5 @@ def _checked(interval: Interval, subject: Subject, settings: Settings) -> Interv
     if np.ndim(low):
         return Interval(low, high, interval.method, interval.undefined)
     if low == high and math.isfinite(low):
-        warn(
-            f"The interval of {spec} has no width, since this data shows no variation. It understates the doubt."
-        )
+        warn(f"The interval of {spec} has no width: this data does not vary, so it understates the doubt.")
     return Interval(float(low), float(high), interval.method, interval.undefined)

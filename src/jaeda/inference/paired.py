@@ -68,7 +68,8 @@ def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = Tr
         for pair, design in testable:
             _choose_test(pair, design, settings)
     if unsuited := dict.fromkeys(pair.spec for pair, _ in testable if settings.test not in (None, pair.test)):
-        message = f"test={settings.test} needs {_NEEDS[str(settings.test)]}, so it does not suit {', '.join(unsuited)}."
+        needs = _NEEDS[str(settings.test)]
+        message = f"test={settings.test} needs {needs}, so it does not suit {', '.join(unsuited)}."
         if strict and all(pair.test != settings.test for pair, _ in testable):
             raise InputError(f"{message} Use test=bootstrap.")
         warn(f"{message} The usual test is used there.")
@@ -150,8 +151,8 @@ def _bootstrap(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None
         pair.ci = drawn.low, drawn.high
         if drawn.undefined:
             warn(
-                f"The difference in {pair.spec} is undefined on {drawn.undefined:,} of {settings.resamples:,} "
-                "resamples, which are left out."
+                f"The difference in {pair.spec} is undefined on {drawn.undefined:,} of "
+                f"{settings.resamples:,} resamples, which are left out."
             )
         if pair.test == "bootstrap":
             # The level at which the percentile interval would just reach 0.

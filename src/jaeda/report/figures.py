@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from jaeda.core.details import Confusion, Curves, Detail, Forest, Table
 from jaeda.core.rows import Array
@@ -134,11 +135,10 @@ def _curves(detail: Curves) -> tuple[Axes, str]:
     if detail.log_log:
         axes.set(xscale="log", yscale="log")
         for axis in (axes.xaxis, axes.yaxis):
-            few = axis.get_view_interval()[1] < 30 * axis.get_view_interval()[0]
-            axis.set_major_formatter(lambda value, _: f"{value:,.6g}")
-            axis.set_minor_formatter(
-                lambda value, _, few=few: f"{value:,.6g}" * (few and f"{value:e}"[0] in "25")
-            )
+            low, high = axis.get_view_interval()
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+            axis.set_major_formatter("{x:,.10g}")
+            axis.set_minor_formatter(NullFormatter())
     axes.set(xlabel=visible(detail.x_label), ylabel=visible(detail.y_label))
     axes.grid()
     if named and total > 1:

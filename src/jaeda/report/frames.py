@@ -16,7 +16,7 @@ _DIFFERENCE |= {"test": str, "p_value": float, "p_adjusted": float}
 def scores_frame(systems: Sequence[Result], comparison: Comparison | None = None) -> pl.DataFrame:
     """The columns are the same for all data: `slice` and `label` are null where they do not apply."""
     differences: dict[tuple[str, str | None, str], list[Any]] = {}
-    for name, rows in {None: comparison.comparisons, **comparison.slices}.items() if comparison else ():
+    for name, rows in [(None, comparison.comparisons), *comparison.slices.items()] if comparison else ():
         for row in rows:
             tested = [
                 row.baseline,
@@ -34,8 +34,8 @@ def scores_frame(systems: Sequence[Result], comparison: Comparison | None = None
             *(score.method, score.signature, *differences.get((system.name, name, spec), untested)),
         ]
         for system in systems
-        for name, part in {None: system, **system.slices}.items()
+        for name, part in system._parts()
         for spec, score in part.metrics.items()
         for label, *numbers in score._entries()
     ]
-    return pl.DataFrame(records, _SCORE | (_DIFFERENCE if comparison else {}), orient="row")
+    return pl.DataFrame(records, _SCORE | _DIFFERENCE if comparison else _SCORE, orient="row")

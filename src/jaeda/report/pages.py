@@ -146,8 +146,8 @@ def _differences(title: str, groups: Mapping[str, Sequence[Difference]], compari
         "p (Holm)",
     ]
     note = (
-        f"{others[0] if len(others) == 1 else 'Each system'} minus {baseline}. A difference is significant if "
-        f"its p-value, adjusted for all the rows of this table, is at most {1 - comparison.level:.4g}."
+        f"{others[0] if len(others) == 1 else 'Each system'} minus {baseline}. A difference is significant "
+        f"if its p-value, adjusted for all the rows of this table, is at most {1 - comparison.level:.4g}."
     )
     return _table(title, [*header, "verdict"], rows, note)
 

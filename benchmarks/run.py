@@ -1,0 +1,153 @@
+"""Races each workload against its peer: `python -m benchmarks.run [NAME...] [--scale 10]`.
+
+A workload's time and its memory are measured in two fresh processes. The exit code is 1 if values
+disagree, or a step or a memory limit is missed.
+"""
+
+import argparse
+import ctypes
+import gc
+import json
+import re
+import statistics
+import subprocess
+import sys
+import time
+import warnings
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.race import ROOT, SHARED, WORKLOADS, Timed, Workload
+
+_ROUNDS = 5
+_SECONDS_A_SIDE = 12.0
+
+
+def timed(call) -> Timed:
+    """The median over about 0.2 s of calls, or of the one call that takes longer."""
+    gc.collect()
+    seconds, start = [], time.perf_counter()
+    while not seconds or time.perf_counter() - start < 0.2:
+        before = time.perf_counter()
+        value = call()
+        seconds.append(value.seconds if isinstance(value, Timed) else time.perf_counter() - before)
+    return Timed(value.value if isinstance(value, Timed) else value, statistics.median(seconds))
+
+
+def flat(value) -> list[float]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [number for item in value for number in flat(item)]
+    return np.ravel(value).astype(float).tolist()
+
+
+def measure_time(workload: Workload, scale: int, with_peer: bool) -> dict:
+    race = workload.prepare(scale)
+    sides = {"ours": race.ours, "peer": race.peer} if with_peer else {"ours": race.ours}
+    first = {side: timed(call) for side, call in sides.items()}
+    seconds = {side: [first[side].seconds] for side in sides}
+    for _ in range(_ROUNDS):  # The sides take turns, so that a busy spell slows both.
+        for side, call in sides.items():
+            if len(seconds[side]) < 2 or sum(seconds[side]) < _SECONDS_A_SIDE:
+                seconds[side].append(timed(call).seconds)
+    # The first round paid for imports.
+    figures: dict = {side: statistics.median(times[1:]) for side, times in seconds.items()}
+    if with_peer and race.tolerance is not None:
+        ours, peer = flat(first["ours"].value), flat(first["peer"].value)
+        if len(ours) != len(peer) or not np.allclose(ours, peer, race.tolerance, race.tolerance):
+            figures["disagreement"] = f"{ours} against {peer}"
+    return figures
+
+
+def megabytes(field: str) -> float:
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+
+def measure_memory(workload: Workload, scale: int) -> dict:
+    if sys.platform != "linux":
+        return {}
+    race = workload.prepare(scale)
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Else the call could reuse, unseen, what making the input freed.
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    race.ours()
+    return {"peak": megabytes("VmHWM"), "above_input": megabytes("VmHWM") - before}
+
+
+def in_child(name: str, what: str, scale: int) -> dict:
+    words = [sys.executable, "-m", "benchmarks.run", name, "--scale", str(scale), "--measure", what]
+    done = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
+    return {"failed": done.returncode} if done.returncode else json.loads(done.stdout.splitlines()[-1])
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def race_row(workload: Workload) -> tuple[list[str], list[str]]:
+    figures = in_child(workload.name, "time", 1) | in_child(workload.name, "memory", 1)
+    if "failed" in figures:
+        return [workload.title, "failed"], ["it failed"]
+    ratio, limit = figures["peer"] / figures["ours"], workload.memory_limit_mb
+    memory = figures.get("above_input" if workload.memory_above_input or not limit else "peak")
+    faults = [f"the values disagree: {figures['disagreement']}"] if "disagreement" in figures else []
+    faults += [f"{ratio:.2f}× is under its step"] * (ratio < workload.step)
+    faults += ["it is over its memory limit"] * bool(limit and memory and memory > limit)
+    plus = "" if limit and not workload.memory_above_input else "+"
+    shown = "" if memory is None else f"{plus}{memory:.0f} MB" + (f" (limit {limit:g})" if limit else "")
+    times = [duration(figures["peer"]), duration(figures["ours"]), f"**{ratio:.3g}×**"]
+    marks = [f"{workload.step:.3g}×", f"{workload.goal:g}×" if workload.goal else ""]
+    return [workload.title, workload.peer, *times, *marks, shown], faults
+
+
+def growth_row(workload: Workload, scale: int) -> tuple[list[str], list[str]]:
+    small, large = (
+        in_child(workload.name, "ours", s) | in_child(workload.name, "memory", s) for s in (1, scale)
+    )
+    if "failed" in small | large:
+        return [workload.title, "failed"], ["it failed"]
+    growth = large["ours"] / small["ours"]
+    memory = [f"+{figures.get('above_input', 0):.0f} MB" for figures in (small, large)]
+    row = [workload.title, duration(small["ours"]), duration(large["ours"]), f"{growth:.1f}×", *memory]
+    return row, [f"its time grows {growth:.1f}×"] * (growth > 1.2 * scale)
+
+
+def main() -> int:
+    for file in sorted(Path(__file__).with_name("workloads").glob("*.py")):
+        import_module(f"benchmarks.workloads.{file.stem}")
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Names: {', '.join(WORKLOADS)}")
+    parser.add_argument("names", nargs="*", help="only the workloads whose name holds one of these")
+    parser.add_argument("--scale", type=int, default=1, help="compare our cost at this size with that at 1")
+    parser.add_argument("--measure", choices=["time", "ours", "memory"], help=argparse.SUPPRESS)
+    asked = parser.parse_args()
+    if asked.measure:
+        warnings.simplefilter("ignore")
+        workload = WORKLOADS[asked.names[0]]
+        if asked.measure == "memory":
+            print(json.dumps(measure_memory(workload, asked.scale)))
+        else:
+            print(json.dumps(measure_time(workload, asked.scale, with_peer=asked.measure == "time")))
+        return 0
+    if not SHARED.is_dir():
+        print("The text and COCO workloads will fail: they need the data in ../shared.", file=sys.stderr)
+    header = ["Workload", "Peer", "Peer time", "jaeda", "Ratio", "Step", "Goal", "Peak memory"]
+    if asked.scale > 1:
+        header = ["Workload", "Time", f"At {asked.scale}×", "Growth", "Memory", f"At {asked.scale}×"]
+    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    misses = []
+    for name, workload in WORKLOADS.items():
+        if not asked.names or any(part in name for part in asked.names):
+            row, faults = growth_row(workload, asked.scale) if asked.scale > 1 else race_row(workload)
+            print(f"| {' | '.join(row)} |", flush=True)
+            misses += [f"{name}: {fault}" for fault in faults]
+    print("\n".join(misses), file=sys.stderr)
+    return 1 if misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
