@@ -25,7 +25,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaeda.core.arrays import Place, at_index
+from jaeda.core.arrays import Place, as_numbers, as_vector, at_index, require_same_length
 from jaeda.core.errors import InputError
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.rows import Array, Coded
@@ -103,6 +103,13 @@ class Values(NamedTuple):
     place: Place = at_index
     names: Sequence[str] = ()
     """The table's columns that the values came from."""
+
+    def vector(self, name: str, size: int | None = None) -> "Values":
+        """The same as an array of one finite number a row. `size` is the length of the truth."""
+        array = as_vector(as_numbers(self.values, name, place=self.place), name)
+        if size is not None:
+            require_same_length(size, len(array), "the truth", name)
+        return Values(array, self.place, self.names)
 
 
 class Examples(NamedTuple):

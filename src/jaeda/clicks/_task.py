@@ -1,0 +1,132 @@
+"""Reads and checks clicks: a row for each impression, or rows of counts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jaeda.clicks._details import details
+from jaeda.clicks._rows import Clicks
+from jaeda.core.arrays import as_labels, as_sample_weight, require_same_length
+from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.inputs import Inputs, Keyword
+from jaeda.core.rows import Array
+from jaeda.core.task import Task, Usual
+from jaeda.io.examples import (
+    PRED_NAMES,
+    SAMPLE_WEIGHT,
+    SCORE_COLUMNS,
+    TABLE_KEYWORDS,
+    TRUTH_NAMES,
+    Role,
+    Roles,
+    Values,
+    read_examples,
+)
+
+_ROLES = Roles(
+    truth=Role("number", ("click", "clicks", "clicked", "is_click", "클릭", "클릭수", *TRUTH_NAMES)),
+    pred=Role("number", (*PRED_NAMES, "pctr", "p_click", "probability", "prob", "score"), optional=True),
+    further={
+        "impressions": Role("number", ("impressions", "노출수")),
+        "groups": Role("id"),
+        "sample_weight": Role("number"),
+    },
+)
+_MOST_COUNTED = 2**53
+
+
+def _intake(inputs: Inputs) -> Iterator[Clicks]:
+    for examples in read_examples(inputs, _ROLES):
+        truth, further = examples.truth.vector("the truth"), examples.further
+        size = len(truth.values)
+        pred = examples.pred and examples.pred.vector("the prediction", size)
+        if "impressions" in further:
+            clicks, non_clicks = _counts(truth, further["impressions"].vector("impressions", size))
+        else:
+            clicks, non_clicks = _clicked(truth), None
+        groups = None
+        if given := further.get("groups"):
+            groups = as_labels(given.values, "groups", place=given.place)
+            require_same_length(size, len(groups), "the truth", "groups")
+        weight = further.get("sample_weight")
+        yield Clicks(
+            size=size,
+            ids=examples.ids,
+            columns=examples.columns,
+            clicks=clicks,
+            non_clicks=non_clicks,
+            weight=weight and as_sample_weight(weight.values, size, place=weight.place),
+            pred=pred,
+            groups=groups,
+        )
+
+
+def _clicked(truth: Values) -> Array:
+    if truth.values.dtype == bool:
+        return np.asarray(truth.values)
+    clicked: Array = truth.values == 1
+    if np.count_nonzero(clicked) != np.count_nonzero(truth.values):
+        index = int(np.argmax(truth.values != clicked))
+        value = truth.values[index]
+        advice = " If rows hold counts, give impressions too." if value > 1 else ""
+        advice = " The clicks come first, and the prediction second." if 0 < value < 1 else advice
+        raise InputError(f"A click is 0 or 1, but the truth has {quoted(value)} at {truth.place(index)}.{advice}")
+    return clicked
+
+
+def _counts(truth: Values, impressions: Values) -> tuple[Array, Array]:
+    clicks, shown = _whole(truth, "the truth"), _whole(impressions, "impressions")
+    if (excess := clicks > shown).any():
+        index = int(excess.argmax())
+        raise InputError(
+            f"There are more clicks than impressions at {truth.place(index)}: {clicks[index]} and {shown[index]}."
+        )
+    return clicks, shown - clicks
+
+
+def _whole(side: Values, name: str) -> Array:
+    values = side.values.astype(np.float64, copy=False)
+    if (odd := (values < 0) | (values >= _MOST_COUNTED) | (values != np.floor(values))).any():
+        index = int(odd.argmax())
+        raise InputError(
+            f"Counts are whole numbers from 0 to 2^53, but {name} has {quoted(side.values[index])} "
+            f"at {side.place(index)}."
+        )
+    return np.asarray(values.astype(np.int64))
+
+
+def _usual(batch: Clicks) -> Usual:
+    if batch.pred is None:
+        return ["ctr"]
+    ranking = ["roc_auc"] if batch.groups is None else ["roc_auc", "group_auc"]
+    if (index := batch.first_improbable()) is not None:
+        warn(
+            f"The prediction has {quoted(batch.scores()[index])} at {batch.pred.place(index)}, which is not a "
+            "probability, so log_loss and normalized_entropy are left out."
+        )
+        return ["ctr", *ranking]
+    return ["ctr", "log_loss", "normalized_entropy", *ranking]
+
+
+TASK = Task(
+    "clicks",
+    summary="Click-through rate, and how well predicted probabilities fit and rank the clicks.",
+    unit="row",
+    files="A table with a row for each impression, or with counts of clicks and impressions.",
+    intake=_intake,
+    usual=_usual,
+    keywords=(
+        *TABLE_KEYWORDS,
+        SCORE_COLUMNS,
+        Keyword(
+            "impressions",
+            "How many impressions each row stands for. The truth then counts its clicks.",
+            "column",
+            every_metric=True,
+        ),
+        Keyword("groups", "The user or request of each row, for group_auc.", "column"),
+        SAMPLE_WEIGHT,
+    ),
+    details=details,
+    streams=True,
+)

@@ -1,0 +1,82 @@
+"""Reads and checks a regression's input."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jaeda.core.arrays import as_numbers, as_sample_weight, require_same_length
+from jaeda.core.errors import InputError
+from jaeda.core.inputs import Inputs
+from jaeda.core.task import Task
+from jaeda.io.examples import (
+    PRED_NAMES,
+    SAMPLE_WEIGHT,
+    TABLE_KEYWORDS,
+    TRUTH_NAMES,
+    Role,
+    Roles,
+    Values,
+    read_examples,
+)
+from jaeda.regression._details import details
+from jaeda.regression._errors import Numbers, as_matrix
+
+_ROLES = Roles(
+    truth=Role("number", TRUTH_NAMES),
+    pred=Role("number", (*PRED_NAMES, "forecast", "fitted")),
+    further={"sample_weight": Role("number")},
+)
+
+
+def _intake(inputs: Inputs) -> Iterator[Numbers]:
+    for examples in read_examples(inputs, _ROLES):
+        assert examples.pred is not None
+        truth, pred = _outputs(examples.truth, "the truth"), _outputs(examples.pred, "the prediction")
+        size = len(truth.values)
+        require_same_length(size, len(pred.values))
+        if size and truth.values.shape != pred.values.shape:
+            true, predicted = (as_matrix(side.values).shape[1] for side in (truth, pred))
+            raise InputError(f"The outputs differ in number: the truth has {true} and the prediction {predicted}.")
+        if truth.values.ndim == 2 and "pred_column" not in inputs.keywords:
+            pred = _in_order_of(truth, pred)
+        weight = examples.further.get("sample_weight")
+        yield Numbers(
+            size=size,
+            ids=examples.ids,
+            columns=examples.columns,
+            truth=truth,
+            pred=pred,
+            weight=weight and as_sample_weight(weight.values, size, place=weight.place),
+            outputs=examples.truth.names if len(examples.truth.names) > 1 else (),
+        )
+
+
+def _outputs(side: Values, name: str) -> Values:
+    array = as_numbers(side.values, name, check=False, place=side.place)
+    if array.ndim > 2 or (len(array) and not array.size):
+        raise InputError(f"Expected a number or a row of numbers for each example, but {name} has the shape {array.shape}.")
+    names = side.names or (_frame_columns(side.values) if array.ndim == 2 else ())
+    return Values(array[:, 0] if array.shape[1:] == (1,) else array, side.place, names)
+
+
+def _frame_columns(frame: Any) -> list[str]:
+    return [str(name) for name in getattr(frame, "column_names", getattr(frame, "columns", ()))]
+
+
+def _in_order_of(truth: Values, pred: Values) -> Values:
+    """Outputs that have the same names on both sides pair by name."""
+    if truth.names == pred.names or sorted(set(truth.names)) != sorted(pred.names):
+        return pred
+    return Values(pred.values[:, [pred.names.index(name) for name in truth.names]], pred.place, truth.names)
+
+
+TASK = Task(
+    "regression",
+    summary="Predicted numbers against true ones, with one output or many.",
+    unit="example",
+    files="One table with both, two tables, or two .npy files.",
+    intake=_intake,
+    usual=("rmse", "mae", "r2"),
+    keywords=(*TABLE_KEYWORDS, SAMPLE_WEIGHT),
+    details=details,
+    streams=True,
+)
