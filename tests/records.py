@@ -1,0 +1,123 @@
+"""Files that are made from the source and committed: `python -m tests.records` rewrites them."""
+
+import dataclasses
+import inspect
+from importlib import import_module
+from pathlib import Path
+
+import jaeda
+from jaeda.cli.app import application
+from jaeda.cli.catalogue import experiments, facts_of, shown_name
+from jaeda.core.spec import format_value
+from jaeda.engine.tasks import MODULES, find_task
+
+ROOT = Path(__file__).resolve().parents[1]
+SAVED = ROOT / "tests" / "saved"
+
+
+def public_modules():
+    fields = [name for name in jaeda.__all__ if inspect.ismodule(getattr(jaeda, name))]
+    return [jaeda, *(getattr(jaeda, name) for name in fields)]
+
+
+def _parameters(name, function):
+    yield f"{name}()"
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        where = f"{position}: " if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else ""
+        default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+        if parameter.name != "self":
+            yield f"{name}({where}{'**' * (parameter.kind == parameter.VAR_KEYWORD)}{parameter.name}{default})"
+
+
+def _members(name, kind):
+    yield name
+    if kind is jaeda.Evaluator:
+        yield from _parameters(name, kind)
+    fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    own = {member for base in kind.__mro__ if base.__module__.startswith("jaeda") for member in vars(base)}
+    for member in sorted(member for member in {*own, *fields} if not member.startswith("_")):
+        value = getattr(kind, member, None)
+        yield from _parameters(f"{name}.{member}", value) if inspect.isroutine(value) else [f"{name}.{member}"]
+
+
+def surface():
+    """A line for each promise, so that adding to the surface only adds lines."""
+    lines = []
+    for module in public_modules():
+        for member in sorted(module.__all__):
+            name, value = f"{module.__name__}.{member}", getattr(module, member)
+            if inspect.isclass(value):
+                lines += _members(name, value)
+            else:
+                lines += _parameters(name, value) if callable(value) else [name]
+    for name, command in application("--help").commands.items():
+        lines += [f"jaeda {name} {flag}" for p in command.params for flag in [*p.opts, *p.secondary_opts] if flag[0] == "-"]
+    for name in MODULES:
+        task = find_task(name)
+        lines += [f"{name} keyword {keyword}" for keyword in task.keywords]
+        for definition in task.definitions.values():
+            lines.append(f"{name} metric {definition.name}")
+            for option in definition.options.values():
+                lines += [f"{name} metric {definition.name}({option.name}={word})" for word in option.words]
+    return "\n".join(lines) + "\n"
+
+
+def _escaped(text):
+    return text.replace("|", "\\|").replace("*", "\\*").replace("<", "&lt;").replace("[", "\\[")
+
+
+def metric_reference():
+    blocks = [
+        "# Metric reference",
+        "`make records` writes this page from the metrics' definitions. `jaeda explain NAME` prints the same.",
+    ]
+    for name in MODULES:
+        task = find_task(name)
+        blocks += [f"## {name}", f"{_escaped(task.summary)} A unit is one {task.unit}."]
+        functions = {
+            vars(function).get("definition"): f"{module.__name__}.{member}"
+            for module in public_modules()
+            for member in module.__all__
+            if inspect.isfunction(function := getattr(module, member))
+        }
+        options = {}
+        for definition in task.definitions.values():
+            facts = [f"- **{label}:** {_escaped(text)}" for label, text in facts_of(definition).items()]
+            defaults = [f"`{name}={format_value(option.default)}`" for name, option in definition.options.items()]
+            facts += [f"- **Options:** {', '.join(defaults)}"] * bool(defaults)
+            facts += [f"- **Function:** `{functions.get(definition)}`"] * (definition in functions)
+            blocks += [f"### {_escaped(shown_name(definition))}", _escaped(definition.summary), "\n".join(facts)]
+            options |= {(o.name, o.allowed(), o.help.text): None for o in definition.options.values()}
+        rows = [f"| `{name}` | {_escaped(takes)} | {_escaped(text)} |" for name, takes, text in options]
+        blocks += [f"### Options of {name}", "\n".join(["| Option | Takes | Meaning |", "|---|---|---|", *rows])] * bool(rows)
+    blocks.append("## Experiments on a recommender")
+    for each in experiments().values():
+        facts = {"Formula": each.formula, "When to use": each.use, "Reference": each.reference}
+        lines = [f"- **{label}:** {_escaped(' '.join(text.split()))}" for label, text in facts.items()]
+        blocks += [f"### {each.name}", _escaped(each.summary), "\n".join(lines)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def save_missing_states():
+    """A state that has been saved is never written again: it stands for the files that users hold."""
+    import json
+
+    helpers = import_module("tests.contract.helpers")
+    SAVED.mkdir(exist_ok=True)
+    values_file = SAVED / "values.json"
+    values = json.loads(values_file.read_text()) if values_file.exists() else {}
+    for case in import_module("tests.contract.case").all_cases():
+        for kind in ("full", "compact"):
+            if not (path := SAVED / f"{case.name}.{kind}.jaeda").exists():
+                evaluator = helpers.filled(case, range(min(case.size, 12)), keep_units=kind == "full")
+                evaluator.save(path)
+                metrics = evaluator.compute().to_dict()["systems"][0]["metrics"]
+                values[path.name] = {spec: score["value"] for spec, score in metrics.items()}
+    lines = [f"{json.dumps(name)}: {json.dumps(each, ensure_ascii=False)}" for name, each in sorted(values.items())]
+    values_file.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    (ROOT / "tests" / "surface.txt").write_text(surface(), encoding="utf-8")
+    (ROOT / "docs" / "metrics.md").write_text(metric_reference(), encoding="utf-8")
+    save_missing_states()

@@ -1,0 +1,35 @@
+"""Programs and saved files from any release keep working."""
+
+import json
+
+import pytest
+
+import jaeda
+from jaeda.engine.tasks import MODULES
+from tests.records import ROOT, SAVED, metric_reference, surface
+
+VALUES = json.loads((SAVED / "values.json").read_text(encoding="utf-8"))
+
+
+def test_the_public_surface_is_the_recorded_one():
+    recorded = set((ROOT / "tests" / "surface.txt").read_text(encoding="utf-8").splitlines())
+    present = set(surface().splitlines())
+    assert not recorded - present, "These were released, and must keep working."
+    assert not present - recorded, "If these are meant to be public for good, run `make records`."
+
+
+def test_the_metric_reference_is_current():
+    assert (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8") == metric_reference(), "Run `make records`."
+
+
+@pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
+@pytest.mark.parametrize("name", VALUES)
+def test_a_saved_state_opens_whole(name):
+    metrics = jaeda.Evaluator.load(SAVED / name).compute().to_dict()["systems"][0]["metrics"]
+    assert list(metrics) == list(VALUES[name])
+    for spec, value in VALUES[name].items():
+        assert metrics[spec]["value"] == pytest.approx(value, rel=1e-12, abs=1e-12), spec
+
+
+def test_every_task_has_a_saved_state():
+    assert {jaeda.Evaluator.load(SAVED / name).task for name in VALUES} == set(MODULES)
