@@ -28,8 +28,9 @@ Out<double> error_totals(In<T, 2> truth, In<T, 2> pred, Weights weights, bool sq
   const size_t size = truth.shape(0), width = truth.shape(1);
   require(pred.shape(0) == size && pred.shape(1) == width, "truth and prediction differ in shape");
   std::vector<double> totals(width);
-  under(weights, size,
-        [&](auto times) { add_errors(truth.data(), pred.data(), times, size, width, squared, totals.data()); });
+  under(weights, size, [&](auto times) {
+    add_errors(truth.data(), pred.data(), times, size, width, squared, totals.data());
+  });
   return to_numpy(std::move(totals));
 }
 

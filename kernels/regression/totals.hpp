@@ -30,7 +30,8 @@ void add_up(size_t size, size_t width, double* totals, Term term) {
     totals[0] += sum_of(lanes);
   }
   for (; row < size; ++row)
-    for (size_t output = 0; output < width; ++output) totals[output] += term(row, row * width + output, output);
+    for (size_t output = 0; output < width; ++output)
+      totals[output] += term(row, row * width + output, output);
 }
 
 // A NaN or an infinity in either input reaches the total, even under a weight of 0: that is the validation.
@@ -60,8 +61,9 @@ void find_spread(const T* truth, Weights weights, size_t size, size_t width, dou
   for (size_t output = 0; output < width; ++output) origin[output] = truth[first * width + output];
   double mass = 0;
   add_up(size, 1, &mass, [=](size_t row, size_t, size_t) { return weights[row]; });
-  add_up(size, width, offset,
-         [=](size_t row, size_t cell, size_t output) { return weights[row] * (truth[cell] - origin[output]); });
+  add_up(size, width, offset, [=](size_t row, size_t cell, size_t output) {
+    return weights[row] * (truth[cell] - origin[output]);
+  });
   for (size_t output = 0; output < width; ++output) offset[output] /= mass;
   add_up(size, width, spread, [=](size_t row, size_t cell, size_t output) {
     const double deviation = (truth[cell] - origin[output]) - offset[output];

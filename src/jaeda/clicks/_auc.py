@@ -41,7 +41,8 @@ def roc_auc(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
 def group_auc(
     *,
     weighting: Annotated[
-        Literal["impressions", "clicks", "uniform"], Help("What a group's weight w is: its impressions, its clicks, or 1.")
+        Literal["impressions", "clicks", "uniform"],
+        Help("What a group's weight w is: its impressions, its clicks, or 1."),
     ] = "impressions",
     groups: Any = None,
     impressions: Any = None,
@@ -59,7 +60,9 @@ def group_auc(
             if weighting != "uniform":
                 times = times * (clicks if weighting == "clicks" else clicks + non_clicks)
             total = times.sum()
-            return min(1.0, float((times * (right / clicks / non_clicks)).sum() / total)) if total else math.nan
+            return (
+                min(1.0, float((times * (right / clicks / non_clicks)).sum() / total)) if total else math.nan
+            )
 
         return score
 

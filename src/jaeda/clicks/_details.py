@@ -36,7 +36,8 @@ def _curves(rows: Rows) -> dict[str, Detail]:
             "Click-through rate",
             [binned_means("clicks", pred, clicks, shown)],
             diagonal=True,
-            note=f"The prediction expects {(pred * shown).sum():,.1f} clicks; there were {clicks.sum():,.0f}.",
+            note=f"The prediction expects {(pred * shown).sum():,.1f} clicks; "
+            f"there were {clicks.sum():,.0f}.",
         )
     return found
 
@@ -54,4 +55,4 @@ def _groups(rows: Rows) -> Table:
         "groups": np.array([np.count_nonzero(chosen) for chosen in kinds.values()]),
         "share_of_impressions": np.array([shown[chosen].sum() for chosen in kinds.values()]) / shown.sum(),
     }
-    return Table("Groups", columns, note="Only a group with both a click and a non-click has an AUC.")  # type: ignore[arg-type]
+    return Table("Groups", columns, note="Only a group with both a click and a non-click has an AUC.")

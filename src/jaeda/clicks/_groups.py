@@ -17,7 +17,9 @@ class Grouped(Statistic):
 
     def extract(self, batch: Clicks) -> Rows:
         if batch.groups is None:
-            raise InputError("group_auc needs groups, such as each row's user. Name their column with --groups.")
+            raise InputError(
+                "group_auc needs groups, such as each row's user. Name their column with --groups."
+            )
         return batch.rows(pred=batch.scores(), group=batch.groups)
 
 
@@ -32,7 +34,7 @@ class Groups:
 
     @classmethod
     def of(cls, rows: Rows) -> "Groups":
-        return rows.cached(cls, lambda: cls(rows))
+        return rows.cached("groups", lambda: cls(rows))
 
     def _pairs(self, clicks: Array, non_clicks: Array) -> Array:
         return pairs_by_group(self.codes, self._count, self._scores, clicks, non_clicks)

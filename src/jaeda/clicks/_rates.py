@@ -38,7 +38,9 @@ class _Tally(Counted):
 
     def compact(self, rows: Rows) -> Rows:
         totals = _totals(rows, None)
-        return counts_like(rows, {"clicks": np.array([totals.clicks]), "non_clicks": np.array([totals.non_clicks])})
+        return counts_like(
+            rows, {"clicks": np.array([totals.clicks]), "non_clicks": np.array([totals.non_clicks])}
+        )
 
     def pooled(self, rows: Rows) -> Rows | None:
         return None if "weight" in rows else self.compact(rows)
@@ -56,11 +58,13 @@ class _Losses(Counted):
         return batch.rows(pred=batch.scores())
 
     def compact(self, rows: Rows) -> Rows:
-        return counts_like(rows, {name: np.array([total]) for name, total in _totals(rows, None)._asdict().items()})
+        return counts_like(
+            rows, {name: np.array([total]) for name, total in _totals(rows, None)._asdict().items()}
+        )
 
 
 def _surprise(pred: Array, clicked: "Array | bool") -> Array:
-    """−ln of the chance given to what happened, clipped by the prediction's precision as scikit-learn does."""
+    """−ln of the chance given to what happened, clipped at the prediction's epsilon as in scikit-learn."""
     least = float(np.finfo(pred.dtype if pred.dtype.kind == "f" else np.float64).eps)
     chances: Array = np.subtract(np.logical_not(clicked), pred, dtype=np.float64)
     np.clip(np.abs(chances, out=chances), least, 1 - least, out=chances)
@@ -92,11 +96,15 @@ def _plain_totals(rows: Rows) -> _Totals:
         part = Rows(chunk.stop - chunk.start, {name: rows[name][chunk] for name in rows.columns})
         if are_plain_impressions(part):
             clicks = int(np.count_nonzero(part["clicks"]))
-            return clicks, part.size - clicks, _surprise(part["pred"], part["clicks"]).sum() if "pred" in part else 0
+            return (
+                clicks,
+                part.size - clicks,
+                _surprise(part["pred"], part["clicks"]).sum() if "pred" in part else 0,
+            )
         clicked, others, loss = _by_cell(part).sum(axis=(0, 1))
         return clicked, others, part["loss"].sum() if "loss" in part else loss
 
-    return _Totals(*np.sum(parallel_map(of_chunk, spans(rows.size, _CHUNK)), axis=0, dtype=np.float64))
+    return _Totals(*np.array(parallel_map(of_chunk, spans(rows.size, _CHUNK)), np.float64).sum(axis=0))
 
 
 def _of_totals(statistic: Counted, finish: Callable[[_Totals], Value], by_row: bool, **hooks: Any) -> Measure:
@@ -144,14 +152,20 @@ def log_loss(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
     bounds=(0, math.inf),
     better="lower",
     formula="log loss ÷ −(r ln r + (1 − r) ln(1 − r)), where r is the click-through rate",
-    use="To compare log losses between data with different click rates. Always predicting that rate scores 1.",
+    use="To compare log losses between data with different click rates. "
+    "Always predicting that rate scores 1.",
     reference="He et al. (2014), Practical Lessons from Predicting Clicks on Ads at Facebook",
     undefined="when no impression or every impression is clicked",
 )
 def normalized_entropy(
     *,
     base_rate: Annotated[
-        float | None, Help("The rate r, such as that of the training data. By default, that of this data.", above=0, at_most=1)
+        float | None,
+        Help(
+            "The rate r, such as that of the training data. By default, that of this data.",
+            above=0,
+            at_most=1,
+        ),
     ] = None,
     impressions: Any = None,
     sample_weight: Any = None,

@@ -31,7 +31,8 @@ class Clicks(Batch):
     def scores(self) -> Array:
         if self.pred is None:
             raise InputError(
-                "Every metric but ctr needs predicted probabilities. Pass them, or name their column with --pred."
+                "Every metric but ctr needs predicted probabilities. Pass them, "
+                "or name their column with --pred."
             )
         scores: Array = self.pred.values
         return scores
@@ -39,7 +40,9 @@ class Clicks(Batch):
     def first_improbable(self) -> int | None:
         """The first prediction outside 0 to 1."""
         scores = self.scores()
-        return None if scores.min() >= 0 and scores.max() <= 1 else int(np.argmax((scores < 0) | (scores > 1)))
+        return (
+            None if scores.min() >= 0 and scores.max() <= 1 else int(np.argmax((scores < 0) | (scores > 1)))
+        )
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ def _clicked(truth: Values) -> Array:
         value = truth.values[index]
         advice = " If rows hold counts, give impressions too." if value > 1 else ""
         advice = " The clicks come first, and the prediction second." if 0 < value < 1 else advice
-        raise InputError(f"A click is 0 or 1, but the truth has {quoted(value)} at {truth.place(index)}.{advice}")
+        raise InputError(
+            f"A click is 0 or 1, but the truth has {quoted(value)} at {truth.place(index)}.{advice}"
+        )
     return clicked
 
 
@@ -79,7 +81,8 @@ def _counts(truth: Values, impressions: Values) -> tuple[Array, Array]:
     if (excess := clicks > shown).any():
         index = int(excess.argmax())
         raise InputError(
-            f"There are more clicks than impressions at {truth.place(index)}: {clicks[index]} and {shown[index]}."
+            f"There are more clicks than impressions at {truth.place(index)}: "
+            f"{clicks[index]} and {shown[index]}."
         )
     return clicks, shown - clicks
 
@@ -101,7 +104,8 @@ def _usual(batch: Clicks) -> Usual:
     ranking = ["roc_auc"] if batch.groups is None else ["roc_auc", "group_auc"]
     if (index := batch.first_improbable()) is not None:
         warn(
-            f"The prediction has {quoted(batch.scores()[index])} at {batch.pred.place(index)}, which is not a "
+            f"The prediction has {quoted(batch.scores()[index])} at {batch.pred.place(index)}, "
+            "which is not a "
             "probability, so log_loss and normalized_entropy are left out."
         )
         return ["ctr", *ranking]

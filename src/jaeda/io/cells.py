@@ -98,9 +98,8 @@ class Cells:
                 return "text"
         if _has(text, ".") and text.str.contains(r"^-?\d+(\.0+)?$").all():
             text = text.str.replace(r"\.0+$", "")
-        if not text.head(100).cast(pl.Int64, strict=False).null_count():
-            if not text.cast(pl.Int64, strict=False).null_count():
-                return "text" if text.str.contains(_PADDED if is_id else r"^-?0\d").any() else "whole"
+        if not any(part.cast(pl.Int64, strict=False).null_count() for part in (text.head(100), text)):
+            return "text" if text.str.contains(_PADDED if is_id else r"^-?0\d").any() else "whole"
         if is_id or text.str.contains(r"^-?\d+$").all():
             return "text"
         try:

@@ -76,7 +76,7 @@ class Choice:
         if len(self.sides) == 2 and "id_column" not in keywords:
             self._shared_key(roles.key)
         for name in inputs.columns:
-            self._further(f"column {name}", name, "label", False)
+            self._further(f"column {name}", name, "id", False)  # As numbers, 1.1 and 1.10 would be one slice.
 
     def _side(self, value: Any, name: str, by_name: bool) -> Side | None:
         is_named = is_table(value) and (by_name or isinstance(value, Path))
@@ -127,7 +127,8 @@ class Choice:
                 found = _sole(truth, reserved)
             if not found and truth is not pred and (other := truth.usual(roles.pred.usual)):
                 raise InputError(
-                    f"{truth.table.name} has the column {quoted(other[0])} but no truth. Give the truth first and "
+                    f"{truth.table.name} has the column {quoted(other[0])} but no truth. "
+                    "Give the truth first and "
                     "the prediction second, or name the column with --truth."
                 )
             if not found or (len(found) > 1 and truth.table.has_header):
@@ -139,7 +140,8 @@ class Choice:
             (_, mine), (_, theirs) = truth.roles["truth"], pred.roles["pred"]
             if _named_as(mine, roles.pred) and _named_as(theirs, roles.truth):
                 raise InputError(
-                    f"The files look swapped: {truth.table.name} has {quoted(mine[0])} and {pred.table.name} has "
+                    f"The files look swapped: {truth.table.name} has {quoted(mine[0])} and "
+                    f"{pred.table.name} has "
                     f"{quoted(theirs[0])}. Give the truth first, or name its column with --truth."
                 )
 

@@ -174,7 +174,8 @@ def _without_repeats(piece: Piece, side: Side, beside: Mapping[int, Array]) -> t
             )
     names = listing(ids[later].unique(maintain_order=True), 3)
     warn(
-        f"Repeated ids with identical data count once; {len(later):,} dropped from {side.table.name}: {names}."
+        f"Repeated ids with identical data count once; {len(later):,} dropped from {side.table.name}: "
+        f"{names}."
     )
     kept = np.flatnonzero(is_first)
     return piece.take(kept), kept
@@ -190,7 +191,8 @@ def _matches(truth_ids: "pl.Series", pred_ids: "pl.Series", pieces: list[Piece],
         if not (is_first := ids.is_first_distinct()).all():
             at = int((~is_first).arg_true()[0])
             raise InputError(
-                f"{piece.place(at)}: the files differ in {listing(truth.roles['id'][1])}, which cannot join them "
+                f"{piece.place(at)}: the files differ in {listing(truth.roles['id'][1])}, "
+                "which cannot join them "
                 f"since {quoted(ids[at])} is repeated. Name the id with --id.{advice}"
             )
     numbered = pl.DataFrame({"id": pred_ids}).with_row_index()

@@ -237,7 +237,7 @@ class TableReader:
         if form is None or column.dtype.is_nested():
             column = cells.typed_labels(column, kind != "label", block.place, nullable)
             return column.cast(pl.String) if kind == "text" else column
-        if kind == "label" and form == "text":
+        if form == "text":
             cells.warn_of_missing_marks(column, self.name)
         return self._cells.in_form(column, form, block.place, nullable)
 
@@ -296,9 +296,9 @@ def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
     opening = file.head.removeprefix(b"\xef\xbb\xbf").lstrip()
     if not opening:
         raise InputError(f"{path} is empty.")
-    if opening.startswith(b"{") and opening.partition(b"\n")[0].rstrip().endswith(b"}"):
-        if suffix != ".json" or b"\n" in opening.rstrip():
-            return JsonLines(file)
+    first_line, _, more = opening.rstrip().partition(b"\n")
+    if first_line.startswith(b"{") and (suffix != ".json" or (more and first_line.rstrip().endswith(b"}"))):
+        return JsonLines(file)
     if suffix in (".json", ".jsonl", ".ndjson"):
         if not is_table(content := read_json(path)):
             raise InputError(f"{path} is not a table: it holds neither records nor named columns.")
@@ -317,7 +317,7 @@ def read_array(path: Path, mapped: bool = False) -> Array:
     """A .npy file. Pickled objects are refused, since loading them can run code."""
     try:
         if mapped and path.suffix.lower() != ".gz" and path.is_file():
-            return np.lib.format.open_memmap(path, "r")  # type: ignore[no-any-return,no-untyped-call]
+            return np.lib.format.open_memmap(path, "r")
         with opened(path) as stream:
             return np.lib.format.read_array(stream, allow_pickle=False)
     except InputError:

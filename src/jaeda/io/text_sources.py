@@ -208,7 +208,8 @@ class Delimited(Source):
         hint = " Quote any value that holds the separator, or name another with --separator."
         return InputError(
             f"{self._file.path}, line {line}: the row has {len(cells)} cells, but the table has "
-            f"{len(self.names)} columns: {quoted(separator.join(cells))}.{hint * (len(cells) > len(self.names))}"
+            f"{len(self.names)} columns: "
+            f"{quoted(separator.join(cells))}.{hint * (len(cells) > len(self.names))}"
         )
 
 

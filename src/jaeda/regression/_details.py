@@ -25,7 +25,7 @@ def error_details(rows: Rows) -> dict[str, Detail]:
     if len(names) > 1:
         scores = {error: mean_errors(rows, None, error) for error in ("rmse", "mae")}  # type: ignore[arg-type]
         columns = {"output": names, **scores, "r2": r2_and_spread(rows, None, True)[0]}
-        found["per_output"] = Table("Each output", columns, bars="rmse")  # type: ignore[arg-type]
+        found["per_output"] = Table("Each output", columns, bars="rmse")
     if is_compact(rows) or not mass_of(rows, None):
         return found
     weight = rows["weight"] if "weight" in rows else np.ones(rows.size)

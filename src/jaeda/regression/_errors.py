@@ -119,7 +119,9 @@ def total_error(rows: Rows, weights: Weights, squared: bool) -> Array:
 
 def spread_of(rows: Rows, weights: Weights) -> Spread:
     if is_compact(rows):
-        return _merged(Spread(rows["weight"], rows["truth_origin"], rows["truth_offset"], rows["truth_spread"]))
+        return _merged(
+            Spread(rows["weight"], rows["truth_origin"], rows["truth_offset"], rows["truth_spread"])
+        )
 
     def of_chunk(truth: Array, times: Weights) -> Spread:
         return Spread(len(truth) if times is None else times.sum(), *moments(truth, times))
@@ -144,7 +146,9 @@ def _by_chunk(rows: Rows, weights: Weights, names: Sequence[str], add_up: Callab
     factors = [factor for factor in (rows.columns.get("weight"), weights) if isinstance(factor, np.ndarray)]
 
     def of_chunk(chunk: slice) -> Part:
-        times = factors[0][chunk] * factors[1][chunk] if factors[1:] else factors[0][chunk] if factors else None
+        times = (
+            factors[0][chunk] * factors[1][chunk] if factors[1:] else factors[0][chunk] if factors else None
+        )
         return add_up(*(np.ascontiguousarray(column[chunk], dtype) for column in columns), times)
 
     return parallel_map(of_chunk, spans(rows.size, max(_CHUNK_CELLS // columns[0].shape[1], 1)))

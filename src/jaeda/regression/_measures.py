@@ -49,7 +49,9 @@ def error_measure(statistic: Errors, error: Error, multioutput: Averaging = "uni
 
     def per_unit(rows: Rows) -> Array:
         sizes = unit_errors(rows) ** 2 if error == "mse" else np.abs(unit_errors(rows))
-        return np.asarray(np.average(sizes, axis=1, weights=None if isinstance(multioutput, str) else multioutput))
+        return np.asarray(
+            np.average(sizes, axis=1, weights=None if isinstance(multioutput, str) else multioutput)
+        )
 
     if multioutput == "raw_values":
         return Measure(statistic, prepare, swappable=True, keys=output_names)
@@ -67,14 +69,18 @@ def r2_measure(multioutput: Averaging, force_finite: bool) -> Measure:
 
         return score
 
-    return Measure(Errors(), prepare, swappable=True, keys=output_names if multioutput == "raw_values" else None)
+    return Measure(
+        Errors(), prepare, swappable=True, keys=output_names if multioutput == "raw_values" else None
+    )
 
 
 def _check(multioutput: Averaging, rows: Rows) -> None:
     if isinstance(multioutput, str):
         return
     if len(multioutput) != width_of(rows):
-        raise InputError(f"multioutput has {len(multioutput)} weights, but there are {width_of(rows)} outputs.")
+        raise InputError(
+            f"multioutput has {len(multioutput)} weights, but there are {width_of(rows)} outputs."
+        )
     if not any(multioutput):
         raise InputError("The weights in multioutput are all 0.")
 

@@ -73,7 +73,10 @@ def r2(
     *,
     multioutput: Multioutput = "uniform_average",
     force_finite: Annotated[
-        bool, Help("For a constant truth, score 1 if the prediction is exact and 0 if not, rather than NaN and −inf.")
+        bool,
+        Help(
+            "For a constant truth, score 1 if the prediction is exact and 0 if not, rather than NaN and −inf."
+        ),
     ] = True,
     sample_weight: Any = None,
 ) -> Measure:

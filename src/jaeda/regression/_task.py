@@ -35,7 +35,9 @@ def _intake(inputs: Inputs) -> Iterator[Numbers]:
         require_same_length(size, len(pred.values))
         if size and truth.values.shape != pred.values.shape:
             true, predicted = (as_matrix(side.values).shape[1] for side in (truth, pred))
-            raise InputError(f"The outputs differ in number: the truth has {true} and the prediction {predicted}.")
+            raise InputError(
+                f"The outputs differ in number: the truth has {true} and the prediction {predicted}."
+            )
         if truth.values.ndim == 2 and "pred_column" not in inputs.keywords:
             pred = _in_order_of(truth, pred)
         weight = examples.further.get("sample_weight")
@@ -53,7 +55,9 @@ def _intake(inputs: Inputs) -> Iterator[Numbers]:
 def _outputs(side: Values, name: str) -> Values:
     array = as_numbers(side.values, name, check=False, place=side.place)
     if array.ndim > 2 or (len(array) and not array.size):
-        raise InputError(f"Expected a number or a row of numbers for each example, but {name} has the shape {array.shape}.")
+        raise InputError(
+            f"Expected a number or a row of numbers for each example, but {name} has the shape {array.shape}."
+        )
     names = side.names or (_frame_columns(side.values) if array.ndim == 2 else ())
     return Values(array[:, 0] if array.shape[1:] == (1,) else array, side.place, names)
 

@@ -1,4 +1,4 @@
-"""The errors' pictures, the intervals against their nominal level, and the error as predictions are dropped."""
+"""Residuals, the intervals against their nominal level, and the error as predictions are dropped."""
 
 from collections.abc import Mapping
 
@@ -45,7 +45,10 @@ def _intervals(rows: Rows, nominal: float | None) -> Table:
 
 def _dropping(rows: Rows, error: str) -> Curves:
     orders = {"least certain first": None, "largest error first": np.abs(rows["error"])}
-    curves = [Curve(name, _DROPPED, Dropping(rows, error == "rmse", by).errors(_DROPPED)) for name, by in orders.items()]
+    curves = [
+        Curve(name, _DROPPED, Dropping(rows, error == "rmse", by).errors(_DROPPED))
+        for name, by in orders.items()
+    ]
     return Curves(
         "Error as predictions are dropped",
         "Share dropped",

@@ -62,7 +62,11 @@ def interval_coverage(
     *,
     nominal: Annotated[
         float | None,
-        Help("The level that the intervals claim, such as 0.9. The details compare with it.", above=0, at_most=1),
+        Help(
+            "The level that the intervals claim, such as 0.9. The details compare with it.",
+            above=0,
+            at_most=1,
+        ),
     ] = None,
     lower: Any = None,
     upper: Any = None,
@@ -95,7 +99,9 @@ def interval_width(*, lower: Any = None, upper: Any = None, sample_weight: Any =
 )
 def confidence(
     *,
-    drop: Annotated[float, Help("The share of predictions to drop, least certain first.", at_least=0, at_most=1)] = 0.2,
+    drop: Annotated[
+        float, Help("The share of predictions to drop, least certain first.", at_least=0, at_most=1)
+    ] = 0.2,
     error: Annotated[Literal["rmse", "mae"], Help("The error of those that are left.")] = "rmse",
     uncertainty: Any = None,
     lower: Any = None,

@@ -24,7 +24,9 @@ class Ratings(Batch):
 
     def predicted(self) -> Values:
         if self.pred is None:
-            raise InputError("The predicted ratings are missing. Pass them, or name their column with --pred.")
+            raise InputError(
+                "The predicted ratings are missing. Pass them, or name their column with --pred."
+            )
         return self.pred
 
     def weighted(self, columns: dict[str, Array]) -> Rows:
@@ -36,7 +38,9 @@ class Ratings(Batch):
 @dataclass(frozen=True)
 class RatingErrors(Errors):
     def extract(self, batch: Ratings) -> Rows:  # type: ignore[override]
-        return super().extract(Numbers(size=batch.size, truth=batch.truth, pred=batch.predicted(), weight=batch.weight))
+        return super().extract(
+            Numbers(size=batch.size, truth=batch.truth, pred=batch.predicted(), weight=batch.weight)
+        )
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,10 @@ class Intervals(Summed):
 
     def extract(self, batch: Ratings) -> Rows:
         if batch.interval is None:
-            raise InputError("The interval metrics need lower and upper. Pass them, or name their columns with --lower and --upper.")
+            raise InputError(
+                "The interval metrics need lower and upper. Pass them, "
+                "or name their columns with --lower and --upper."
+            )
         truth, (lower, upper) = batch.truth.values, batch.interval
         below, above = truth < lower, truth > upper
         columns = {
@@ -90,7 +97,9 @@ class Dropping:
 
     def __init__(self, rows: Rows, root: bool, uncertainty: "Array | None" = None) -> None:
         self._root = root
-        self._levels = np.unique(rows["uncertainty"] if uncertainty is None else uncertainty, return_inverse=True)[1]
+        self._levels = np.unique(
+            rows["uncertainty"] if uncertainty is None else uncertainty, return_inverse=True
+        )[1]
         self._masses = rows["weight"] if "weight" in rows else np.ones(rows.size)
         self._losses = self._masses * (rows["error"] ** 2 if root else np.abs(rows["error"]))
 

@@ -60,7 +60,8 @@ def _interval(further: Mapping[str, Values], size: int) -> tuple[Array, Array] |
     if (crossed := lower > upper).any():
         index = int(crossed.argmax())
         raise InputError(
-            f"lower is above upper at {further['lower'].place(index)}: {quoted(lower[index])} and {quoted(upper[index])}."
+            f"lower is above upper at {further['lower'].place(index)}: "
+            f"{quoted(lower[index])} and {quoted(upper[index])}."
         )
     return lower, upper
 
@@ -69,7 +70,12 @@ def _usual(batch: Ratings) -> Usual:
     intervals = ["interval_coverage", "interval_width"] if batch.interval else []
     if intervals and batch.pred is None:
         return intervals
-    return ["rmse", "mae", *intervals, *(["confidence"] if intervals or batch.uncertainty is not None else [])]
+    return [
+        "rmse",
+        "mae",
+        *intervals,
+        *(["confidence"] if intervals or batch.uncertainty is not None else []),
+    ]
 
 
 TASK = Task(
@@ -83,7 +89,9 @@ TASK = Task(
         *TABLE_KEYWORDS,
         Keyword("lower", "The lower end of each predicted interval.", "column", per_system=True),
         Keyword("upper", "The upper end of each predicted interval.", "column", per_system=True),
-        Keyword("uncertainty", "How unsure each prediction is; only the order matters.", "column", per_system=True),
+        Keyword(
+            "uncertainty", "How unsure each prediction is; only the order matters.", "column", per_system=True
+        ),
         SAMPLE_WEIGHT,
     ),
     details=details,
