@@ -1,0 +1,209 @@
+"""A list of documents for each query, or of items for each user, and where judged ones stand in it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaeda._kernels import retrieval as kernel
+from jaeda.core.arrays import Place
+from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.rows import Array, Coded, take
+from jaeda.core.threads import parallel_map, spans
+from jaeda.retrieval._ids import Items, encoded
+
+_RECORDS_A_CHUNK = 1 << 18
+_NO_SCORES = np.zeros(0)
+
+
+class Nouns(NamedTuple):
+    owner: str
+    owners: str
+    item: str
+
+
+@dataclass(frozen=True)
+class Lists:
+    """List i belongs to `owners[i]`, and has the records `offsets[i]:offsets[i + 1]`."""
+
+    name: str
+    """What a message calls the source: its path, or words such as "the truth"."""
+
+    nouns: Nouns
+    owners: "Array | Coded | None"
+    """Distinct ids, or None if the lists have only their positions."""
+
+    offsets: Array
+    items: Items
+    values: "Array | None" = None
+    """Grades, scores or ranks. A ranking without them is in order already."""
+
+    are_ranks: bool = False
+    place: Place | None = None
+    """Where a record came from, if it had a line or a row."""
+
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    """Further columns, with a value for each list."""
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def ids(self) -> "Array | Coded":
+        return np.arange(len(self)) if self.owners is None else self.owners
+
+    def owner(self, index: int) -> str:
+        if self.owners is None:
+            return f"the {self.nouns.owner} at index {index}"
+        return f"the {self.nouns.owner} {quoted(take(self.owners, np.array([index])).tolist()[0])}"
+
+    def about(self, record: int) -> str:
+        """Names a record by its ids and its place."""
+        owner = self.owner(int(np.searchsorted(self.offsets, record, "right")) - 1)
+        place = f" ({self.place(record)})" if self.place else ""
+        return f"the {self.nouns.item} {self.items.name(record)} of {owner}{place}"
+
+    def of_records(self, records: Array, offsets: Array) -> "Lists":
+        place = self.place
+        return replace(
+            self,
+            offsets=offsets,
+            items=self.items.take(records),
+            values=None if self.values is None else self.values[records],
+            place=place and (lambda record: place(int(records[record]))),
+        )
+
+    def where(self, kept: Array) -> "Lists":
+        """The same lists with only some of their records."""
+        records = np.flatnonzero(kept)
+        return self.of_records(records, np.searchsorted(records, self.offsets))
+
+    def scores(self, chunk: slice) -> Array:
+        """For these lists, doubles of which the highest ranks first."""
+        if self.values is None:
+            return _NO_SCORES
+        values = self.values[self.offsets[chunk.start] : self.offsets[chunk.stop]]
+        return (
+            np.negative(values, dtype=np.float64) if self.are_ranks else np.ascontiguousarray(values, float)
+        )
+
+
+class Matched(NamedTuple):
+    """What is kept of a run once the judged documents have been found in it."""
+
+    owners: "Array | Coded"
+    units: Array
+    """Each list's place in the truth, or -1."""
+
+    lengths: Array
+    ranks: Array
+    """The rank of each judged item, or 0."""
+
+    first_item: str
+    """Quoted, as an example of the run's ids."""
+
+
+def by_chunk(offsets: Array, work: Callable[[slice, Array], Any]) -> list[Any]:
+    """`work(lists, their offsets)` for consecutive lists, in parallel."""
+    cuts = np.searchsorted(offsets, np.arange(_RECORDS_A_CHUNK, offsets[-1], _RECORDS_A_CHUNK))
+    edges = [0, *sorted(set(cuts.tolist()) - {len(offsets) - 1}), len(offsets) - 1]
+    return parallel_map(lambda c: work(c, offsets[c.start : c.stop + 1]), list(map(slice, edges, edges[1:])))
+
+
+def grouping(owners: "Array | Coded") -> tuple["Array | Coded", Array, "Array | None"]:
+    """From each record's owner: the distinct owners as they appear, their offsets, and the records' order.
+
+    The order is None if each owner's records are together already.
+    """
+    keys = owners.codes if isinstance(owners, Coded) else owners
+
+    def stretches(span: slice) -> tuple[Array, Array]:
+        previous = keys[span.start - 1] if span.start else ~keys[0]
+        return kernel.stretches(np.ascontiguousarray(keys[span], np.int64), span.start, int(previous))
+
+    parts = parallel_map(stretches, spans(len(keys), _RECORDS_A_CHUNK))
+    offsets = np.concatenate([*(starts for starts, _ in parts), [len(keys)]])
+    distinct = np.concatenate([np.zeros(0, np.int64), *(found for _, found in parts)])
+    order = None
+    if not (distinct[1:] > distinct[:-1]).all():
+        codes, distinct = encoded(distinct)
+        if len(distinct) < len(codes):
+            order = np.empty(len(keys), np.int64)
+            codes = codes if len(codes) == len(keys) else np.repeat(codes, np.diff(offsets))
+            offsets = kernel.group(codes, len(distinct), order)
+    return (
+        Coded(distinct.astype(np.int32), owners.names) if isinstance(owners, Coded) else distinct,
+        offsets,
+        order,
+    )
+
+
+def in_rank_order(lists: Lists) -> Lists:
+    """Sorted, and so without values."""
+    if lists.values is None:
+        return lists
+    parts = by_chunk(
+        lists.offsets, lambda chunk, at: (at, kernel.rank_order(at, *lists.items, lists.scores(chunk)))
+    )
+    lists = replace(lists, values=None)
+    if not any(len(order) for _, order in parts):
+        return lists
+    records = np.concatenate([order if len(order) else np.arange(at[0], at[-1]) for at, order in parts])
+    return lists.of_records(records, lists.offsets)
+
+
+def repeats_in(lists: Lists) -> tuple[Array, Array]:
+    """The first record of an item that its list has again, and the later one."""
+    pairs = np.concatenate(by_chunk(lists.offsets, lambda _, at: kernel.repeats(at, *lists.items)))
+    return pairs[:, 0], pairs[:, 1]
+
+
+def without(lists: Lists, records: Array) -> Lists:
+    if not len(records):
+        return lists
+    kept = np.ones(len(lists.items.keys), bool)
+    kept[records] = False
+    return lists.where(kept)
+
+
+def judged_once(truth: Lists) -> Lists:
+    first, later = repeats_in(truth)
+    if not len(later):
+        return truth
+    if truth.values is not None and (clashes := truth.values[first] != truth.values[later]).any():
+        one, other = first[clashes][0], later[clashes][0]
+        raise InputError(
+            f"In {truth.name}, {truth.about(other)} is judged twice, with the grades "
+            f"{truth.values[one]:g} and {truth.values[other]:g}."
+        )
+    warn(
+        f"Repeated judgements count once; {len(later):,} dropped from {truth.name}, such as "
+        f"{truth.about(later[0])}."
+    )
+    return without(truth, later)
+
+
+def find_judged(lists: Lists, units: Array, judged: Lists, ranks: Array, *, by_key: bool = False) -> None:
+    """Writes each judged item's rank. `units` gives each list's place in `judged`, or -1."""
+    listed, wanted = (Items(side.items.keys) if by_key else side.items for side in (lists, judged))
+
+    def find(chunk: slice, at: Array) -> None:
+        twice = kernel.rank_judged(
+            at, *listed, lists.scores(chunk), units[chunk], judged.offsets, *wanted, ranks
+        )
+        if twice >= 0:
+            raise InputError(f"In {lists.name}, {lists.about(twice)} is listed twice.")
+
+    by_chunk(lists.offsets, find)
+
+
+def ranks_of(judged: Lists, lists: Lists, units: Array, *, by_key: bool = False) -> Array:
+    """The rank of each judged item, or 0. `by_key` is quicker, for sorted lists of one vocabulary."""
+    if bool(judged.items.text) != bool(lists.items.text):
+        judged, lists = (replace(side, items=side.items.as_text()) for side in (judged, lists))
+    ranks = np.zeros(len(judged.items.keys), np.int32)
+    find_judged(lists, units, judged, ranks, by_key=by_key)
+    return ranks
