@@ -1,0 +1,224 @@
+"""From the rows of `Decisions` to counts for each class."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaeda.classification._classes import (
+    Finder,
+    column_classes,
+    positive_among,
+    require_two_classes,
+    scored_class,
+    warn_of_lookalikes,
+)
+from jaeda.classification._codes import combinations, masses, pooled_masses, square_of, weighted
+from jaeda.core.errors import InputError, warn
+from jaeda.core.measure import Weights
+from jaeda.core.rows import Array, Coded, Label, Rows
+
+# The values of the column "source".
+LABEL = "label"
+ZERO_OR_ONE = "label or probability"
+"""0.0 or 1.0, in a batch with nothing between. It is a probability if other batches have some."""
+
+SIDES = ["below threshold", "at or above threshold"]
+REACHING_COLUMNS = [
+    "neither column reaches",
+    "first column reaches",
+    "second column reaches",
+    "both columns reach",
+]
+COLUMN = "column {} of {}"
+UNDECIDED = "no threshold"
+
+NEEDS_THRESHOLD = "Give a threshold (0 for logits): the scores are not probabilities, so 0.5 does not apply."
+_KEYS = ("truth", "pred", "source")
+_PLAIN = ([0, 1], [0, 1], [LABEL])
+
+
+class Tally(NamedTuple):
+    """Totals for each class, or for one."""
+
+    hits: Any
+    predicted: Any
+    actual: Any
+    total: float
+    present: Any = True
+    """Whether the class occurs at all, even with a sample_weight of 0."""
+
+
+def square(rows: Rows) -> "Array | None":
+    """Counts by the codes of the truth, and of the one other column that varies; None if there are too many."""
+
+    def count() -> "Array | None":
+        counted = square_of(rows["truth"].codes, rows[_varying(rows) or "pred"].codes)
+        return counted[0] if counted else None
+
+    return rows.cached(square, count)
+
+
+def _varying(rows: Rows) -> str | None:
+    sources = rows["source"].names
+    if len(sources) == 1:
+        return "pred"
+    return None if LABEL in sources or ZERO_OR_ONE in sources else "source"
+
+
+def plain_binary(rows: Rows, pos_label: Label) -> Tally | None:
+    """The commonest case in Python's own numbers, since a short call would spend its time in NumPy's."""
+    columns: Any = rows.columns
+    if len(columns) != 3 or "source" not in columns or pos_label not in (0, 1):
+        return None
+    if (columns["truth"].names, columns["pred"].names, columns["source"].names) != _PLAIN:
+        return None
+    (tn, fp), (fn, tp) = square(rows).tolist()  # type: ignore[union-attr]
+    if pos_label == 0:
+        tn, fp, fn, tp = tp, fn, fp, tn
+    return Tally(tp, tp + fp, tp + fn, tn + fp + fn + tp)
+
+
+def cells_of(rows: Rows) -> Rows:
+    """A row for each distinct decision, with its "count"."""
+
+    def pool() -> Rows:
+        if masses(rows) is None and (varying := _varying(rows)) and (counts := square(rows)) is not None:
+            truth, other = np.nonzero(counts)
+            totals = {"count": counts[truth, other].astype(np.float64)}
+            if varying == "pred":
+                return _cells(rows, (truth, other, np.zeros_like(truth)), totals)
+            return _cells(rows, (truth, _recoded(rows["truth"], rows["pred"])[truth], other), totals)
+        codes, cell = _numbered(rows)
+        return _cells(rows, codes, pooled_masses(rows, cell, len(codes[0])))
+
+    return rows.cached(cells_of, pool)
+
+
+def _recoded(truth: Coded, pred: Coded) -> Array:
+    code_of = {name: code for code, name in enumerate(pred.names)}
+    return np.array([code_of[name] for name in truth.names])
+
+
+def _numbered(rows: Rows) -> tuple[tuple[Array, ...], Array]:
+    return rows.cached(
+        _numbered,
+        lambda: combinations([rows[key].codes for key in _KEYS], [len(rows[key].names) for key in _KEYS]),
+    )
+
+
+def _cells(rows: Rows, codes: Sequence[Array], totals: dict[str, Array]) -> Rows:
+    keys = {
+        key: Coded(code.astype(np.int32), rows[key].names) for key, code in zip(_KEYS, codes, strict=True)
+    }
+    return Rows(len(codes[0]), {**keys, **totals})
+
+
+def in_order(cells: Rows) -> Rows:
+    """Cells in an order that batching does not change, so that a seed always draws the same resamples."""
+    return cells.take(np.lexsort([cells[key].in_order().codes for key in _KEYS]))
+
+
+class Pairs:
+    """The true and the predicted class of each cell of single-label rows."""
+
+    def __init__(self, rows: Rows, pos_label: Label, labels: Sequence[Label] | None) -> None:
+        # No reference to the rows themselves, whose cache holds this: a cycle would keep them in memory.
+        self._rows = Rows(rows.size, rows.columns)
+        self._cells = cells = cells_of(rows)
+        self.is_weighted = "sample_weight" in rows
+        truth, (pred_codes, pred_names) = cells["truth"], _predicted(cells, pos_label, labels)
+        self.classes: list[Label] = sorted({*_used(truth.codes, truth.names), *_used(pred_codes, pred_names)})
+        index = {label: number for number, label in enumerate(self.classes)}
+        self._truth = np.array([index.get(name, -1) for name in truth.names])[truth.codes]
+        self._pred = np.array([index.get(name, -1) for name in pred_names])[pred_codes]
+        self._right = self._truth == self._pred
+        warn_of_lookalikes(self.classes)
+        if len(self.classes) > 3 and not set(self._truth.tolist()) & set(self._pred.tolist()):
+            warn("No predicted label occurs in the truth. Do both name their classes in the same way?")
+
+    def _cell_of_rows(self) -> Array:
+        """`cells_of` and `_numbered` both order the cells by their codes."""
+        return _numbered(self._rows)[1]
+
+    def _sums(self, values: "Array | None") -> Array:
+        return np.bincount(self._cell_of_rows(), values, self._cells.size)
+
+    def _masses(self, weights: Weights) -> Any:
+        return masses(self._cells) if weights is None else self._sums(weighted(masses(self._rows), weights))
+
+    def tally(self, weights: Weights) -> Tally:
+        mass, size = self._masses(weights), len(self.classes)
+        actual, predicted = np.bincount(self._truth, mass, size), np.bincount(self._pred, mass, size)
+        present: Any = True
+        if weights is not None and self.is_weighted:
+            times = self._sums(weights)
+            present = np.bincount(self._truth, times, size) + np.bincount(self._pred, times, size) > 0
+        elif weights is not None:
+            present = actual + predicted > 0
+        return Tally(
+            np.bincount(self._truth, mass * self._right, size), predicted, actual, actual.sum(), present
+        )
+
+    def correct(self, weights: Weights) -> tuple[float, float]:
+        mass = self._masses(weights)
+        return mass[self._right].sum(), mass.sum()
+
+    def each_correct(self) -> Array:
+        return np.asarray(self._right[self._cell_of_rows()], np.float64)
+
+    def confusion(self, labels: Sequence[Label]) -> Array:
+        """Among these labels, in their order."""
+        find, size = Finder(self.classes), len(labels)
+        position = np.full(len(self.classes), -1)
+        for number, label in enumerate(labels):
+            if (index := find(label)) is not None:
+                position[index] = number
+        truth, pred = position[self._truth], position[self._pred]
+        shown = (truth >= 0) & (pred >= 0)
+        counts = np.bincount((truth * size + pred)[shown], self._masses(None)[shown], size * size)
+        return counts.reshape(size, size).astype(np.float64 if self.is_weighted else np.int64)
+
+
+def _used(codes: Array, names: Sequence[Label]) -> list[Label]:
+    return [names[code] for code in np.flatnonzero(np.bincount(codes)).tolist()]
+
+
+def _predicted(cells: Rows, pos_label: Label, labels: Sequence[Label] | None) -> tuple[Array, list[Label]]:
+    """Codes into labels, which may repeat, for what each cell predicts."""
+    pred, source, true_labels = cells["pred"], cells["source"], cells["truth"].names
+    if UNDECIDED in source.names:
+        raise InputError(NEEDS_THRESHOLD)
+    if set(source.names) <= {LABEL, ZERO_OR_ONE}:
+        return pred.codes, list(pred.names)
+    meanings: dict[str, Label] = {}
+    if SIDES[0] in source.names:
+        positive = scored_class(true_labels, pos_label)
+        meanings.update(zip(SIDES, (_negative(true_labels, positive), positive), strict=True))
+    if REACHING_COLUMNS[0] in source.names:
+        require_two_classes(true_labels)
+        classes = column_classes(sorted({*true_labels, *pred.names}), 2, labels)
+        column = classes.index(positive_among(classes, pos_label))
+        for bits, name in enumerate(REACHING_COLUMNS):
+            meanings[name] = classes[column if bits >> column & 1 else 1 - column]
+    if widths := {int(name.split()[-1]) for name in source.names if name.startswith("column")}:
+        if len(widths) > 1:
+            raise InputError(
+                f"The batches disagree on the number of score columns: {min(widths)}, {max(widths)}."
+            )
+        classes = column_classes(true_labels, widths.pop(), labels)
+        meanings.update((COLUMN.format(column, len(classes)), label) for column, label in enumerate(classes))
+    names = [*pred.names, *(meanings.get(name, true_labels[0]) for name in source.names)]
+    decided = np.array([name in meanings for name in source.names])[source.codes]
+    codes = np.where(decided, len(pred.names) + source.codes, pred.codes)
+    if ZERO_OR_ONE in source.names and SIDES[0] in source.names:
+        sides = [len(pred.names) + source.names.index(SIDES[name == 1]) for name in pred.names]
+        codes = np.where(source.codes == source.names.index(ZERO_OR_ONE), np.array(sides)[pred.codes], codes)
+    return codes, names
+
+
+def _negative(true_labels: Sequence[Label], positive: Label) -> Label:
+    """The other class, which needs a name even if the truth never has it."""
+    if others := [label for label in true_labels if label != positive]:
+        return others[0]
+    return f"not {positive}" if isinstance(positive, str) else type(positive)(not positive)

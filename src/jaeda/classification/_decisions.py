@@ -1,0 +1,155 @@
+"""The class that was predicted for each example: the statistic behind every metric of labels.
+
+What a score predicts can depend on labels that only a later batch has: the negative class of a threshold,
+or the class of an unnamed column. So the column "source" records what the score said, and `_counts` settles
+its meaning once all the labels are known. On such rows "pred" only repeats the truth.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from jaeda.classification import _counts as counts
+from jaeda.classification._classes import indices_of, require_two_classes
+from jaeda.classification._codes import coded, narrow_copy, square_of
+from jaeda.classification._examples import Examples
+from jaeda.classification._indicators import Indicators, is_multilabel
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.measure import Statistic
+from jaeda.core.rows import Array, Coded, Label, Rows
+
+_ZEROS = np.broadcast_to(np.uint8(0), 1 << 48)  # One byte, however much of it is used.
+_NUMBERS = list(range(1024))
+_BOOLEANS = [False, True]
+
+
+@dataclass(frozen=True)
+class Decisions(Statistic):
+    threshold: float | None = None
+    only: tuple[Label, ...] | None = None
+    """The multilabel columns to keep. A mean over examples cannot leave some out after compaction."""
+
+    def extract(self, batch: Examples) -> Rows:
+        truth, pred = batch.truth, batch.pred
+        if type(truth) is type(pred) is np.ndarray and pred.ndim == 1 and pred.dtype.kind != "f":
+            if self.threshold is None and not batch.is_score and (rows := _small_numbers(batch)):
+                return rows
+        elif batch.multilabel:
+            return self._indicators(batch)
+        truth = batch.coded_truth()
+        pred, source = self._from_columns(batch) if batch.width else self._from_vector(batch)
+        return batch.rows({"truth": truth, "pred": pred or truth, "source": source})
+
+    def _from_vector(self, batch: Examples) -> tuple[Coded | None, Coded]:
+        pred, labels = batch.pred, batch.coded_truth().names
+        text, scored = isinstance(labels[0], str), batch.is_score or self.threshold is not None
+        if not scored and (isinstance(pred, Coded) or pred.dtype.kind != "f"):
+            pred = coded(pred)
+            if isinstance(pred.names[0], str) != text:
+                raise InputError(
+                    f"The labels mix text and numbers: the truth has {listing(labels, 3)} and the prediction "
+                    f"has {listing(pred.names, 3)}."
+                )
+            return pred, _all(batch, counts.LABEL)
+        if isinstance(pred, Coded):
+            raise InputError(
+                f"A threshold needs scores, but the prediction has the label {quoted(pred.names[0])}."
+            )
+        if not scored and not text and batch.all_whole():
+            either = batch.extent()[0] >= 0 and batch.extent()[1] <= 1
+            return coded(pred.astype(np.int64)), _all(batch, counts.ZERO_OR_ONE if either else counts.LABEL)
+        require_two_classes(labels)
+        reached = self._reached(batch)
+        return None, _all(batch, counts.UNDECIDED) if reached is None else Coded(
+            reached.view(np.uint8), counts.SIDES
+        )
+
+    def _from_columns(self, batch: Examples) -> tuple[Coded | None, Coded]:
+        if self.threshold is None:
+            best = batch.pred.argmax(axis=1)
+            if batch.classes:
+                return Coded(best, batch.classes), _all(batch, counts.LABEL)
+            return None, Coded(best, _column_sources(batch.pred.shape[1]))
+        if batch.width != 2:
+            raise InputError(
+                f"threshold needs two classes or a multilabel truth, but there are {batch.width} score columns. "
+                "The highest score is the prediction."
+            )
+        reached, truth, pred = batch.pred >= self.threshold, batch.coded_truth(), None
+        if batch.classes:  # The names of "pred" carry both classes, and the columns go in their sorted order.
+            pred = Coded(
+                np.array(indices_of(truth.names, batch.classes, required=True))[truth.codes], batch.classes
+            )
+            reached = reached[:, np.argsort(np.array(batch.classes, object))]
+        return pred, Coded(reached[:, 0] + np.uint8(2) * reached[:, 1], counts.REACHING_COLUMNS)
+
+    def _reached(self, batch: Examples) -> "Array | None":
+        """Which scores predict their class; None if that cannot be told, and the metrics may give way."""
+        if self.threshold is None and batch.tentative and batch.improbable():
+            warn(
+                "The scores are not probabilities, so accuracy and F1 are left out. Give a threshold to see them."
+            )
+            return None
+        return batch.reaching(self.threshold)
+
+    def _indicators(self, batch: Examples) -> Rows:
+        assert batch.classes is not None
+        truth, classes, pred = batch.truth, batch.classes, self._reached(batch)
+        undecided = np.full(batch.size, pred is None)
+        pred = np.zeros_like(truth) if pred is None else pred
+        if self.only:
+            chosen = indices_of(self.only, classes, required=True)
+            truth, pred, classes = truth[:, chosen], pred[:, chosen], [classes[index] for index in chosen]
+        return batch.rows({"truth": truth, "pred": pred, "undecided": undecided}, classes)
+
+    def kept(self, rows: Rows) -> Rows:
+        return narrow_copy(rows)
+
+    def compact(self, rows: Rows) -> Rows:
+        return Indicators(rows).compact() if is_multilabel(rows) else counts.cells_of(rows)
+
+    def cells(self, rows: Rows) -> Any:
+        return rows.columns.get("count")
+
+    def pooled(self, rows: Rows) -> Rows | None:
+        return (
+            None if is_multilabel(rows) or "sample_weight" in rows else counts.in_order(counts.cells_of(rows))
+        )
+
+
+def counted(rows: Rows, pos_label: Label, labels: tuple[Label, ...] | None) -> "counts.Pairs | Indicators":
+    if is_multilabel(rows):
+        return rows.cached(Indicators, lambda: Indicators(rows).decided())
+    return rows.cached((counts.Pairs, pos_label, labels), lambda: counts.Pairs(rows, pos_label, labels))
+
+
+def _small_numbers(batch: Examples) -> Rows | None:
+    """Labels 0, 1, 2... are their own codes, so one pass both checks and counts them."""
+    truth, pred, names = batch.truth, batch.pred, _NUMBERS
+    if truth.dtype.kind == "b":
+        truth, names = truth.view(np.uint8), _BOOLEANS  # type: ignore[assignment]
+    if pred.dtype.kind == "b":
+        pred = pred.view(np.uint8)
+    if not (found := square_of(truth, pred)) or not found[1] or len(found[0]) > len(names):
+        return None
+    square, true_classes = found
+    rows = batch.rows(
+        {
+            "truth": Coded(truth, names[:true_classes]),
+            "pred": Coded(pred, names[: len(square)]),
+            "source": _all(batch, counts.LABEL),
+        }
+    )
+    rows.cached(counts.square, lambda: square)
+    return rows
+
+
+def _all(batch: Examples, source: str) -> Coded:
+    return Coded(_ZEROS[: batch.size], [source])
+
+
+@lru_cache(maxsize=4)
+def _column_sources(width: int) -> list[str]:
+    return [counts.COLUMN.format(column, width) for column in range(width)]

@@ -1,0 +1,110 @@
+"""The classification task."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from jaeda.classification._codes import coded
+from jaeda.classification._details import details
+from jaeda.classification._examples import Examples, checked
+from jaeda.core.errors import quoted, warn
+from jaeda.core.inputs import Inputs, Keyword
+from jaeda.core.metric import Metric
+from jaeda.core.rows import Coded
+from jaeda.core.task import Task, Usual
+from jaeda.io import examples as tables
+
+_ROLES = tables.Roles(
+    truth=tables.Role("label", (*tables.TRUTH_NAMES, "class", "true_label")),
+    pred=tables.Role("label", (*tables.PRED_NAMES, "predicted_label", "pred_label")),
+    score=tables.Role(
+        "number", ("score", "scores", "y_score", "probability", "probabilities", "prob", "proba", "확률")
+    ),
+    further={"sample_weight": tables.Role("number")},
+)
+_CLASSES = Keyword(
+    "classes",
+    "The class of each column of scores or indicators, parted by commas, if the columns are not named so.",
+    "text",
+)
+_PLAIN_LABELS = frozenset(map(np.dtype, (np.int64, np.int32, np.uint8, bool)))
+
+
+def _intake(inputs: Inputs) -> Iterable[Examples]:
+    truth, pred = inputs.truth, inputs.pred
+    if (
+        type(truth) is type(pred) is np.ndarray
+        and truth.ndim == pred.ndim == 1
+        and len(truth) == len(pred)
+        and truth.dtype in _PLAIN_LABELS
+        and pred.dtype in _PLAIN_LABELS
+        and not (inputs.keywords or inputs.columns)
+    ):  # There is nothing more to check, and a call on a few labels should take microseconds.
+        return (Examples(size=len(truth), truth=truth, pred=pred, metrics=inputs.metrics),)
+    return _read(inputs)
+
+
+def _read(inputs: Inputs) -> Iterator[Examples]:
+    for truth, pred, further, are_scores, ids, columns in tables.read_examples(inputs, _ROLES):
+        assert pred is not None
+        weights = further.get("sample_weight")
+        examples = checked(truth, pred, inputs.keywords.get("classes"), weights)
+        examples.is_score, examples.ids, examples.columns = are_scores, ids, columns
+        examples.metrics = inputs.metrics
+        if examples.size and pred.names and not examples.width:
+            if are_scores:
+                _warn_if_named_after_other_class(examples, pred.names[0], inputs.metrics)
+            elif truth.names:
+                _spell_alike(examples)
+        yield examples
+
+
+def _warn_if_named_after_other_class(examples: Examples, column: str, metrics: Iterable[Metric]) -> None:
+    if column in map(str, examples.coded_truth().names):
+        for positive in {metric.options.get("pos_label", column) for metric in metrics} - {column}:
+            if str(positive) != column and str(positive) in map(str, examples.coded_truth().names):
+                warn(f"The column {quoted(column)} is read as the score of pos_label={quoted(positive)}.")
+
+
+def _spell_alike(examples: Examples) -> None:
+    """A table's column of 1, 2 and "other" is text, while its neighbour with only 1 and 2 is numbers."""
+    sides = {"truth": examples.truth, "pred": examples.pred}
+    text = [side for side in sides.values() if isinstance(side, Coded)]
+    if len(text) != 1 or not any(name.removeprefix("-").isdecimal() for name in text[0].names):
+        return
+    for name, side in sides.items():
+        if not isinstance(side, Coded) and side.dtype.kind in "iu":
+            numbers = coded(side)
+            setattr(examples, name, Coded(numbers.codes, [str(number) for number in numbers.names]))
+
+
+def _usual(batch: Examples) -> Usual:
+    """A tuple that ends in another metric of the set drops out if it does not suit the data."""
+    rates = [(name, f"{name}(average=macro)") for name in ("precision", "recall", "f1")]
+    if batch.multilabel:
+        of_labels = ["accuracy", "f1(average=micro)", *(macro for _, macro in rates), "f1(average=samples)"]
+        if batch.pred.dtype.kind != "f":
+            return of_labels
+        return [*((spec, "roc_auc") for spec in of_labels), "roc_auc", "average_precision"]
+    if batch.width:
+        optional = [(spec, "accuracy") for spec in ("average_precision", "log_loss", "brier")]
+        return ["accuracy", *rates, ("roc_auc", "roc_auc(multi_class=ovr)"), *optional]
+    if not batch.is_score and (isinstance(batch.pred, Coded) or batch.pred.dtype.kind != "f"):
+        return ["accuracy", "balanced_accuracy", *rates, "mcc"]
+    if not batch.is_score and not isinstance(batch.truth, Coded) and batch.all_whole() and batch.improbable():
+        return ["accuracy", "balanced_accuracy", *rates, "mcc"]  # Such as 2.0, which is a label.
+    of_labels = [(name, "roc_auc") for name in ("accuracy", "precision", "recall", "f1")]
+    return [*of_labels, "roc_auc", "average_precision", ("log_loss", "roc_auc"), ("brier", "roc_auc")]
+
+
+TASK = Task(
+    "classification",
+    summary="Labels or scores of a binary, multiclass or multilabel classifier.",
+    unit="example",
+    files="One table with the truth and the predictions, or two tables or .npy files.",
+    intake=_intake,
+    usual=_usual,
+    keywords=(*tables.TABLE_KEYWORDS, tables.SCORE_COLUMNS, _CLASSES, tables.SAMPLE_WEIGHT),
+    details=details,
+    streams=True,
+)
