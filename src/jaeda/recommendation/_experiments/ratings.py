@@ -1,0 +1,118 @@
+"""The ratings that an experiment starts from, validated and numbered."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaeda.core.arrays import as_coded, as_labels, as_numbers
+from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.rows import Array
+from jaeda.io.tables import Piece, open_table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    """Rows keep the user's order. `users` and `items` index the sorted `user_ids` and `item_ids`."""
+
+    frame: "pl.DataFrame"
+    users: Array
+    items: Array
+    values: Array
+    user_ids: Array
+    item_ids: Array
+    scale: tuple[float, float]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def user_count(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def item_count(self) -> int:
+        return len(self.item_ids)
+
+    def facts(self) -> dict[str, int]:
+        return {"ratings": len(self), "users": self.user_count, "items": self.item_count}
+
+    def extended(self, user_ids: Array, item_ids: Array, values: Array) -> "pl.DataFrame":
+        """The frame with these rows after its own."""
+        import polars as pl
+
+        added = pl.DataFrame([user_ids.tolist(), item_ids.tolist(), values], self.frame.schema, orient="col")
+        return pl.concat([self.frame, added], rechunk=True)
+
+    def some_users(self, most: int | None, random: np.random.Generator) -> Array:
+        if most is None or most >= self.user_count:
+            return np.arange(self.user_count)
+        return np.sort(random.choice(self.user_count, most, replace=False))
+
+
+def read_ratings(source: Any, rating_scale: Any) -> Ratings:
+    import polars as pl
+
+    if isinstance(source, str):
+        raise InputError(f"The ratings must be a table or a pathlib.Path, not the string {quoted(source)}.")
+    table = open_table(source, "the ratings")
+    aliases = {
+        "user_id": table.usual("user_id", "userid", "user"),
+        "item_id": table.usual("item_id", "itemid", "item", "movie_id", "movieid"),
+        "rating": table.usual("rating"),
+    }
+    piece = table.read({"user_id": "id", "item_id": "id", "rating": "number"}, aliases=aliases)
+    if not len(piece):
+        raise InputError(f"There are no ratings in {table.name}.")
+    if piece["rating"].dtype.is_nested():
+        raise InputError(f"{piece.place(0)}: a rating must be one number, not a list.")
+    (users, user_ids), (items, item_ids) = _numbered(piece["user_id"]), _numbered(piece["item_id"])
+    frame = piece.frame.with_columns(pl.col("rating").cast(pl.Float64)).rechunk()
+    values = frame["rating"].to_numpy()
+    scale = _scale(rating_scale, values, piece)
+    if len(repeats := _repeats(users * len(item_ids) + items, values, piece)):
+        kept = np.delete(np.arange(len(values)), repeats)
+        frame, users, items, values = frame[kept], users[kept], items[kept], values[kept]
+    return Ratings(frame, users, items, values, user_ids, item_ids, scale)
+
+
+def _numbered(ids: "pl.Series") -> tuple[Array, Array]:
+    coded = as_coded(as_labels(ids, ids.name))
+    names = np.array(coded.names, object if isinstance(coded.names[0], str) else np.int64)
+    return coded.codes.astype(np.int64), names
+
+
+def _scale(given: Any, values: Array, piece: Piece) -> tuple[float, float]:
+    if given is None:
+        return float(values.min()), float(values.max())
+    ends = as_numbers(given, "rating_scale").astype(np.float64)
+    if ends.shape != (2,) or ends[0] >= ends[1]:
+        raise InputError(f"rating_scale must be (low, high) with low below high, not {quoted(given)}.")
+    low, high = ends.tolist()
+    if (outside := (values < low) | (values > high)).any():
+        row = int(outside.argmax())
+        raise InputError(
+            f"{piece.place(row)}: the rating {values[row]:g} is outside rating_scale, {low:g} to {high:g}."
+        )
+    return low, high
+
+
+def _repeats(pairs: Array, values: Array, piece: Piece) -> Array:
+    """The rows that say again what an earlier row said. Two ratings for one pair are an error."""
+    order = np.argsort(pairs, kind="stable")
+    same = np.flatnonzero(pairs[order[1:]] == pairs[order[:-1]])
+    earlier, later = order[same], order[same + 1]
+    if (clashes := values[earlier] != values[later]).any():
+        first, second = int(earlier[clashes][0]), int(later[clashes][0])
+        raise InputError(
+            f"{piece.place(second)}: user {quoted(piece['user_id'][second])} rates item "
+            f"{quoted(piece['item_id'][second])} {values[second]:g}, but {values[first]:g} at "
+            f"{piece.place(first)}. Keep one rating for each user and item."
+        )
+    if len(later):
+        place = piece.place(int(later.min()))
+        warn(f"Repeated ratings count once; {len(later):,} dropped, the first at {place}.")
+    return later

@@ -1,0 +1,289 @@
+"""How far fake profiles move a recommender."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaeda.core.arrays import as_labels
+from jaeda.core.details import Curve, Curves, Detail, Table
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.presentable import Page
+from jaeda.core.progress import track
+from jaeda.core.rows import Array
+from jaeda.recommendation._experiments.answers import ListReader
+from jaeda.recommendation._experiments.attacks import Attack, AttackName, Goal, most_frequent
+from jaeda.recommendation._experiments.model import Fit, Model, require_fit
+from jaeda.recommendation._experiments.outcome import Outcome, Running, checked, checked_seed, table_of
+from jaeda.recommendation._experiments.ratings import Ratings, read_ratings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_DEFAULT_TARGETS = 5
+_MOST_CURVES = 6
+_MEASURES = (
+    "prediction_before",
+    "prediction_after",
+    "prediction_shift",
+    "hit_ratio_before",
+    "hit_ratio_after",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Robustness(Outcome):
+    """The three numbers are means over the targets, at the largest size of attack."""
+
+    prediction_shift: float
+    """The change in the target's predicted rating, after minus before."""
+
+    hit_ratio_before: float
+    """The share of genuine users whose top k holds the target."""
+
+    hit_ratio_after: float
+    trials: "pl.DataFrame"
+    """A row for each size and target."""
+
+    def to_frame(self) -> "pl.DataFrame":
+        """The rows of `trials`."""
+        return self.trials.clone()
+
+    def _page(self) -> Page:
+        means = _means_by_size(self.trials).select("size", "fake_users", *self._measured())
+        title = f"Robustness: {self.settings['attack']} attack to {self.settings['goal']} an item"
+        notes = ["Each target is attacked on its own, and only genuine users are measured."]
+        if "hit_ratio_after" in means.columns:
+            notes.append(
+                f"The hit ratio is the share of them with the target in their top {self.settings['k']}."
+            )
+        by_target = self._largest().select("target", "target_ratings", *self._measured())
+        tables = [
+            table_of("By size of attack", means),
+            table_of(f"By target, at size {means['size'][-1]:g}", by_target),
+        ]
+        return self._page_with(title, tables, self._pictures, notes)
+
+    def _measured(self) -> list[str]:
+        return [name for name in _MEASURES[2:] if not math.isnan(getattr(self, name))]
+
+    def _largest(self) -> "pl.DataFrame":
+        return self.trials.filter(self.trials["size"] == self.trials["size"][-1])
+
+    def _pictures(self) -> dict[str, Detail]:
+        pictures: dict[str, Detail] = {}
+        largest = self._largest()
+        for name, column, start in (
+            ("prediction_shift", "prediction_shift", None),
+            ("hit_ratio", "hit_ratio_after", "hit_ratio_before"),
+        ):
+            if column not in self._measured():
+                continue
+            label = name.replace("_", " ").capitalize()
+            if len(largest) == len(self.trials):
+                shown = largest.select("target", *filter(None, [start, column])).to_dict(as_series=False)
+                pictures[f"{name}_by_target"] = Table(f"{label} by target", shown, bars=column)
+                continue
+            groups = {"mean of the targets": _means_by_size(self.trials)} if len(largest) > 1 else {}
+            if len(largest) <= _MOST_CURVES:
+                groups |= {f"item {rows['target'][0]}": rows for rows in self.trials.partition_by("target")}
+            curves = [
+                Curve(group, np.r_[0.0, rows["size"]], np.r_[rows[start][0] if start else 0.0, rows[column]])
+                for group, rows in groups.items()
+            ]
+            title = f"{label} by size of attack"
+            pictures[f"{name}_by_size"] = Curves(title, "Fake users ÷ genuine users", label, curves)
+        return pictures
+
+
+def robustness(
+    fit: Fit,
+    ratings: Any,
+    *,
+    attack: AttackName = "average",
+    goal: Goal = "push",
+    size: float | Sequence[float] = 0.01,
+    targets: Any = None,
+    fillers: int | None = None,
+    popular: int = 5,
+    k: int = 10,
+    skip_raters: bool = False,
+    max_users: int | None = None,
+    rating_scale: tuple[float, float] | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> Robustness:
+    """Injects fake profiles, refits with the same seed, and measures the change for genuine users.
+
+    There is one fit on the genuine ratings, and one for each size and target.
+
+    Args:
+        fit: `fit(ratings, seed)` gets a Polars frame (user_id, item_id, rating) and returns an object with
+            `recommend(users, k)`, `predict(users, items)`, or both.
+        ratings: A table with user_id, item_id and rating, or its `pathlib.Path`.
+        attack: "random" rates filler items around the mean of all ratings, and "average" around each item's
+            own. "bandwagon" is "random", and also rates `popular` well-known items as it does the target.
+        goal: "push" gives the target the highest rating, and "sink" the lowest.
+        size: Fake users ÷ genuine users, rounded to at least one user. Several sizes give a curve.
+        targets: The items to attack, each on its own. By default five: random ones to push, the most rated
+            to sink.
+        fillers: The filler items in a fake profile. By default, as many as a genuine user rates on average.
+        popular: The well-known items in a bandwagon profile.
+        k: The length of the lists.
+        skip_raters: Leave out the users who have rated the target, to whom most models never recommend it.
+        max_users: Measure a random sample of this many genuine users.
+        rating_scale: The lowest and highest rating. By default, those in the data.
+        seed: Seeds the attack, and goes to every `fit`.
+        progress: Show progress on stderr.
+    """
+    import polars as pl
+
+    require_fit(fit)
+    attack, goal = checked("attack", attack, AttackName), checked("goal", goal, Goal)
+    sizes = np.unique(checked("size", size, float | Sequence[float], above=0, at_most=10)).tolist()
+    fillers, popular = (
+        checked("fillers", fillers, int | None, at_least=0),
+        checked("popular", popular, int, at_least=1),
+    )
+    k, max_users = checked("k", k, int, at_least=1), checked("max_users", max_users, int | None, at_least=1)
+    skip_raters, seed = checked("skip_raters", skip_raters, bool), checked_seed(seed)
+    with Running(progress) as run:
+        data = read_ratings(ratings, rating_scale)
+        if goal == "sink" and data.scale[0] == data.scale[1]:
+            raise InputError(
+                f"Every rating is {data.scale[0]:g}, so none is low. Give rating_scale to sink an item."
+            )
+        random = np.random.default_rng(seed)
+        items = _default_targets(data, goal, random) if targets is None else _target_codes(data, targets)
+        fillers = round(len(data) / data.user_count) if fillers is None else fillers
+        audience = _Audience(
+            data, data.some_users(max_users, random), k, skip_raters, ListReader(data.item_ids)
+        )
+        trials = pl.DataFrame(
+            _trials(fit, Attack(data, attack, goal, fillers, popular), audience, sizes, items, seed)
+        )
+    settings = {
+        "attack": attack,
+        "goal": goal,
+        "size": sizes if len(sizes) > 1 else sizes[0],
+        "targets": data.item_ids[items].tolist(),
+        "fillers": fillers,
+        **({"popular": popular} if attack == "bandwagon" else {}),
+        "k": k,
+        "skip_raters": skip_raters,
+        "max_users": max_users,
+        "rating_scale": data.scale,
+        "seed": seed,
+    }
+    headline = _means_by_size(trials).select(_MEASURES[2:]).row(-1, named=True)
+    return Robustness(
+        **headline, trials=trials, settings=settings, data=data.facts(), warnings=tuple(run.warnings)
+    )
+
+
+def _means_by_size(trials: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    return trials.group_by("size", "fake_users", maintain_order=True).agg(pl.col(_MEASURES).mean())
+
+
+def _default_targets(data: Ratings, goal: Goal, random: np.random.Generator) -> list[int]:
+    if goal == "sink":  # A random item is in nobody's list, and so could not fall out of it.
+        return sorted(most_frequent(data.items, data.item_count)[:_DEFAULT_TARGETS].tolist())
+    return sorted(
+        random.choice(data.item_count, min(_DEFAULT_TARGETS, data.item_count), replace=False).tolist()
+    )
+
+
+def _target_codes(data: Ratings, targets: Any) -> list[int]:
+    if isinstance(targets, set | frozenset):
+        targets = sorted(targets, key=str)
+    names = as_labels([targets] if np.isscalar(targets) else targets, "targets").tolist()
+    if not names:
+        raise InputError("targets is empty. Name at least one item, or leave it out.")
+    codes = {str(item): code for code, item in enumerate(data.item_ids.tolist())}
+    if unknown := [name for name in names if str(name) not in codes]:
+        raise InputError(
+            f"targets has items that are not in the ratings: {listing(unknown)}. "
+            f"The items are {listing(data.item_ids, 3)}."
+        )
+    return list(dict.fromkeys(codes[str(name)] for name in names))
+
+
+@dataclass(frozen=True, eq=False)
+class _Audience:
+    """The genuine users who are measured."""
+
+    data: Ratings
+    users: Array
+    k: int
+    skip_raters: bool
+    reader: ListReader
+
+    def of(self, target: int) -> Array:
+        """A mask over `users`."""
+        if not self.skip_raters:
+            return np.ones(len(self.users), bool)
+        mask = ~np.isin(self.users, self.data.users[self.data.items == target])
+        if not mask.any():
+            item = quoted(self.data.item_ids[target])
+            raise InputError(
+                f"Every user has rated the target {item}, so skip_raters leaves nobody to measure."
+            )
+        return mask
+
+    def measure(self, model: Model, masks: dict[int, Array]) -> dict[int, tuple[float, float]]:
+        """Each target's mean prediction and hit ratio."""
+        users = self.data.user_ids[self.users]
+        lists = model.lists(users, self.k, self.reader) if model.has("recommend") else None
+        if lists is None:
+            warn("The hit ratios are NaN: the model has no recommend(users, k).")
+        if not model.has("predict"):
+            warn("The prediction shift is NaN: the model has no predict(users, items).")
+        measured = {}
+        for target, mask in masks.items():
+            items = self.data.item_ids[np.full(mask.sum(), target)]
+            prediction = model.predictions(users[mask], items).mean() if model.has("predict") else math.nan
+            hit_ratio = math.nan if lists is None else (lists[mask] == target).any(axis=1).mean()
+            measured[target] = float(prediction), float(hit_ratio)
+        return measured
+
+
+def _trials(
+    fit: Fit, attack: Attack, audience: _Audience, sizes: list[float], targets: list[int], seed: int
+) -> list[dict[str, Any]]:
+    data, rows = attack.data, []
+    masks = {target: audience.of(target) for target in targets}
+    names, counts = data.item_ids.tolist(), np.bincount(data.items)
+    before: dict[int, tuple[float, float]] = {}
+    for trial in track([None, *product(sizes, targets)], "Robustness, fits"):
+        if trial is None:
+            before = audience.measure(Model.of(fit, data.frame, seed, "genuine ratings"), masks)
+            continue
+        size, target = trial
+        profiles = max(1, math.floor(size * data.user_count + 0.5))
+        label = f"{attack.name} attack of size {size:g} on item {quoted(names[target])}"
+        attacked = attack.injected(target, profiles, seed)
+        after = audience.measure(Model.of(fit, attacked, seed, label), {target: masks[target]})
+        (prediction_before, hits_before), (prediction_after, hits_after) = before[target], after[target]
+        values = (
+            prediction_before,
+            prediction_after,
+            prediction_after - prediction_before,
+            hits_before,
+            hits_after,
+        )
+        rows.append(
+            {
+                "size": size,
+                "fake_users": profiles,
+                "target": names[target],
+                "target_ratings": int(counts[target]),
+                "users": int(masks[target].sum()),
+                **dict(zip(_MEASURES, values, strict=True)),
+            }
+        )
+    return rows
