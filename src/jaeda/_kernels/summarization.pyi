@@ -28,7 +28,19 @@ class Kind(Enum):
     SKIP_AND_WORDS = 6
     SKIP_AND_WORDS_BUT_LAST = 7
 
-def count_rouge(hypotheses: Sequence[str], references: Sequence[str], offsets: NDArray[np.int64], start: int, stop: int, cutting: Cutting, roles: NDArray[np.uint8], stemmer: Stemmer, requests: Sequence[tuple[Kind, float, float]], counts: NDArray[np.float64], /) -> None:
+def count_rouge(
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    offsets: NDArray[np.int64],
+    start: int,
+    stop: int,
+    cutting: Cutting,
+    roles: NDArray[np.uint8],
+    stemmer: Stemmer,
+    requests: Sequence[tuple[Kind, float, float]],
+    counts: NDArray[np.float64],
+    /,
+) -> None:
     """Fills `counts[request, :, reference]` with the hits, and what precision and recall divide them by.
 
     A request is a kind; its order, weight or reach; and the largest product of the two lengths that it may

@@ -1,0 +1,31 @@
+"""What metrics with several references a unit have in common."""
+
+import numpy as np
+
+from jaeda.core.additive import Totals
+from jaeda.core.rows import Array, Rows
+
+
+def reference_counts(offsets: Array) -> dict[str, Array]:
+    """Columns whose totals tell whether every unit has as many references, even in compact rows."""
+    counts = np.diff(offsets)
+    return {"references": counts, "references_squared": counts * counts}
+
+
+def references_per_unit(rows: Rows) -> int | str:
+    """The number, or "var" as sacreBLEU has it."""
+    totals = Totals(rows, None)
+    units, count = int(totals.units), int(totals["references"])
+    return count // max(units, 1) if count * count == units * int(totals["references_squared"]) else "var"
+
+
+def first_best(scores: Array, offsets: Array) -> Array:
+    """For each unit, the index of the first of its references that has its highest score."""
+    starts = offsets[:-1]
+    best = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, starts), np.diff(offsets)))
+    return best[np.searchsorted(best, starts)]
+
+
+def share(part: Array, whole: Array, otherwise: float = 0.0) -> Array:
+    """`part / whole`, or `otherwise` where the whole is 0."""
+    return np.divide(part, whole, out=np.full(np.shape(whole), otherwise), where=whole > 0)  # type: ignore[no-any-return]

@@ -1,0 +1,44 @@
+"""Which script a test set is in, judged from a sample, so that a metric can warn of a poor tokeniser."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+Script = Literal["Chinese", "Japanese", "Korean", "Thai, Lao, Khmer or Burmese"]
+
+HAN = ((0x3005, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
+KANA = ((0x3041, 0x30FF), (0x31F0, 0x31FF), (0xFF66, 0xFF9F))
+_HANGUL = ((0x1100, 0x11FF), (0xAC00, 0xD7A3))
+_SOUTH_EAST_ASIAN = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF))
+_SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 64, 200
+_LONGEST_WORD = 4.5
+"""If runs of a script average more characters than this, no one has put spaces between its words."""
+
+
+def sample(texts: Sequence[str]) -> Sequence[str]:
+    """Some texts from all over the list."""
+    return texts[:: len(texts) // _SAMPLED_TEXTS + 1]
+
+
+def excerpt(texts: Sequence[str]) -> str:
+    return " ".join(text[:_SAMPLED_CHARACTERS] for text in sample(texts))
+
+
+def script_of(texts: Sequence[str]) -> Script | None:
+    """The script of a good part of the text, if it is Korean or one written without spaces."""
+    text = excerpt(texts)
+    if len(text.encode(errors="replace")) < 1.4 * len(text):  # Each of these scripts takes three bytes.
+        return None
+
+    def runs(*ranges: tuple[int, int]) -> list[int]:
+        pattern = "".join(f"{chr(low)}-{chr(high)}" for low, high in ranges)
+        return [len(run) for run in re.findall(f"[{pattern}]+", text)]
+
+    if sum(runs(*_HANGUL)) > 0.2 * len(text):
+        return "Korean"
+    east, south = runs(*HAN, *KANA), runs(*_SOUTH_EAST_ASIAN)
+    if sum(east) > max(0.2 * len(text), _LONGEST_WORD * len(east)):
+        return "Japanese" if sum(runs(*KANA)) > 0.1 * sum(east) else "Chinese"
+    if sum(south) > max(0.2 * len(text), 2 * _LONGEST_WORD * len(south)):  # Their vowels are characters too.
+        return "Thai, Lao, Khmer or Burmese"
+    return None

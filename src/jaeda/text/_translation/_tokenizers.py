@@ -1,0 +1,73 @@
+"""What each of sacreBLEU's tokenisers makes of a character, and which suits which script."""
+
+import string
+from functools import cache
+
+import numpy as np
+
+from jaeda._kernels import translation as kernel
+from jaeda.core.errors import warn
+from jaeda.core.rows import Array
+from jaeda.text._scripts import Script, sample, script_of
+from jaeda.text._segments import Segments, code_table
+
+# The first range is an accident of sacreBLEU's, meant to start at U+20000. Published scores rest on it.
+_CHINESE = (
+    (0x2001, 0x2A6D),
+    (0x2E80, 0x2FDF),
+    (0x2FF0, 0x303F),
+    (0x3100, 0x312F),
+    (0x31A0, 0x31EF),
+    (0x3200, 0x4DB5),
+    (0x4E00, 0x9FBB),
+    (0xF900, 0xFA2D),
+    (0xFA30, 0xFA6A),
+    (0xFA70, 0xFAD9),
+    (0xFE10, 0xFE1F),
+    (0xFE30, 0xFE4F),
+    (0xFF00, 0xFFEF),
+)
+_SUITED: dict[Script | None, tuple[str, ...]] = {
+    "Chinese": ("zh", "char"),
+    "Japanese": ("ja-mecab", "char"),
+    "Korean": ("ko-mecab", "char"),
+    "Thai, Lao, Khmer or Burmese": ("char",),
+}
+_FEWEST_TO_JUDGE = 100
+
+
+@cache
+def roles_of(tokenizer: str, highest_code: int) -> Array:
+    """Each code point's role in the kernel. The last holds for all higher ones."""
+    if tokenizer == "zh":
+        roles = code_table(_CHINESE) * np.uint8(kernel.ALONE)
+        plain = {string.punctuation: kernel.ALONE, string.digits: kernel.DIGIT, ".,": kernel.STOP}
+        for characters, role in (plain | {"-": kernel.DASH, "'": 0}).items():
+            roles[list(characters.encode())] = role
+        return roles
+    if tokenizer == "intl":
+        import regex  # sacreBLEU's source of Unicode categories, which is newer than Python's.
+
+        roles = np.zeros(highest_code + 1, np.uint8)
+        everything = np.arange(len(roles), dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        for category, role in (("N", kernel.DIGIT), ("P", kernel.STOP), ("S", kernel.ALONE)):
+            for run in regex.finditer(rf"\p{{{category}}}+", everything):
+                roles[run.start() : run.end()] = role
+        return roles
+    return np.array([kernel.ALONE], np.uint8)
+
+
+def warn_if_unsuited(tokenizer: str, segments: Segments) -> None:
+    script = script_of(segments.references) if segments.highest_code > 0xFF else None
+    if script and tokenizer not in _SUITED[script] and (script, tokenizer) != ("Korean", "none"):
+        better = " or ".join(f"tokenize={name}" for name in _SUITED[script])
+        warn(
+            f"The references are in {script}, whose words BLEU's {tokenizer} tokeniser cannot find. Use {better}."
+        )
+    if tokenizer not in ("none", "char") and segments.size >= _FEWEST_TO_JUDGE:
+        hypotheses = sample(segments.hypotheses)
+        if 2 * sum(text.endswith(" .") for text in hypotheses) > len(hypotheses):
+            warn(
+                "Most hypotheses end in ' .', so they seem to be tokenised already. Detokenise them for a "
+                "BLEU that others can compare with, or else use tokenize=none."
+            )
