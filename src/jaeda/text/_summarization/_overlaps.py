@@ -125,7 +125,8 @@ def _too_long(overlap: Overlap, counts: Array, batch: Segments) -> InputError:
         else "break their longest sentences with newlines"
     )
     return InputError(
-        f"The texts at {place} are too long for {overlap.name}. They have {theirs:,.0f} and {ours:,.0f} words: {rule}."
+        f"The texts at {place} are too long for {overlap.name}. "
+        f"They have {theirs:,.0f} and {ours:,.0f} words: {rule}."
     )
 
 
@@ -139,6 +140,7 @@ def _warn_if_sentences_are_not_marked(batch: Segments) -> None:
     ]
     if unmarked:
         warn(
-            f"The {' and '.join(unmarked)} seem to have several sentences but no newlines, so rougeLsum and rougeW "
-            "take each as one sentence. Put a newline between sentences, or name their separator with --sentence-separator."
+            f"The {' and '.join(unmarked)} seem to have several sentences but no newlines, so rougeLsum "
+            "and rougeW take each as one sentence. Put a newline between sentences, or name their "
+            "separator with --sentence-separator."
         )

@@ -42,7 +42,7 @@ def _mean(overlap: Overlap, measure: str, tokenize: str, stem: bool, stemmer: St
     number="n",
     bounds=(0, 1),
     better="higher",
-    formula="The mean over documents of the F-score of shared n-grams, each counted as often as both texts have it",
+    formula="The documents' mean F-score of shared n-grams, each counted as often as both texts have it",
     use="rouge1 for content and rouge2 for phrasing. Neither can tell whether a summary is true.",
     reference="rouge-score",
 )
@@ -62,7 +62,7 @@ def rouge_n(
     name="rougeL",
     bounds=(0, 1),
     better="higher",
-    formula="The mean over documents of the F-score of P = LCS ÷ hypothesis words and R = LCS ÷ reference words",
+    formula="The documents' mean F-score of P = LCS ÷ hypothesis words and R = LCS ÷ reference words",
     use="When word order matters, and summaries are one sentence long.",
     reference="rouge-score",
 )
@@ -77,7 +77,7 @@ def rouge_l(
     name="rougeLsum",
     bounds=(0, 1),
     better="higher",
-    formula="As rougeL, with the words of each reference sentence that are in its LCS with any hypothesis sentence",
+    formula="As rougeL, with the union of each reference sentence's LCSs with the hypothesis's sentences",
     use="For summaries of several sentences, a line each. It is what ROUGE-1.5.5 calls ROUGE-L.",
     reference="rouge-score",
 )
@@ -92,7 +92,7 @@ def rouge_lsum(
     name="rougeW",
     bounds=(0, 1),
     better="higher",
-    formula="As rougeL, where k matches in a row are worth k^weight, and P and R are (worth ÷ words^weight)^(1 ÷ weight)",
+    formula="As rougeL, with k matches in a row worth k^w, and P and R as (worth ÷ words^w)^(1 ÷ w)",
     use="To favour unbroken phrases, or to compare with results from ROUGE-1.5.5.",
     reference="ROUGE-1.5.5",
 )
@@ -122,7 +122,7 @@ def rouge_w(
     number="skip",
     bounds=(0, 1),
     better="higher",
-    formula="The mean over documents of the F-score of shared ordered pairs of words, at most `skip` words between",
+    formula="The documents' mean F-score of shared ordered pairs of words, with at most skip words between",
     use="To reward word order while allowing gaps.",
     reference="ROUGE-1.5.5",
 )

@@ -36,7 +36,7 @@ TASK = Task(
     "summarization",
     summary="Summaries, against one reference or several.",
     unit="document",
-    files="JSON Lines with id and text, a newline between sentences; or one summary a line, in the same order.",
+    files="JSON Lines with id and text, a newline between sentences; or one summary a line, in order.",
     intake=_intake,
     usual=("rouge1", "rouge2", "rougeL", "rougeLsum"),
     keywords=(

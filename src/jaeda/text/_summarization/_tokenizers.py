@@ -81,13 +81,12 @@ def roles_of(tokenizer: str, highest_code: int) -> Array:
 def _warn_if_unsuited(tokenizer: str, segments: Segments) -> None:
     if tokenizer == "ascii":
         if _share_beyond_ascii(segments.references) > 0.02 or _share_beyond_ascii(segments.hypotheses) > 0.02:
-            warn(
-                "tokenize=ascii deletes every letter but a to z, and this text has many. Use tokenize=unicode."
-            )
+            warn("tokenize=ascii deletes the many letters here that are not a to z. Use tokenize=unicode.")
     elif (script := script_of(segments.references)) in _SUITED and tokenizer not in _SUITED[script]:
         better = " or ".join(f"tokenize={name}" for name in _SUITED[script])
         warn(
-            f"The references are in {script}, whose words ROUGE's {tokenizer} tokeniser cannot find. Use {better}."
+            f"The references are in {script}, whose words ROUGE's {tokenizer} tokeniser cannot find. "
+            f"Use {better}."
         )
 
 

@@ -17,7 +17,7 @@ __all__ = ["chrf", "sentence_chrf"]
 @TASK.metric(
     bounds=(0, 100),
     better="higher",
-    formula="100 × (1 + β²) P R ÷ (β² P + R), with P and R the means of the n-gram orders' precisions and recalls",
+    formula="100 × (1 + β²) P R ÷ (β² P + R), with precision P and recall R averaged over n-gram orders",
     use="For any language, above all one with rich morphology or without spaces: it needs no tokeniser.",
     reference="sacreBLEU",
 )

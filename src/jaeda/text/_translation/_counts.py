@@ -93,7 +93,7 @@ class ChrfCounts(Summed):
             scores = f_score(
                 share(matches, hypothesis, _EPSILON), share(matches, reference, _EPSILON), _EPSILON
             )
-            return 100 * total(scores) / (self.char_order + self.word_order)
+            return np.asarray(100 * total(scores) / (self.char_order + self.word_order))
         orders = ((hypothesis > 0) & (reference > 0)).sum(axis=-1)
         precision, recall = (share(total(share(matches, side)), orders) for side in (hypothesis, reference))
-        return 100 * f_score(precision, recall, 0.0)
+        return np.asarray(100 * f_score(precision, recall, 0.0))

@@ -1,5 +1,7 @@
 """The counts that BLEU and chrF are made of."""
 
+from typing import Any
+
 import numpy as np
 
 from jaeda.core.additive import Totals
@@ -30,7 +32,7 @@ def _of_bleu(spec: str, totals: Totals) -> dict[str, Table]:
         "matches": matches.astype(np.int64),
         "ngrams": ngrams.astype(np.int64),
     }
-    lengths = {
+    lengths: dict[str, Any] = {
         "metric": [spec],
         "brevity_penalty": brevity_penalty(length, reference_length),
         "ratio": share(length, reference_length, np.nan),
@@ -45,7 +47,7 @@ def _of_bleu(spec: str, totals: Totals) -> dict[str, Table]:
 
 def _of_chrf(spec: str, counts: ChrfCounts, totals: Totals) -> Table:
     kinds = (("character", counts.char_order), ("word", counts.word_order))
-    columns = {
+    columns: dict[str, Any] = {
         "order": [f"{kind} {n}" for kind, order in kinds for n in range(1, order + 1)],
         "precision": 100 * share(totals["matches"], totals["hypothesis_ngrams"]),
         "recall": 100 * share(totals["matches"], totals["reference_ngrams"]),

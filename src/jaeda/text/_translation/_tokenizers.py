@@ -46,7 +46,8 @@ def roles_of(tokenizer: str, highest_code: int) -> Array:
             roles[list(characters.encode())] = role
         return roles
     if tokenizer == "intl":
-        import regex  # sacreBLEU's source of Unicode categories, which is newer than Python's.
+        # sacreBLEU's source of Unicode categories, which is newer than Python's.
+        import regex  # type: ignore[import-untyped]
 
         roles = np.zeros(highest_code + 1, np.uint8)
         everything = np.arange(len(roles), dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
@@ -62,7 +63,8 @@ def warn_if_unsuited(tokenizer: str, segments: Segments) -> None:
     if script and tokenizer not in _SUITED[script] and (script, tokenizer) != ("Korean", "none"):
         better = " or ".join(f"tokenize={name}" for name in _SUITED[script])
         warn(
-            f"The references are in {script}, whose words BLEU's {tokenizer} tokeniser cannot find. Use {better}."
+            f"The references are in {script}, whose words BLEU's {tokenizer} tokeniser cannot find. "
+            f"Use {better}."
         )
     if tokenizer not in ("none", "char") and segments.size >= _FEWEST_TO_JUDGE:
         hypotheses = sample(segments.hypotheses)
