@@ -1,0 +1,69 @@
+"""Perplexity from a real model, and from torch and JAX tensors."""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import jaeda
+from jaeda import text
+from jaeda.text._language_model._tensors import as_scores
+
+TEXTS = [
+    "The committee will publish its findings in the spring.",
+    "한글은 1443년에 만들어졌다.",
+    "Yes, please.",
+]
+
+
+def test_distilgpt2_agrees_with_its_own_loss():
+    tokenizer = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
+    tokenizer.pad_token = tokenizer.eos_token
+    model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2").eval()
+    batch = tokenizer(TEXTS, padding=True, return_tensors="pt")
+    labels = batch.input_ids.masked_fill(batch.attention_mask == 0, -100)
+    output = model(**batch, labels=labels)
+
+    evaluator = jaeda.Evaluator("language-model")
+    evaluator.update(labels[:1, 1:], output.logits[:1, :-1])
+    evaluator.update(labels[1:, 1:], output.logits[1:, :-1])
+    result = evaluator.compute()
+
+    assert result["cross_entropy"].value == pytest.approx(output.loss.item(), rel=1e-6)
+    exact = torch.nn.functional.cross_entropy(
+        output.logits[:, :-1].flatten(0, 1).double(), labels[:, 1:].flatten()
+    )
+    assert result["perplexity"].value == pytest.approx(math.exp(exact.item()), rel=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+def test_shifted_torch_logits_are_read_in_place(dtype):
+    torch.manual_seed(0)
+    logits = (4 * torch.randn(3, 9, 3001)).to(dtype).requires_grad_()[:, :-1]
+    targets = torch.randint(3001, (3, 9))[:, 1:]
+    expected = (
+        torch.nn.functional.cross_entropy(logits.flatten(0, 1).double(), targets.flatten()).exp().item()
+    )
+    assert text.perplexity(targets, logits) == pytest.approx(expected, rel=1e-6)
+    assert text.perplexity(list(targets), list(logits)) == pytest.approx(expected, rel=1e-6)
+    assert as_scores(logits, "the logits").ctypes.data == logits.data_ptr()
+
+
+@pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float16, jnp.float32])
+def test_jax_logits_are_read_in_place(dtype):
+    random = np.random.default_rng(0)
+    logits, targets = (
+        jnp.asarray(random.normal(0, 4, (3, 8, 3001)), dtype),
+        random.integers(3001, size=(3, 8)),
+    )
+    expected = text.perplexity(targets, np.asarray(logits).astype(np.float64))
+    assert text.perplexity(jnp.asarray(targets), logits) == pytest.approx(expected, rel=1e-6)
+    assert text.perplexity(list(targets), list(logits)) == pytest.approx(expected, rel=1e-6)
+    assert as_scores(logits, "the logits").ctypes.data == logits.unsafe_buffer_pointer()
+
+
+def test_log_probabilities_in_bfloat16():
+    assert text.cross_entropy(torch.tensor([[-1.5, -2.5]], dtype=torch.bfloat16)) == 2
