@@ -1,0 +1,102 @@
+"""How well each prediction matches the best of its question's answers."""
+
+import re
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from jaeda.core.additive import Summed
+from jaeda.core.errors import warn
+from jaeda.core.progress import track
+from jaeda.core.rows import Rows
+from jaeda.text._qa._intake import Questions
+from jaeda.text._segments import Segments
+
+SCORES = ("exact_match", "f1", "precision", "recall")
+
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_KOREAN_MARKS = str.maketrans(dict.fromkeys("'\"《》<>〈〉()‘’", " "))
+_ARTICLES = re.compile(r"\b(?:a|an|the)\b")
+_NO_WORD_SPACING = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
+_NOTHING, _PERFECT = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Overlap(Summed):
+    """`scores` holds the SCORES, from 0 to 1. `unanswerable_right` is each of them for such a question."""
+
+    lang: str
+    script: str
+
+    def extract(self, batch: Questions) -> Rows:
+        texts = batch.texts
+        if texts.highest_code > 0xFF:
+            self._warn_of_script(texts)
+        always_v2 = self.script == "v2" or (self.script == "auto" and batch.squad2)
+        scores = np.zeros((batch.size, len(SCORES)))
+        unanswerable = np.zeros(batch.size, bool)
+        for index, (start, stop) in enumerate(
+            track(pairwise(texts.offsets.tolist()), "Questions", batch.size)
+        ):
+            answers = texts.references[start:stop]
+            unanswerable[index] = none = not any(answers)
+            scores[index] = self._best(
+                answers, texts.hypotheses[index], always_v2 or (none and self.script == "auto")
+            )
+        scores[batch.missing] = 0
+        columns = {
+            "scores": scores,
+            "unanswerable": unanswerable,
+            "unanswerable_right": unanswerable & (scores[:, 0] == 1),
+            "squad2": (unanswerable & (self.script == "auto")) | always_v2,
+        }
+        return Rows(batch.size, columns)
+
+    def _best(self, answers: Sequence[str], prediction: str, v2: bool) -> tuple[float, ...]:
+        """Precision and recall are those of the first answer with the highest F1."""
+        given, wanted = self._words(prediction), [self._words(answer) for answer in dict.fromkeys(answers)]
+        if v2 and not (wanted := list(filter(None, wanted))):
+            return (float(not given),) * len(SCORES)
+        if given in wanted:
+            return 1.0, *(_PERFECT if given else _NOTHING)
+        return 0.0, *max((self._overlap(words, given) for words in wanted), key=lambda scores: scores[0])
+
+    def _words(self, text: str) -> list[str]:
+        if self.lang == "ko":
+            return text.translate(_KOREAN_MARKS).lower().translate(_PUNCTUATION).split()
+        return _ARTICLES.sub(" ", text.lower().translate(_PUNCTUATION)).split()
+
+    def _overlap(self, wanted: Sequence[str], given: Sequence[str]) -> tuple[float, float, float]:
+        if self.lang == "ko":
+            wanted, given = "".join(wanted), "".join(given)
+        if not (shared := (Counter(wanted) & Counter(given)).total()):
+            return _NOTHING
+        return 2 * shared / (len(wanted) + len(given)), shared / len(given), shared / len(wanted)
+
+    def _warn_of_script(self, texts: Segments) -> None:
+        sample = texts.references[:200]
+        if self.lang == "en" and 4 * sum(_NO_WORD_SPACING.search(text) is not None for text in sample) > len(
+            sample
+        ):
+            warn(
+                "The answers are in Korean or a script without spaces, but are compared by English words. "
+                "lang=ko compares characters, as KorQuAD does."
+            )
+        if (
+            len(
+                {
+                    all(unicodedata.is_normalized("NFC", text) for text in side)
+                    for side in (texts.references, texts.hypotheses)
+                }
+            )
+            > 1
+        ):
+            warn(
+                "Only one of the truth and the prediction is in Unicode's composed form (NFC). As in the "
+                "official scripts, composed and decomposed letters differ; normalise both first."
+            )

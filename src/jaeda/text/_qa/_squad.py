@@ -1,0 +1,41 @@
+"""The nested JSON of SQuAD 1.1 and 2.0, KorQuAD 1.0 and their relatives."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jaeda.core.errors import InputError
+
+
+def is_squad(value: Any) -> bool:
+    articles = value.get("data") if isinstance(value, Mapping) else None
+    return isinstance(articles, list) and all(isinstance(article, Mapping) for article in articles)
+
+
+def squad_questions(document: Mapping[str, Any], name: str) -> list[Mapping[str, Any]]:
+    """The questions, each with the title of its article, and whether it is answerable."""
+
+    def listed(holder: Any, key: str, place: str) -> list[Any]:
+        if not isinstance(found := holder.get(key) if isinstance(holder, Mapping) else None, list):
+            raise InputError(f'{name}: {place} has no list "{key}", as SQuAD and KorQuAD 1.0 have.')
+        return found
+
+    questions: list[Mapping[str, Any]] = []
+    for i, article in enumerate(document["data"]):
+        if "answers" in article:  # The flat form that `datasets` reads.
+            questions.append(article)
+            continue
+        for j, paragraph in enumerate(listed(article, "paragraphs", f"data[{i}]")):
+            place = f"data[{i}].paragraphs[{j}]"
+            for k, question in enumerate(listed(paragraph, "qas", place)):
+                answerable = bool(listed(question, "answers", f"{place}.qas[{k}]"))
+                if "guid" in question:  # KLUE's name for the id.
+                    question = {"id": question["guid"], **question}
+                questions.append(
+                    {"title": article.get("title", f"data[{i}]"), "answerable": answerable, **question}
+                )
+    return questions
+
+
+def follows_squad2(document: Mapping[str, Any], questions: Sequence[Mapping[str, Any]]) -> bool:
+    version = str(document.get("version", "")).lower().removeprefix("v")
+    return version in ("2", "2.0") or any("is_impossible" in question for question in questions)

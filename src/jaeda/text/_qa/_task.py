@@ -1,0 +1,56 @@
+"""The task `qa`."""
+
+import numpy as np
+
+from jaeda.core.additive import Totals
+from jaeda.core.details import Detail, Table
+from jaeda.core.inputs import Keyword
+from jaeda.core.task import Scored, Task
+from jaeda.text._qa._intake import intake
+from jaeda.text._qa._overlap import SCORES
+
+
+def _details(scored: Scored) -> dict[str, Detail]:
+    metric, rows = scored[0]
+    totals = Totals(rows, None)
+    if not totals["unanswerable"] or metric.options["script"] == "v1":
+        return {}
+    sizes = np.array([totals.units - totals["unanswerable"], totals["unanswerable"]])
+    right = totals["unanswerable_right"]
+    columns = {
+        "questions": ["answerable", "unanswerable"],
+        "count": sizes.astype(int),
+        **{
+            name: 100 * np.array([totals["scores"][i] - right, right]) / sizes
+            for i, name in enumerate(SCORES[:2])
+        },
+    }
+    return {"by_answerability": Table("Answerable and unanswerable questions", columns, bars="f1")}
+
+
+TASK = Task(
+    "qa",
+    summary="Question answering, scored as the SQuAD and KorQuAD scripts do.",
+    unit="question",
+    files='SQuAD 1.1, 2.0 or KorQuAD 1.0 JSON, with predictions as {"id": "answer"}; or JSON Lines.',
+    intake=intake,
+    usual=("exact_match", "f1"),
+    keywords=(
+        Keyword(
+            "format",
+            "How the files are laid out, if their names do not say.",
+            "text",
+            choices=("json", "jsonl"),
+        ),
+        Keyword("truth_column", "The key of a record's answers. Default: answers.", "text", "truth"),
+        Keyword(
+            "pred_column",
+            "The key of a record's prediction. Default: prediction_text.",
+            "text",
+            "pred",
+            per_system=True,
+        ),
+        Keyword("id_column", "The key that pairs the records. Default: id.", "text", "id"),
+    ),
+    details=_details,
+)

@@ -1,0 +1,42 @@
+import random
+
+from tests.contract.case import Case
+
+WORDS = ["the", "King", "Sejong", "세종대왕", "1443", "《훈민정음》", "alphabet,"]
+
+
+def in_lists(units, names, system):
+    truth, pred = [], []
+    for unit in units:
+        chance = random.Random(unit)
+        truth.append([" ".join(chance.sample(WORDS, chance.randint(1, 3))) for _ in range(unit % 4)])
+        chance.seed(1000 * system + unit + 500)
+        guess = " ".join(chance.sample(WORDS, chance.randint(0, 3)))
+        pred.append(chance.choice([guess, *truth[-1][:1]]))
+    return {"truth": truth, "pred": pred}
+
+
+def by_id(units, names, system):
+    data = in_lists(units, names, system)
+    ids = [f"q{name:05}" for name in names]
+    pred = {name: text for name, text, unit in zip(ids, data["pred"], units, strict=True) if unit != 5}
+    return {"truth": dict(zip(ids, data["truth"], strict=True)), "pred": pred}
+
+
+SPECS = ["exact_match", "f1", "precision", "recall", "f1(lang=ko)", "exact_match(script=v2)"]
+
+CASES = [
+    Case(
+        "qa",
+        "qa",
+        SPECS,
+        40,
+        in_lists,
+        constant_memory=SPECS,
+        broken={
+            "null": ({"truth": [["a"], ["b"]], "pred": ["a", None]}, "null at index 1"),
+            "nan": ({"truth": [["a"], [float("nan")]], "pred": ["a", "b"]}, "NaN.* at index 1"),
+        },
+    ),
+    Case("qa-by-id", "qa", ["exact_match", "f1"], 30, by_id, has_ids=True),
+]

@@ -1,0 +1,142 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jaeda
+from jaeda import JaedaWarning, text
+from tests.commands import run, run_json, values
+from tests.qa import oracle
+from tests.qa.strategies import questions
+
+FUNCTIONS = [text.exact_match, text.qa_f1, text.qa_precision, text.qa_recall]
+
+
+@pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
+@pytest.mark.parametrize("lang", ["en", "ko"])
+@pytest.mark.parametrize("script", ["v1", "v2", "auto"])
+@given(st.data())
+def test_the_scripts_rules(lang, script, data):
+    truth, pred = data.draw(questions(fewest_answers=script == "v1"))
+    expected = [
+        oracle.scores(answers, prediction, lang, script if answers else "v2")
+        for answers, prediction in zip(truth, pred, strict=True)
+    ]
+    found = [function(truth, pred, lang=lang, script=script) for function in FUNCTIONS]
+    assert found == pytest.approx(100 * np.mean(expected, axis=0), abs=1e-9)
+
+
+def test_korquad_scores_by_character_and_drops_title_marks():
+    truth, pred = [["세종대왕"], ["《훈민정음》"]], ["세종대왕이", "훈민정음"]
+    assert text.exact_match(truth, pred, lang="ko") == 50
+    assert text.qa_f1(truth, pred, lang="ko") == pytest.approx(94.44444444444444)
+    with pytest.warns(JaedaWarning, match="lang=ko"):
+        assert text.qa_f1(truth, pred) == 0
+
+
+def test_decomposed_hangul_brings_a_warning():
+    with pytest.warns(JaedaWarning, match="NFC"):
+        assert text.exact_match([["한"]], ["\u1112\u1161\u11ab"], lang="ko") == 0
+
+
+ANSWERS = {"q1": ["King Sejong", "Sejong"], "q2": ["1443"], "q3": []}
+PREDICTIONS = {"q3": "", "q2": "in 1443", "q1": "sejong."}
+EXPECTED = {"exact_match": 200 / 3, "f1": 800 / 9}
+TRUTH_RECORDS = [{"id": name, "answers": {"text": texts}} for name, texts in ANSWERS.items()]
+PRED_RECORDS = [{"id": name, "prediction_text": answer} for name, answer in PREDICTIONS.items()]
+
+
+def squad(answers, version="v2.0"):
+    qas = [{"id": name, "answers": [{"text": each} for each in texts]} for name, texts in answers.items()]
+    return {"version": version, "data": [{"title": "Hangul", "paragraphs": [{"qas": qas}]}]}
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def written(folder, **files):
+    paths = [folder / name.replace("_", ".") for name in files]
+    for path, content in zip(paths, files.values(), strict=True):
+        path.write_text(content if isinstance(content, str) else json.dumps(content, indent=1))
+    return paths
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred"),
+    [
+        (ANSWERS, PREDICTIONS),
+        (squad(ANSWERS), PRED_RECORDS),
+        (TRUTH_RECORDS, PRED_RECORDS),
+        (["Sejong", "1443", ""], ["sejong.", "in 1443", ""]),
+        (pl.Series(list(ANSWERS.values())), pd.Series(["sejong.", "in 1443", ""])),
+    ],
+)
+def test_forms_in_memory(truth, pred):
+    assert text.qa_f1(truth, pred) == pytest.approx(EXPECTED["f1"])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"dev_json": squad(ANSWERS), "pred_json": PREDICTIONS},
+        {"dev_json": lines(TRUTH_RECORDS), "pred_json": PRED_RECORDS},
+        {"dev_jsonl": lines(TRUTH_RECORDS), "pred_jsonl": lines(PRED_RECORDS)},
+        {"both_jsonl": lines({"answer": ANSWERS[name], "prediction": PREDICTIONS[name]} for name in ANSWERS)},
+    ],
+)
+def test_forms_of_files(tmp_path, files):
+    assert values("qa", *written(tmp_path, **files)) == pytest.approx(EXPECTED)
+
+
+def test_a_missing_prediction_scores_zero_even_if_there_is_no_answer():
+    with pytest.warns(JaedaWarning, match="1 of 3 questions have no prediction, and score 0: 'q3'"):
+        assert text.exact_match(ANSWERS, {"q1": "Sejong", "q2": "1443"}) == pytest.approx(200 / 3)
+
+
+def test_a_prediction_without_a_question_brings_a_warning():
+    with pytest.warns(JaedaWarning, match="left out: 'q9'"):
+        assert text.qa_f1(ANSWERS, {**PREDICTIONS, "q9": "x"}) == pytest.approx(EXPECTED["f1"])
+
+
+@pytest.mark.parametrize(("version", "expected", "fact"), [("1.1", 100, "squad=1"), ("v2.0", 0, "squad=2")])
+def test_the_files_version_decides_on_answers_that_normalise_to_nothing(version, expected, fact):
+    score = jaeda.evaluate("qa", squad({"q": [".", "Paris"]}, version), {"q": ""})["exact_match"]
+    assert score.value == expected
+    assert fact in score.signature
+
+
+def test_unanswerable_questions_are_shown_apart(tmp_path):
+    table = jaeda.evaluate("qa", ANSWERS, PREDICTIONS).details["by_answerability"]
+    assert [list(table[name]) for name in ("count", "exact_match")] == [[2, 1], [50, 100]]
+    files = written(tmp_path, dev_json=squad(ANSWERS), pred_json=PREDICTIONS)
+    slices = run_json("qa", *files, "--by", "answerable")["systems"][0]["slices"]
+    assert sorted(part["metrics"]["exact_match"]["value"] for part in slices.values()) == [50, 100]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"pred_json": PREDICTIONS, "dev_json": squad(ANSWERS)}, "seem swapped"),
+        ({"pred_jsonl": lines(PRED_RECORDS), "dev_jsonl": lines(TRUTH_RECORDS)}, "seem swapped"),
+        ({"dev_json": squad(ANSWERS), "pred_json": {"other": "x"}}, "No prediction is for a question"),
+        ({"dev_json": squad(ANSWERS), "pred_json": '{"q1": "a", "q1": "b"}'}, "'q1' is repeated"),
+        ({"dev_json": squad(ANSWERS), "pred_json": {**PREDICTIONS, "q2": None}}, "null at id 'q2'"),
+        ({"dev_json": {"data": [{"qas": []}]}, "pred_json": PREDICTIONS}, 'data[0] has no list "paragraphs"'),
+        ({"dev_json": squad(ANSWERS)}, "Give a file of predictions"),
+        ({"dev_json": squad(ANSWERS), "pred_txt": "Sejong\n1443\n"}, "not valid JSON"),
+    ],
+)
+def test_bad_files_are_named(tmp_path, files, message):
+    outcome = run("qa", *written(tmp_path, **files))
+    assert outcome.code == 2
+    assert message in " ".join(outcome.err.split())
+
+
+def test_xquad(shared_data):
+    found = values("qa", shared_data / "squad" / "xquad.en.json", shared_data / "squad" / "pred.bert.json")
+    assert found == pytest.approx({"exact_match": 74.87394957983193, "f1": 86.32474793700983}, abs=1e-9)
