@@ -1,0 +1,19 @@
+"""The task `speech`."""
+
+from dataclasses import replace
+
+from jaeda.core.task import Task
+from jaeda.text._sides import FORMAT, KEYWORDS
+from jaeda.text._speech._details import details
+from jaeda.text._speech._intake import FORMATS, intake
+
+TASK = Task(
+    "speech",
+    summary="Speech recognition and other transcription: word and character errors, as in jiwer or sclite.",
+    unit="utterance",
+    files="An utterance a line; or Kaldi text, TRN or JSON Lines, which pair by id.",
+    intake=intake,
+    usual=("wer", "cer"),
+    keywords=(replace(FORMAT, choices=FORMATS), *KEYWORDS),
+    details=details,
+)

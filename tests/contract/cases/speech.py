@@ -1,0 +1,67 @@
+import random
+
+from tests.contract.case import Case
+
+WORDS = ["the", "The", "cat", "sat,", "on", "mat.", "고양이가", "앉았다", "猫", "42"]
+
+
+def utterance(unit, system):
+    chance = random.Random(unit)
+    said = chance.choices(WORDS, k=unit % 9)
+    chance.seed(1000 * system + unit + 500)
+    heard = [
+        word if chance.random() < 0.8 else chance.choice(WORDS) for word in said if chance.random() < 0.9
+    ]
+    return " ".join(said), " ".join(heard + ["um"] * (chance.random() < 0.2))
+
+
+def in_lists(units, names, system):
+    pairs = [utterance(unit, system) for unit in units]
+    return {"truth": [said for said, _ in pairs], "pred": [heard for _, heard in pairs]}
+
+
+def by_id(units, names, system):
+    ids = [f"speaker_{name:05}" for name in names]
+    return {
+        side: dict(zip(ids, texts, strict=True)) for side, texts in in_lists(units, names, system).items()
+    }
+
+
+SPECS = [
+    "wer",
+    "wer(align=sclite,lowercase=true,remove_punctuation=true)",
+    "cer",
+    "cer(remove_spaces=true)",
+    "mer",
+    "wil",
+    "ser",
+    "substitutions",
+    "deletions(unit=character)",
+    "insertions",
+]
+
+CASES = [
+    Case(
+        "speech",
+        "speech",
+        SPECS,
+        40,
+        in_lists,
+        constant_memory=SPECS,
+        broken={
+            "null": ({"truth": ["a", "b"], "pred": ["a", None]}, "null at index 1"),
+            "nan": ({"truth": [float("nan"), "b"], "pred": ["a", "b"]}, "NaN.* at index 0"),
+            "brace": ({"truth": ["a", "{ b / c"], "pred": ["a", "b"]}, "index 1, a brace"),
+        },
+    ),
+    Case(
+        "speech-by-id",
+        "speech",
+        ["wer", "cer"],
+        30,
+        by_id,
+        has_ids=True,
+        constant_memory=["wer"],
+        broken={"missing": ({"truth": {"x": "a", "y": "b"}, "pred": {"x": "a"}}, "missing.*'y'")},
+    ),
+]
