@@ -124,7 +124,7 @@ def test_a_huge_sparse_matrix_is_never_made():
 
 def test_predictions_outside_the_scale_are_clipped_with_a_warning():
     spy = Spy(lambda ratings, seed: ItemMean(ratings.with_columns(rating=9), seed))
-    with pytest.warns(JaedaWarning, match="40 of the 40 predictions .* 1 to 5"):
+    with pytest.warns(JaedaWarning, match="40 of the 40 fed-back predictions .* 1 to 5"):
         stability(spy, RATINGS)
     assert spy.frames[2]["rating"].max() == 5
 

@@ -278,7 +278,7 @@ def _changed_frames(model: Model, plan: _Plan) -> dict[str, "pl.DataFrame"]:
         (low, high), clipped = data.scale, predictions.clip(*data.scale)
         if outside := int((np.abs(clipped - predictions) > 1e-9 * max(abs(low), abs(high))).sum()):
             warn(
-                f"{outside:,} of the {len(clipped):,} predictions that were fed back lay outside rating_scale, "
+                f"{outside:,} of the {len(clipped):,} fed-back predictions lay outside rating_scale, "
                 f"{low:g} to {high:g}, and were clipped to it."
             )
         frames[_FED_BACK] = data.extended(*plan.added, clipped)
