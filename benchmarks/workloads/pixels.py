@@ -1,0 +1,106 @@
+"""mIoU, SSIM and PSNR."""
+
+import numpy as np
+
+from benchmarks.race import Race, workload
+
+CLASSES, VOID = 19, 255
+
+
+def street_masks(count, noise, kind):
+    """Masks of Cityscapes' size: regions whose predicted borders are a little off, and `noise` of specks."""
+    random = np.random.default_rng(0)
+    truth, pred = np.empty((2, count, 1024, 2048), kind)
+    specks = random.integers(CLASSES, size=1 << 22, dtype=np.uint8)
+    hit = random.random(1 << 22) < noise
+    for true, predicted in zip(truth, pred, strict=True):
+        regions = random.integers(CLASSES, size=(16, 24), dtype=np.uint8)
+        guesses = np.where(random.random(regions.shape) < 0.1, (regions + 1) % CLASSES, regions)
+        regions[random.random(regions.shape) < 0.1] = VOID
+        for mask, labels in ((true, regions), (predicted, guesses)):
+            # Each row bends sideways by its own amount, so that borders fall anywhere.
+            bends = np.cumsum(random.integers(-2, 3, size=1024)).clip(-60, 60) + 60
+            wide = labels.repeat(64, axis=0).repeat(96, axis=1)
+            mask[:] = np.lib.stride_tricks.sliding_window_view(wide, 2048, axis=1)[np.arange(1024), bends]
+        part = np.s_[(start := random.integers(1 << 21)) : start + (1 << 21)]
+        np.copyto(predicted.ravel(), specks[part], where=hit[part])
+    return truth, pred
+
+
+def miou_race(count, noise, kind):
+    truth, pred = street_masks(count, noise, kind)
+
+    def ours():
+        import jaeda
+
+        return jaeda.vision.miou(truth, pred, ignore_index=VOID)
+
+    def peer():
+        matrix = np.zeros(CLASSES**2, np.int64)
+        for true, predicted in zip(truth, pred, strict=True):
+            kept = true != VOID
+            matrix += np.bincount(
+                CLASSES * true[kept].astype(np.int64) + predicted[kept], minlength=CLASSES**2
+            )
+        matrix = matrix.reshape(CLASSES, CLASSES)
+        return float(np.mean(matrix.diagonal() / (matrix.sum(0) + matrix.sum(1) - matrix.diagonal())))
+
+    return Race(ours, peer)
+
+
+@workload("mIoU, 100 masks of 1024 × 2048", peer="NumPy bincount", step=12, goal=50)
+def miou(scale):
+    return miou_race(100 * scale, 0, np.uint8)
+
+
+@workload("mIoU, the same with 20% of pixels at random", peer="NumPy bincount", step=12, goal=50)
+def miou_noisy(scale):
+    return miou_race(100 * scale, 0.2, np.uint8)
+
+
+@workload("mIoU, 10 such noisy masks in int64", peer="NumPy bincount", step=4)
+def miou_int64(scale):
+    return miou_race(10 * scale, 0.2, np.int64)
+
+
+def frames(scale):
+    random = np.random.default_rng(0)
+    reference = random.integers(20, 236, (135 * scale, 240, 3), np.int16).repeat(8, axis=0).repeat(8, axis=1)
+    image = reference + random.integers(-20, 21, reference.shape, np.int16)
+    return reference.astype(np.uint8), image.astype(np.uint8)
+
+
+@workload("SSIM, Gaussian, 1080p RGB", peer="scikit-image", step=20, goal=50)
+def ssim(scale):
+    reference, image = frames(scale)
+
+    def ours():
+        import jaeda
+
+        return jaeda.vision.ssim(reference, image)
+
+    def peer():
+        from skimage.metrics import structural_similarity
+
+        return structural_similarity(
+            reference, image, channel_axis=2, gaussian_weights=True, use_sample_covariance=False
+        )
+
+    return Race(ours, peer)
+
+
+@workload("PSNR, 1080p RGB", peer="OpenCV", step=1, goal=1.8)
+def psnr(scale):
+    reference, image = frames(scale)
+
+    def ours():
+        import jaeda
+
+        return jaeda.vision.psnr(reference, image)
+
+    def peer():
+        import cv2
+
+        return cv2.PSNR(reference, image)
+
+    return Race(ours, peer)

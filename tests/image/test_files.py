@@ -1,0 +1,200 @@
+import unicodedata
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import jaeda
+from jaeda.vision import psnr, rmse
+from tests import commands
+from tests.image.pictures import pair, write_png
+
+
+def saved(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+@pytest.fixture
+def folders(tmp_path):
+    """Seventy pairs, which is more than one batch, and their mean PSNR."""
+    ratios = []
+    for number in range(70):
+        reference, image, _ = pair(number, (12 + number % 3, 14, 3))
+        saved(tmp_path / "hr" / f"사진{number}.png", reference)
+        saved(tmp_path / "sr" / f"사진{number}.{'BMP' if number % 2 else 'png'}", image)
+        ratios.append(psnr(reference, image))
+    return tmp_path / "hr", tmp_path / "sr", np.mean(ratios)
+
+
+@pytest.mark.parametrize("suffix", ["png", "bmp", "tif", "webp", "ppm"])
+def test_lossless_formats_give_their_pixels(tmp_path, suffix):
+    pixels = pair(0, (9, 12, 3))[0]
+    file = saved(tmp_path / f"a.{suffix}", pixels, lossless=True)
+    assert rmse(file, pixels) == 0
+    with Image.open(file) as image:
+        assert rmse(image, pixels.transpose(2, 0, 1), channel_axis="first") == 0
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.filterwarnings("ignore:.*partly transparent")
+def test_16_bit_files_are_read_whole(tmp_path, suffix, channels):
+    pixels = pair(0, (40, 52, channels), np.uint16)[0]
+    cv2.imwrite(
+        str(tmp_path / f"a.{suffix}"), pixels[..., [2, 1, 0, 3][:channels]] if channels > 1 else pixels
+    )
+    assert psnr(tmp_path / f"a.{suffix}", pixels ^ 1) == pytest.approx(20 * np.log10(65535))
+    assert rmse(tmp_path / f"a.{suffix}", pixels) == 0
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"tile": (16, 16)}, {"rowsperstrip": 7}])
+def test_16_bit_tiff_layouts(tmp_path, byteorder, options):
+    pixels = pair(0, (40, 52, 3), np.uint16)[0]
+    for image in (pixels, pixels[..., 0]):
+        tifffile.imwrite(tmp_path / "a.tif", image, byteorder=byteorder, **options)
+        assert rmse(tmp_path / "a.tif", image) == 0
+
+
+def test_16_bit_grey_with_alpha_and_netpbm_and_floats(tmp_path):
+    grey = pair(0, (5, 6), np.uint16)[0]
+    rows = np.dstack([grey, np.full_like(grey, 65535)]).astype(">u2")
+    file = write_png(tmp_path / "a.png", 6, 5, 16, 4, b"".join(b"\0" + row.tobytes() for row in rows))
+    (tmp_path / "a.pgm").write_bytes(b"P5 6 5 65535\n" + grey.astype(">u2").tobytes())
+    assert psnr(file, grey) == psnr(tmp_path / "a.pgm", grey) == np.inf
+    assert rmse(saved(tmp_path / "a.tif", grey / np.float32(7)), grey / np.float32(7)) == 0
+
+
+def test_depths_that_cannot_be_read_whole_are_refused(tmp_path):
+    pixels = pair(0, (3, 8, 9), np.uint16)[0]
+    tifffile.imwrite(tmp_path / "planar.tif", pixels, photometric="rgb", planarconfig="separate")
+    (tmp_path / "deep.ppm").write_bytes(b"P6 9 8 65535\n" + pixels.tobytes())
+    for name in ("planar.tif", "deep.ppm"):
+        with pytest.raises(jaeda.InputError, match=f"{name} has .*PNG"):
+            rmse(tmp_path / name, pixels)
+
+
+def test_a_palette_is_looked_up(tmp_path):
+    pixels = pair(0, (9, 12, 3))[0]
+    for image in (Image.fromarray(pixels), Image.fromarray(pixels[..., 0])):
+        image.quantize(16).save(tmp_path / "a.png")
+        assert rmse(tmp_path / "a.png", np.asarray(image.quantize(16).convert(image.mode))) == 0
+
+
+def test_alpha_counts_only_if_it_hides_something(tmp_path):
+    reference, image, _ = pair(0, (9, 12, 4))
+    with pytest.warns(jaeda.JaedaWarning, match="a.png is partly transparent"):
+        assert psnr(saved(tmp_path / "a.png", reference), image) == psnr(reference, image)
+    reference[..., 3] = 255
+    assert psnr(saved(tmp_path / "a.png", reference), image[..., :3]) == psnr(
+        reference[..., :3], image[..., :3]
+    )
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [9000, 10_000, 2**31 - 1])
+def test_a_huge_declared_size_is_refused_without_decoding(tmp_path, side):
+    file = write_png(tmp_path / "huge.png", side, side, 8, 0, b"")
+    with pytest.raises(jaeda.InputError, match=r"huge\.png declares more than 80,000,000 pixels"):
+        psnr(file, file)
+
+
+def test_unreadable_files_are_named(tmp_path):
+    pixels = pair(0, (40, 40, 3))[0]
+    whole = saved(tmp_path / "whole.png", pixels).read_bytes()
+    for name, content in {
+        "cut.png": whole[:900],
+        "empty.png": b"",
+        "text.jpg": b"404",
+        "a.npy": b"?",
+    }.items():
+        (tmp_path / name).write_bytes(content)
+    Image.fromarray(pixels).convert("CMYK").save(tmp_path / "print.jpg")
+    saved(tmp_path / "film.gif", pixels, save_all=True, append_images=[Image.fromarray(~pixels)])
+    for name in ("cut.png", "empty.png", "text.jpg", "a.npy", "print.jpg", "film.gif", "missing.png"):
+        with pytest.raises(jaeda.InputError, match=name):
+            psnr(tmp_path / "whole.png", tmp_path / name)
+
+
+def test_a_npy_file_is_one_image_or_with_four_axes_several(tmp_path):
+    reference, image, _ = pair(0, (5, 3, 12, 13))
+    for part, units in ((np.s_[:], 5), (0, 1), ((0, 0), 1)):
+        np.save(tmp_path / "a.npy", reference[part])
+        np.save(tmp_path / "b.npy", image[part])
+        assert jaeda.evaluate("image", tmp_path / "a.npy", tmp_path / "b.npy").units == units
+    np.save(tmp_path / "a.npy", reference[:, 0])
+    assert "--channel-axis" in commands.run("image", tmp_path / "a.npy", tmp_path / "a.npy").err
+
+
+def test_folders_pair_by_stem(folders):
+    truth, pred, expected = folders
+    (pred / "사진4.png").rename(pred / unicodedata.normalize("NFD", "사진4.png"))
+    for clutter in (".DS_Store", "._사진1.png", "Thumbs.db"):
+        (pred / clutter).write_bytes(b"?")
+    result = jaeda.evaluate("image", truth, pred, ["psnr"])
+    assert (result["psnr"].value, result.units, result.warnings) == (pytest.approx(expected), 70, [])
+    assert result.ids[:3] == ["사진0", "사진1", "사진10"]
+    assert commands.values("image", truth, pred)["psnr"] == pytest.approx(expected)
+
+
+def test_other_files_are_left_out_aloud(folders):
+    (folders[1] / "extra.exr").write_bytes(b"?")
+    with pytest.warns(jaeda.JaedaWarning, match="as not images: 'extra.exr'"):
+        assert psnr(*folders[:2]) == pytest.approx(folders[2])
+
+
+def test_unpaired_repeated_and_resized_images_are_named(folders, tmp_path):
+    truth, pred, _ = folders
+    saved(pred / "사진68.png", np.zeros((5, 5, 3), np.uint8))
+    with pytest.raises(jaeda.InputError, match=r"hr.사진68\.png is 14×14 .*sr.사진68\.png is 5×5"):
+        psnr(truth, pred)
+    (pred / "사진68.png").rename(pred / "other.png")
+    with pytest.raises(jaeda.InputError, match=r"sr has no image for '사진68'.*hr has no image for 'other'"):
+        psnr(truth, pred)
+    (pred / "other.png").rename(pred / "사진1.png")
+    with pytest.raises(jaeda.InputError, match=r"사진1\.BMP and .*사진1\.png both"):
+        psnr(truth, pred)
+    (tmp_path / "empty").mkdir()
+    outcome = commands.run("image", truth, tmp_path / "empty")
+    assert (outcome.code, "holds nothing" in outcome.err) == (2, True)
+
+
+def test_a_folder_pairs_with_data_by_name_or_in_its_only_order(folders, tmp_path):
+    truth, _, expected = folders
+    images = {f"사진{number}": pair(number, (12 + number % 3, 14, 3))[1] for number in range(70)}
+    assert jaeda.evaluate("image", truth, images)["psnr"].value == pytest.approx(expected)
+    with pytest.raises(jaeda.InputError, match="dict from name to image"):
+        jaeda.evaluate("image", truth, list(images.values()))
+    files = [saved(tmp_path / "few" / f"{n:02}.png", images[f"사진{n}"]) for n in (2, 10)]
+    assert jaeda.evaluate("image", tmp_path / "few", files)["rmse"].value == 0
+
+
+def test_frames_of_videos_pair_by_subfolder_too(tmp_path):
+    for video, error in (("calm", 1), ("storm", 9)):
+        for frame in range(3):
+            saved(tmp_path / "a" / video / f"{frame}.png", np.zeros((4, 4), np.uint8))
+            saved(tmp_path / "b" / video / f"{frame}_x4.png", np.full((4, 4), error, np.uint8))
+    words = ("image", tmp_path / "a", tmp_path / "b", "-m", "rmse")
+    assert "--pred-suffix" in commands.run(*words).err
+    slices = commands.run_json(*words, "--pred-suffix", "_x4", "--by", "folder")["systems"][0]["slices"]
+    assert {name: part["metrics"]["rmse"]["value"] for name, part in slices.items()} == {
+        "folder=calm": 1,
+        "folder=storm": 9,
+    }
+
+
+def test_goldhill(shared_data):
+    expected = {
+        "psnr": 27.43138889763108,
+        "ssim": 0.6823718172121627,
+        "ssim(preset=skimage)": 0.6925945782311714,
+        "ssim(preset=matlab)": 0.8202024645020464,
+    }
+    result = jaeda.evaluate(
+        "image", shared_data / "goldhill/ref.gif", shared_data / "goldhill/dist.gif", expected
+    )
+    assert {spec: score.value for spec, score in result.items()} == pytest.approx(expected, rel=1e-9)

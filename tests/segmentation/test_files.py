@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import jaccard_score
+
+import jaeda
+from jaeda.vision import miou, pixel_accuracy
+from tests import commands
+
+LABELS = np.random.default_rng(0).integers(3, size=(20, 30)).astype(np.uint8)
+
+
+def with_palette(labels):
+    image = Image.fromarray(labels)
+    image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+    return image
+
+
+@pytest.mark.parametrize(
+    ("image", "labels", "options"),
+    [
+        (with_palette(LABELS), LABELS, {}),
+        (with_palette(LABELS), LABELS, {"transparency": 0}),
+        (Image.fromarray(LABELS), LABELS, {}),
+        (Image.fromarray(LABELS).convert("RGB"), LABELS, {}),
+        (Image.fromarray(LABELS).convert("RGBA"), LABELS, {}),
+        (Image.fromarray(LABELS).convert("LA"), LABELS, {}),
+        (Image.fromarray(LABELS > 0), LABELS > 0, {}),
+        (Image.fromarray(LABELS * np.uint16(30001)), LABELS * np.uint16(30001), {}),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_a_mask_file_gives_its_labels(tmp_path, image, labels, options, suffix):
+    image.save(tmp_path / f"a.{suffix}", **options)
+    assert pixel_accuracy(tmp_path / f"a.{suffix}", labels.astype(np.int64)) == 1
+    assert pixel_accuracy([image], [labels]) == 1
+
+
+def test_colour_and_jpeg_masks_get_advice(tmp_path):
+    with_palette(LABELS).convert("RGB").save(tmp_path / "colour.png")
+    Image.fromarray(LABELS).save(tmp_path / "lossy.jpg")
+    for name, advice in (("colour.png", "each colour into its class number"), ("lossy.jpg", "as PNG")):
+        with pytest.raises(jaeda.InputError, match=f"{name} .*{advice}"):
+            miou(tmp_path / name, LABELS)
+
+
+def test_npy_files_hold_a_map_a_stack_or_in_a_folder_a_volume(tmp_path):
+    (tmp_path / "scans").mkdir()
+    for path, array, units in (
+        (tmp_path / "one.npy", LABELS, 1),
+        (tmp_path / "stack.npy", np.array([LABELS] * 5), 5),
+        (tmp_path / "scans", np.array([LABELS] * 5), 1),
+    ):
+        np.save(path / "a.npy" if path.is_dir() else path, array)
+        result = jaeda.evaluate("segmentation", path, path)
+        assert (result.units, result["miou"].value) == (units, 1)
+
+
+def test_a_suffix_picks_the_labels_among_other_files(tmp_path):
+    (tmp_path / "pred").mkdir()
+    for city in ("busan", "seoul"):
+        (tmp_path / "truth" / city).mkdir(parents=True)
+        Image.fromarray(LABELS).save(tmp_path / "truth" / city / f"{city}_1_labelIds.png")
+        with_palette(LABELS).convert("RGB").save(tmp_path / "truth" / city / f"{city}_1_color.png")
+        np.save(tmp_path / "pred" / f"{city}_1.npy", LABELS)
+    words = ("segmentation", tmp_path / "truth", tmp_path / "pred", "--truth-suffix")
+    assert commands.values(*words, "_labelIds") == {"miou": 1, "dice": 1, "pixel_accuracy": 1}
+    assert "No stem" in commands.run(*words, "_ids").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("names.txt", "배경\n도로\ntraffic light\n"),
+        ("names.txt", "\ufeff배경 \r\n도로\r\ntraffic light\r\n\r\n"),
+        ("names.txt", "2: traffic light\n\n0: 배경\n1: 도로"),
+        ("names.csv", "0,배경\n1,도로\n2,traffic light\n"),
+        ("names.json", '["배경", "도로", "traffic light"]'),
+        ("config.json", '{"id2label": {"0": "배경", "1": "도로", "2": "traffic light"}, "depth": 3}'),
+    ],
+)
+def test_files_of_class_names(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    result = jaeda.evaluate("segmentation", LABELS, LABELS, class_names=tmp_path / name)
+    assert result.details["per_class"]["class"] == ["배경", "도로", "traffic light"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("names.txt", "a\n\nb\n", "line 2 is empty"),
+        ("names.txt", "0 a\n1 b\nc\n", "line 3"),
+        ("names.txt", "0 a\n0 b\n", "line 2"),
+        ("names.txt", "", "names no class"),
+        ("names.json", '{"road": 1}', "a text for each label"),
+        ("names.json", "3", "must be a sequence"),
+    ],
+)
+def test_unclear_class_names_are_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(jaeda.InputError, match=f"{name}.*{message}"):
+        miou(LABELS, LABELS, class_names=tmp_path / name)
+
+
+def test_saliency_masks_with_a_palette(shared_data):
+    values = commands.values("segmentation", shared_data / "saliency/gt", shared_data / "saliency/pred")
+    assert (values["miou"], values["pixel_accuracy"]) == pytest.approx(
+        (0.8520199610394094, 0.96596), rel=1e-9
+    )
+
+
+def test_ade20k_against_its_own_shifted_masks(shared_data, tmp_path):
+    truth, pred = [], []
+    for file in sorted((shared_data / "ade20k").iterdir()):
+        truth.append(np.asarray(Image.open(file)))
+        pred.append(np.roll(truth[-1], 9, axis=1))
+        Image.fromarray(pred[-1]).save(tmp_path / file.name)
+    truth, pred = (np.concatenate([mask.ravel() for mask in side]) for side in (truth, pred))
+    expected = jaccard_score(truth[truth > 0], pred[truth > 0], labels=np.unique(truth)[1:], average="macro")
+    values = commands.values("segmentation", shared_data / "ade20k", tmp_path, "--ignore-index", 0)
+    assert values["miou"] == pytest.approx(expected, rel=1e-12)

@@ -1,0 +1,208 @@
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as sk
+
+import jaeda
+from jaeda.vision import dice, miou, pixel_accuracy
+
+pytestmark = pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
+seeds = st.integers(0, 2**32 - 1)
+INTEGERS = [np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.uint64, np.int64]
+
+
+def scene(seed, classes=5, void=255):
+    random = np.random.default_rng(seed)
+    shapes = random.integers(1, 12, (random.integers(1, 5), 2))
+    truth = [random.choice([*range(classes - 1), void], shape) for shape in shapes]
+    truth[0][0, 0] = 0
+    return truth, [
+        np.where(random.random(t.shape) < 0.6, t, random.integers(classes, size=t.shape)) for t in truth
+    ]
+
+
+def pixels(truth, pred, void=255):
+    truth, pred = (np.concatenate([mask.ravel() for mask in side]) for side in (truth, pred))
+    truth, pred = truth[truth != void], pred[truth != void]
+    return truth, pred, np.setdiff1d(np.union1d(truth, pred), [void])
+
+
+@given(
+    seeds, st.sampled_from(["macro", "micro", "weighted", None]), st.sampled_from([255, -1, -100, 65535, 1])
+)
+def test_averages_agree_with_scikit_learn(seed, average, void):
+    masks = scene(seed, void=void)
+    truth, pred, labels = pixels(*masks, void)
+    for ours, theirs in ((miou, sk.jaccard_score), (dice, sk.f1_score)):
+        expected = theirs(truth, pred, labels=labels, average=average)
+        assert ours(*masks, ignore_index=void, average=average) == pytest.approx(expected, abs=1e-12)
+    assert pixel_accuracy(*masks, ignore_index=void) == pytest.approx(sk.accuracy_score(truth, pred))
+    assert pixel_accuracy(*masks, ignore_index=void, average="macro") == pytest.approx(
+        sk.recall_score(truth, pred, labels=np.unique(truth), average="macro")
+    )
+
+
+@given(seeds, st.sampled_from([("zero", 0), ("one", 1), ("skip", np.nan)]))
+def test_absent_classes_count_as_zero_division_says(seed, choice):
+    masks, (absent, zero_division) = scene(seed), choice
+    truth, pred, _ = pixels(*masks)
+    for known, labels in (
+        ({"num_classes": 8}, range(8)),
+        ({"class_names": list("abcdefg")}, range(7)),
+        ({"labels": [7, 0, 2]}, [7, 0, 2]),
+    ):
+        for average in ("macro", None):
+            expected = sk.f1_score(truth, pred, labels=labels, average=average, zero_division=zero_division)
+            value = dice(*masks, ignore_index=255, absent=absent, average=average, **known)
+            assert value == pytest.approx(expected, nan_ok=True)
+
+
+@given(seeds, st.sampled_from(["macro", "micro", "weighted"]), st.sampled_from(["skip", "zero", "one"]))
+def test_each_image_scores_as_it_would_alone(seed, average, absent):
+    truth, pred = scene(seed)
+    options = {"ignore_index": 255, "num_classes": 6, "absent": absent}
+    alone = [miou([t], [p], average=average, **options) for t, p in zip(truth, pred, strict=True)]
+    result = jaeda.evaluate("segmentation", truth, pred, ["miou"], average=average, **options)
+    assert result._rows.per_unit("miou") == pytest.approx(alone, nan_ok=True)
+    if average == "macro":
+        assert miou(truth, pred, average="images", **options) == pytest.approx(np.nanmean(alone))
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.15, 0.4, 1])
+@pytest.mark.parametrize("run", [1, 7, 40, 5000])
+@pytest.mark.parametrize(
+    "labels",
+    [[0, 1], [*range(19), 255], range(256), [-100, 0, 3, 255], [0, 1, 300, 65535, 2**31 - 1, -(2**31)]],
+)
+def test_the_confusion_matrix_is_exact_for_runs_and_noise(noise, run, labels):
+    random = np.random.default_rng(run)
+    truth = random.choice(labels, (2, 9001 // run + 1)).repeat(run, axis=1)[:, np.newaxis, :9001]
+    pred = np.where(random.random(truth.shape) < noise, random.choice(labels, truth.shape), np.roll(truth, 3))
+    for void in (-100, 65535):
+        true, predicted, _ = pixels(truth, pred, void)
+        if not len(true):
+            continue
+        confusion = jaeda.evaluate("segmentation", truth, pred, ["miou"], ignore_index=void).details[
+            "confusion"
+        ]
+        met, codes = np.unique([true, predicted], return_inverse=True)
+        assert list(confusion.labels) == met.tolist()
+        expected = np.bincount(codes[0] * len(met) + codes[1], minlength=len(met) ** 2)
+        assert np.array_equal(confusion.counts.ravel(), expected)
+
+
+@pytest.mark.parametrize("kind", INTEGERS)
+@pytest.mark.parametrize("void", [255, -1, 65535, 127])
+def test_every_integer_type_keeps_its_extreme_labels(kind, void):
+    limits = np.iinfo(kind)
+    labels = [v for v in (0, 1, 127, 254, 255, 256, -1, -128, 65535) if limits.min <= v <= limits.max]
+    for label in labels:
+        truth = np.array([[0, 1, label, label] * 40], kind)
+        pred = np.array([[label, 1, label, 0] * 40], np.int64)
+        for sides in ((truth, pred), (pred, truth)):
+            true, predicted, met = pixels(*sides, void)
+            expected = [
+                ((true == c) & (predicted == c)).sum() / ((true == c) | (predicted == c)).sum() for c in met
+            ]
+            assert miou(*sides, ignore_index=void, average="none") == pytest.approx(expected)
+
+
+def test_void_pixels_and_absent_classes_stay_out_of_the_mean():
+    assert miou([[[0, 0, 1, 1, 255]]], [[[0, 1, 1, 1, 2]]], ignore_index=255) == 0.5833333333333333
+
+
+def test_predicting_void_is_a_miss_and_not_a_class():
+    result = jaeda.evaluate("segmentation", [[[1, 1]]], [[[1, 255]]], ignore_index=255)
+    assert (result["miou"].value, result["pixel_accuracy"].value) == (0.5, 0.5)
+    assert result.details["per_class"]["class"] == [1]
+    assert result.details["confusion"].counts.tolist() == [[1, 1], [0, 0]]
+
+
+def test_forms_of_input_give_one_value():
+    random = np.random.default_rng(0)
+    truth, pred = random.integers(2, size=(2, 6, 300, 700))
+    expected = sk.jaccard_score(truth.ravel(), pred.ravel(), average="macro")
+    for form in (
+        lambda side: side,
+        list,
+        iter,
+        np.asfortranarray,
+        lambda side: side[:, np.newaxis],
+        lambda side: side[np.newaxis],
+        lambda side: side.astype(bool),
+        lambda side: (side * 255).astype(np.uint8).view(bool),
+        lambda side: side.astype(np.float32),
+        lambda side: side.astype(">u2"),
+        lambda side: [mask.ravel() for mask in side],
+    ):
+        assert miou(form(truth), form(pred)) == pytest.approx(expected, abs=1e-12)
+    assert miou(truth[:, np.newaxis], list(pred)) == pytest.approx(expected, abs=1e-12)
+    assert jaeda.evaluate("segmentation", truth[0], pred[0]).units == 1
+
+
+def test_details_name_the_classes():
+    truth, pred = [[[0, 0, 1, 1, 3]]], [[[0, 1, 1, 1, 2]]]
+    result = jaeda.evaluate(
+        "segmentation", truth, pred, ["miou(average=none)"], class_names={0: "배경", 1: "차", 2: "차"}
+    )
+    table = result.details["per_class"]
+    assert table["class"] == list(result["miou(average=none)"].labels) == ["배경", "차 (1)", "차 (2)", "3"]
+    assert table[table.bars].tolist() == pytest.approx([1 / 2, 2 / 3, 0, 0])
+    assert table["accuracy"].tolist() == pytest.approx([1 / 2, 1, np.nan, 0], nan_ok=True)
+    assert table["precision"].tolist() == pytest.approx([1, 2 / 3, 0, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred", "message"),
+    [
+        ([0, 255], [0, 1], "255 is in the truth and never predicted.*ignore_index=255"),
+        ([0, -1], [0, 1], "ignore_index=-1"),
+        ([0, 1], [0, 255], "255 is predicted and never in the truth"),
+    ],
+)
+def test_a_likely_void_label_is_pointed_out(truth, pred, message):
+    with pytest.warns(jaeda.JaedaWarning, match=message):
+        miou([[truth]], [[pred]])
+
+
+def test_masks_of_0_and_255_need_no_warning():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert miou([[[0, 255]]], [[[0, 255]]]) == 1
+
+
+def test_only_void_pixels_leave_the_score_undefined():
+    result = jaeda.evaluate("segmentation", [[[255]]], [[[0]]], ignore_index=255)
+    assert all(np.isnan(score.value) for score in result.values())
+    assert any("every pixel is ignored" in warning for warning in result.warnings)
+    assert not result.details
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred", "options", "message"),
+    [
+        ([[[0]], [[0, 5]]], [[[0]], [[0, 0]]], {"num_classes": 3}, "truth at index 1 has 5 at position 0, 1"),
+        ([[[9, 0]]], [[[7, 4]]], {"num_classes": 3, "ignore_index": 9}, "prediction at index 0 has 4"),
+        ([[[0]]], [[[2**40]]], {}, "1099511627776 .* 32 bits"),
+        (np.zeros((1, 1), np.uint64), np.full((1, 1), 2**64 - 1), {}, "32 bits"),
+        ([[[0]]], [[[0]]], {"absent": "zero"}, "give num_classes"),
+        ([[[2]]], [[[0]]], {"absent": "one", "class_names": ["a"]}, "lacks 2"),
+        ([[[0]]], [[[0]]], {"labels": [1, 1]}, "twice"),
+        ([[[0]]], [[[0]]], {"labels": 1, "ignore_index": 1}, "both labels and ignore_index"),
+        ([[[0]]], [[[0]]], {"labels": 4, "num_classes": 4}, "rules out"),
+        ([[[0]]], [[[0]]], {"class_names": "names.txt"}, "must be a sequence"),
+        (np.zeros((2, 6, 7), int), np.zeros((2, 5, 6, 7)), {}, "argmax"),
+        (np.zeros((2, 6, 7), int), np.zeros((2, 7, 6), int), {}, "6×7 .* 7×6"),
+        ([np.zeros((9, 9, 3), int)], [np.zeros((9, 9, 3), int)], {}, "colour"),
+        (np.zeros((40, 40, 3), int), np.zeros((40, 40, 3), int), {}, "colour"),
+        ([np.zeros((0, 3))], [np.zeros((0, 3))], {}, "no pixels"),
+        (["a.png"], ["b.png"], {}, "pathlib.Path"),
+        ([[[0]]], None, {}, "prediction is missing"),
+    ],
+)
+def test_bad_input_is_named(truth, pred, options, message):
+    with pytest.raises(jaeda.InputError, match=message):
+        miou(truth, pred, **options)
