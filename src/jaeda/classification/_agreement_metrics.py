@@ -67,7 +67,7 @@ def _pairs(name: str, rows: Rows, pos_label: Label) -> Pairs:
 @TASK.metric(
     bounds=(-1, 1),
     better="higher",
-    formula="the mean over the true classes of TP ÷ (TP + FN); if adjusted, (that − 1/classes) ÷ (1 − 1/classes)",
+    formula="the mean over the K true classes of TP ÷ (TP + FN); if adjusted, (that − 1/K) ÷ (1 − 1/K)",
     use="In place of accuracy when some classes are rare. It is at least 0 unless adjusted.",
     reference="scikit-learn's balanced_accuracy_score",
     undefined="when it is adjusted and the truth has one class, or when every sample_weight is 0",

@@ -104,8 +104,8 @@ class Area:
             return
         if self.multi_class == "raise":
             raise InputError(
-                f"There are {len(problems.classes):,} classes. Choose multi_class=ovr (each class against the rest) "
-                "or ovo (each pair of classes)."
+                f"There are {len(problems.classes):,} classes. Choose multi_class=ovr (each class against "
+                "the rest) or ovo (each pair of classes)."
             )
         if self.average == "samples":
             raise InputError("average=samples needs multilabel data.")

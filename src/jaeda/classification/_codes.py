@@ -105,7 +105,7 @@ def weighted(mass: "Array | None", weights: "Array | None") -> "Array | None":
 def pooled_masses(rows: Rows, cell: Array, cells: int, times: int = 1) -> dict[str, Array]:
     """The columns "count" and "sample_weight" of the cells, if each row falls into `times` of them."""
     count = np.repeat(rows["count"], times) if "count" in rows else None
-    columns = {"count": np.bincount(cell, count, cells).astype(np.float64)}
+    columns: dict[str, Array] = {"count": np.bincount(cell, count, cells).astype(np.float64)}
     if "sample_weight" in rows:
         columns["sample_weight"] = np.bincount(cell, np.repeat(rows["sample_weight"], times), cells)
     return columns

@@ -50,7 +50,7 @@ class Tally(NamedTuple):
 
 
 def square(rows: Rows) -> "Array | None":
-    """Counts by the codes of the truth, and of the one other column that varies; None if there are too many."""
+    """Counts by the codes of the truth and of the one other column that varies, unless they are many."""
 
     def count() -> "Array | None":
         counted = square_of(rows["truth"].codes, rows[_varying(rows) or "pred"].codes)

@@ -5,6 +5,7 @@ or the class of an unnamed column. So the column "source" records what the score
 its meaning once all the labels are known. On such rows "pred" only repeats the truth.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -28,7 +29,7 @@ _BOOLEANS = [False, True]
 @dataclass(frozen=True)
 class Decisions(Statistic):
     threshold: float | None = None
-    only: tuple[Label, ...] | None = None
+    only: Sequence[Label] | None = None
     """The multilabel columns to keep. A mean over examples cannot leave some out after compaction."""
 
     def extract(self, batch: Examples) -> Rows:
@@ -74,8 +75,8 @@ class Decisions(Statistic):
             return None, Coded(best, _column_sources(batch.pred.shape[1]))
         if batch.width != 2:
             raise InputError(
-                f"threshold needs two classes or a multilabel truth, but there are {batch.width} score columns. "
-                "The highest score is the prediction."
+                f"threshold needs two classes or a multilabel truth, but there are {batch.width} score "
+                "columns. The highest score is the prediction."
             )
         reached, truth, pred = batch.pred >= self.threshold, batch.coded_truth(), None
         if batch.classes:  # The names of "pred" carry both classes, and the columns go in their sorted order.
@@ -88,9 +89,7 @@ class Decisions(Statistic):
     def _reached(self, batch: Examples) -> "Array | None":
         """Which scores predict their class; None if that cannot be told, and the metrics may give way."""
         if self.threshold is None and batch.tentative and batch.improbable():
-            warn(
-                "The scores are not probabilities, so accuracy and F1 are left out. Give a threshold to see them."
-            )
+            warn("The scores are not probabilities, so accuracy and F1 need a threshold. They are left out.")
             return None
         return batch.reaching(self.threshold)
 
@@ -119,7 +118,7 @@ class Decisions(Statistic):
         )
 
 
-def counted(rows: Rows, pos_label: Label, labels: tuple[Label, ...] | None) -> "counts.Pairs | Indicators":
+def counted(rows: Rows, pos_label: Label, labels: Sequence[Label] | None) -> "counts.Pairs | Indicators":
     if is_multilabel(rows):
         return rows.cached(Indicators, lambda: Indicators(rows).decided())
     return rows.cached((counts.Pairs, pos_label, labels), lambda: counts.Pairs(rows, pos_label, labels))

@@ -63,7 +63,7 @@ class Examples(Batch):
 
     @property
     def tentative(self) -> bool:
-        """True for the usual set, whose metrics must give way later, not fail now, if they need probabilities.
+        """True for the usual set, whose metrics give way later, not fail now, if they need probabilities.
 
         It is either still to be chosen, or has a metric twice: as itself, and as another's alternative.
         """
@@ -104,7 +104,8 @@ class Examples(Batch):
         if low >= -SLACK and high <= 1 + SLACK:
             return None
         index = int(self.pred.argmin() if low < -SLACK else self.pred.argmax())
-        return f"the score {self.pred.flat[index]:g} at {self.place(index // (self.width or 1))} is not a probability"
+        where = self.place(index // (self.width or 1))
+        return f"the score {self.pred.flat[index]:g} at {where} is not a probability"
 
     def reaching(self, threshold: float | None) -> Array:
         if threshold is None and (reason := self.improbable()):
@@ -185,7 +186,7 @@ def _side(value: Any, name: str) -> Any:
     array = as_array(value, name)
     if array.ndim > 2 or (array.ndim == 2 and len(array) and not array.shape[1]):
         raise InputError(
-            f"The shape of {name} is {array.shape}. It must have a value, or a row of values, for each example."
+            f"The shape of {name} is {array.shape}. It must have a value or a row for each example."
         )
     return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
 
@@ -271,7 +272,7 @@ def _name_scores(
     if isinstance(truth.names[0], str):
         given = [str(name) for name in given]
     else:
-        numbers = [_as_number(name) for name in given]
+        numbers: list[Any] = [_as_number(name) for name in given]
         if None in numbers and classes:
             raise InputError(f"The true labels are numbers, but classes has {listing(given)}.")
         if None in numbers:  # Such as prob_0, prob_1: they go by position, as unnamed columns do.
@@ -285,8 +286,8 @@ def _name_scores(
     for code, label in enumerate(truth.names):
         if (column := find(label)) is None:
             raise InputError(
-                f"The true label {quoted(label)} at {place(int(np.argmax(truth.codes == code)))} has no score "
-                f"column: they are for {listing(given, 10)}. {NAME_THEM}"
+                f"The true label {quoted(label)} at {place(int(np.argmax(truth.codes == code)))} has no "
+                f"score column: they are for {listing(given, 10)}. {NAME_THEM}"
             )
         given[column] = label
     examples.classes = given

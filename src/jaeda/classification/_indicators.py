@@ -74,7 +74,8 @@ class Indicators:
     def compact(self) -> Rows:
         triples, cell = combinations(self.of_examples()[:3], [len(self.classes) + 1] * 3)
         mass = {"sample_weight" if self.is_weighted else "count": np.bincount(cell, self.masses(None))}
-        columns = {part: total[np.newaxis] for part, total in zip(_PARTS, self.tally(None), strict=False)}
+        tally = self.tally(None)
+        columns = {part: getattr(tally, part)[np.newaxis] for part in _PARTS}
         columns["examples"] = Ragged.of(
             [len(triples[0])], {**dict(zip(_PARTS, triples, strict=True)), **mass}
         )

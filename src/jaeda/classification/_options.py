@@ -8,14 +8,14 @@ from jaeda.core.options import Help
 Average: TypeAlias = Annotated[
     Literal["binary", "micro", "macro", "weighted", "samples", "none"] | None,
     Help(
-        "How the classes combine: binary takes pos_label alone, micro pools their counts, macro is their mean, "
-        "weighted is by their true size, samples is the mean over multilabel examples, none lists each."
+        "How the classes combine: binary takes pos_label alone, micro pools their counts, macro is their "
+        "mean, weighted is by their true size, samples is the mean over multilabel examples, none lists each."
     ),
 ]
 Bins: TypeAlias = Annotated[
     int | None,
     Help(
-        "Round probabilities down into this many equal bins, for constant memory. The error bound is reported.",
+        "Round probabilities down into this many equal bins: constant memory, and a reported error bound.",
         at_least=2,
         at_most=10_000_000,
     ),

@@ -4,6 +4,7 @@ The column "value" has one number a row. If the score columns have no names, onl
 is an example's own. Full rows then keep "score", and compact rows a "value" for each column that it may be.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,7 +29,7 @@ from jaeda.core.rows import Array, Coded, Label, Rows
 
 @dataclass(frozen=True)
 class Pointwise(Statistic):
-    labels: tuple[Label, ...] | None
+    labels: Sequence[Label] | None
     pos_label: Label
 
     def of_one_score(self, batch: Examples, positive: Array) -> Array:
@@ -130,7 +131,7 @@ def log_losses(probabilities: Array, precision: np.dtype[np.floating]) -> Array:
     """Certainty is clipped to what the scores' type can tell from it, as scikit-learn does."""
     least = float(np.finfo(precision).eps)
     clipped = np.clip(probabilities, least, 1 - least, dtype=np.float64)
-    return np.negative(np.log(clipped, out=clipped), out=clipped)
+    return np.asarray(np.negative(np.log(clipped, out=clipped), out=clipped))
 
 
 @dataclass(frozen=True)

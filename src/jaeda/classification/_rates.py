@@ -163,7 +163,7 @@ class Averaged:
                 )
             values = np.where(tally.present, shares(self._rate, tally, self._fill), np.nan)
             if weights is None and len(empty := np.flatnonzero(self._rate.fraction(tally)[1] <= 0)):
-                self._warn(f" for {listing(names[index] for index in empty)}")
+                self._warn(f" for {listing(names[index] for index in empty.tolist())}")
             if self._average == "none":
                 return values
             return _mean(values, tally.actual if self._average == "weighted" else None)

@@ -4,7 +4,9 @@ Rows have "truth" and "score", which may be matrices. Compact rows of one unweig
 true class with its "sorted" scores. With bins, "bin" replaces "score", and compact rows count each "column".
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -57,8 +59,8 @@ class Scores(Statistic):
         scores = Ragged.of([len(run) for run in runs], {"score": np.concatenate(runs)})
         return Rows(len(runs), {"truth": Coded(np.arange(len(runs)), truth.names), "sorted": scores})
 
-    def cells(self, rows: Rows) -> "Array | None":
-        return rows["count"] if "count" in rows else None
+    def cells(self, rows: Rows) -> Any:
+        return rows.columns.get("count")
 
     def pooled(self, rows: Rows) -> Rows | None:
         if self.bins is None:
@@ -78,7 +80,7 @@ def flat(rows: Rows) -> Rows:
 
 
 def _histograms(rows: Rows) -> Rows:
-    """Rows for each bin in use. Those of a matrix have a "column", and "positive" in place of a known truth."""
+    """A row a bin in use. Those of a matrix have a "column", and "positive" in place of a known truth."""
     keys, times, truth = {"bin": rows["bin"]}, 1, rows.columns.get("truth")
     if rows["bin"].ndim == 2:
         times = rows["bin"].shape[1]
@@ -103,7 +105,7 @@ class Problems:
     """The rows as binary problems, one for each column of scores: its class against the rest."""
 
     def __init__(
-        self, rows: Rows, bins: int | None, pos_label: Label, labels: tuple[Label, ...] | None
+        self, rows: Rows, bins: int | None, pos_label: Label, labels: Sequence[Label] | None
     ) -> None:
         rows = flat(rows)
         self._rows = Rows(
@@ -190,5 +192,5 @@ def _ranking(scores: Array, marks: Array, mass: "Array | None") -> Ranking:
     return Ranking(scores, marks) if mass is None else Ranking(scores, mass * marks, mass * ~marks)
 
 
-def problems_of(rows: Rows, bins: int | None, pos_label: Label, labels: tuple[Label, ...] | None) -> Problems:
+def problems_of(rows: Rows, bins: int | None, pos_label: Label, labels: Sequence[Label] | None) -> Problems:
     return rows.cached((Problems, pos_label, labels), lambda: Problems(rows, bins, pos_label, labels))

@@ -89,12 +89,17 @@ def _usual(batch: Examples) -> Usual:
     if batch.width:
         optional = [(spec, "accuracy") for spec in ("average_precision", "log_loss", "brier")]
         return ["accuracy", *rates, ("roc_auc", "roc_auc(multi_class=ovr)"), *optional]
-    if not batch.is_score and (isinstance(batch.pred, Coded) or batch.pred.dtype.kind != "f"):
+    if not batch.is_score and _are_surely_labels(batch):
         return ["accuracy", "balanced_accuracy", *rates, "mcc"]
-    if not batch.is_score and not isinstance(batch.truth, Coded) and batch.all_whole() and batch.improbable():
-        return ["accuracy", "balanced_accuracy", *rates, "mcc"]  # Such as 2.0, which is a label.
-    of_labels = [(name, "roc_auc") for name in ("accuracy", "precision", "recall", "f1")]
-    return [*of_labels, "roc_auc", "average_precision", ("log_loss", "roc_auc"), ("brier", "roc_auc")]
+    at_threshold = [(name, "roc_auc") for name in ("accuracy", "precision", "recall", "f1")]
+    return [*at_threshold, "roc_auc", "average_precision", ("log_loss", "roc_auc"), ("brier", "roc_auc")]
+
+
+def _are_surely_labels(batch: Examples) -> bool:
+    if isinstance(batch.pred, Coded) or batch.pred.dtype.kind != "f":
+        return True
+    whole = not isinstance(batch.truth, Coded) and batch.all_whole()
+    return whole and (bool(batch.improbable()) or len(batch.coded_truth().names) > 2)
 
 
 TASK = Task(

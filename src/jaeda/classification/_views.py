@@ -47,7 +47,7 @@ def confusion_matrix(
         )
     if len(options["labels"] or counts.classes) > 4 * MOST_CONFUSED_CLASSES:
         raise InputError(
-            f"A confusion matrix can have up to {4 * MOST_CONFUSED_CLASSES:,} classes. Choose some with labels."
+            f"A confusion matrix has up to {4 * MOST_CONFUSED_CLASSES:,} classes. Pick some with labels."
         )
     if options["labels"] and max(indices_of(options["labels"], counts.classes, required=False)) < 0:
         raise InputError("None of labels occurs in this data.")
