@@ -1,0 +1,90 @@
+// Precision against recall for each class, under any weights on the images.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "matching.hpp"
+
+namespace jaeda {
+
+// Matching's output, for all images.
+struct Matched {
+  size_t images, classes;
+  const int64_t *offsets, *match_offsets;
+  const int32_t *labels, *positions;  // A label of -1 leaves the detection out.
+  const double* scores;
+  const uint8_t* ranges;
+  const uint32_t *hits, *ignored;
+};
+
+// The detections by class, and once sorted by score, then image, then position.
+class Ranking {
+ public:
+  struct Entry {
+    uint64_t key;  // Lower for a higher score.
+    uint32_t image;
+    uint32_t about;  // The ranges in the low four bits; above them, 1 + the index of its match, or 0.
+  };
+
+  Ranking(const Matched& matched, size_t most_detections);
+
+  // Threads may sort different classes at once.
+  void sort(size_t first_class, size_t stop_class);
+
+  size_t images;
+  std::vector<int64_t> starts;  // Of each class, and the end.
+  std::unique_ptr<Entry[]> entries;
+  std::vector<uint32_t> hits, ignored;
+};
+
+// What the curves of some sorted classes need, for one range of sizes. Only a hit can raise precision, so
+// the misses between two hits count only by their total weight.
+class Curves {
+ public:
+  Curves(const Ranking& ranking, size_t range, size_t thresholds, size_t first_class, size_t stop_class);
+
+  size_t classes() const { return class_starts_.size() - 1; }
+
+  struct Query {
+    const double *weights, *objects;  // Weights may be null. `objects` is each class's weighted count.
+    std::vector<size_t> thresholds;
+    std::vector<double> recalls;  // Evenly spaced from 0 to 1. If empty, the whole area is taken.
+  };
+
+  // Writes classes × thresholds areas, and if `samples` is not null the precision at each recall for each.
+  void measure(const Query& query, double* areas, double* samples) const;
+
+  const size_t images, thresholds;
+
+ private:
+  // A detection with a match, with those of its image that tie with it. Repeating an image repeats them
+  // as a block.
+  struct Stop {
+    uint32_t image, before;
+  };
+  // What a stop is at one threshold: how many of its detections count, and their numbers that are hits.
+  struct Pattern {
+    uint32_t counted, ignored, first_hit, stop_hit;
+  };
+  struct Event {
+    uint32_t stop, pattern;
+  };
+  struct Starts {
+    size_t detection, stop;
+  };
+  struct Scratch;
+
+  void add_class(const Ranking& ranking, size_t range, size_t label);
+  void weigh_stops(size_t label, const double* weights, Scratch& scratch) const;
+  size_t trace(size_t label, size_t threshold, Scratch& scratch) const;
+
+  std::vector<uint32_t> detection_images_, hit_numbers_;
+  std::vector<Stop> stops_;
+  std::vector<Pattern> patterns_;
+  std::vector<std::vector<Event>> events_;         // For each threshold.
+  std::vector<std::vector<size_t>> event_starts_;  // For each threshold, of each class.
+  std::vector<Starts> class_starts_;
+};
+
+}  // namespace jaeda

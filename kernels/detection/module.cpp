@@ -1,0 +1,291 @@
+// The bindings of object detection. They check every bound, so that the files beside them need not.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include <numeric>
+
+#include "arrays.hpp"
+#include "curves.hpp"
+#include "records.hpp"
+
+namespace jaeda {
+namespace {
+
+using Text = In<uint8_t>;
+
+std::string_view view(const Text& text) {
+  return {text.size() ? reinterpret_cast<const char*>(text.data()) : "", text.size()};
+}
+
+nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+
+template <class Work>
+auto unlocked(Work work) {
+  nb::gil_scoped_release released;
+  return work();
+}
+
+template <class T>
+bool within(const T* values, size_t size, int64_t low, int64_t stop) {
+  return vectorised([=] {
+    T least = std::numeric_limits<T>::max(), most = std::numeric_limits<T>::min();
+    for (size_t i = 0; i < size; ++i) least = std::min(least, values[i]), most = std::max(most, values[i]);
+    return size == 0 || (least >= low && most < stop);
+  });
+}
+
+void require_offsets(const int64_t* offsets, size_t count, size_t size) {
+  require(std::is_sorted(offsets, offsets + count + 1) && offsets[0] >= 0 && size_t(offsets[count]) <= size,
+          "offsets must ascend within their columns");
+}
+
+nb::dict to_dict(Records&& records) {
+  const size_t size = records.images.size();
+  nb::dict out;
+  out["images"] = to_numpy(std::move(records.images));
+  out["labels"] = to_numpy(std::move(records.labels));
+  out["image_ids"] = to_bytes(records.image_ids);
+  out["category_ids"] = to_bytes(records.category_ids);
+  out["boxes"] = to_numpy(std::move(records.boxes), {size, 4});
+  out["scores"] = to_numpy(std::move(records.scores));
+  out["areas"] = to_numpy(std::move(records.areas));
+  out["crowds"] = to_numpy(std::move(records.crowds));
+  out["masks"] = to_numpy(std::move(records.masks));
+  out["boxless"] = records.boxless;
+  out["next"] = records.next;
+  return out;
+}
+
+nb::tuple read_document(Text text, size_t start, bool scored) {
+  Document document = unlocked([&] { return scan_document(view(text), start, scored); });
+  return nb::make_tuple(to_dict(std::move(document.records)), document.has_annotations,
+                        to_bytes(document.images), to_bytes(document.categories));
+}
+
+nb::tuple group(In<int32_t> owners, In<int32_t> groups, size_t count) {
+  const size_t size = owners.size();
+  require(size <= INT32_MAX, "at most 2^31 - 1 objects");
+  std::vector<int64_t> offsets(count + 1);
+  std::vector<int32_t> order;
+  unlocked([&] {
+    const int32_t *const owner = owners.data(), *const group_of = groups.data();
+    require(within(owner, size, 0, groups.size()) && within(group_of, groups.size(), -1, count),
+            "no such group");
+    const auto each_run = [&](auto visit) {
+      for (size_t first = 0, stop = 0; first < size; first = stop) {
+        while (stop < size && owner[stop] == owner[first]) ++stop;
+        if (group_of[owner[first]] >= 0) visit(group_of[owner[first]], first, stop - first);
+      }
+    };
+    each_run([&](size_t group, size_t, size_t length) { offsets[group + 1] += length; });
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    order.resize(offsets.back());
+    std::vector<int64_t> next(offsets);
+    each_run([&](size_t group, size_t first, size_t length) {
+      std::iota(order.data() + next[group], order.data() + next[group] + length, static_cast<int32_t>(first));
+      next[group] += length;
+    });
+  });
+  return nb::make_tuple(to_numpy(std::move(offsets)), to_numpy(std::move(order)));
+}
+
+// Holds one side's arrays for as long as they are matched.
+struct Columns {
+  In<int64_t> offsets;
+  In<int32_t> order, labels;
+  In<double, 2> boxes;
+  std::optional<In<double>> areas, scores;
+  std::optional<In<uint8_t>> flags;
+  std::optional<In<int64_t>> masks;
+  Text text;
+  InOut<int32_t> sorted_labels;
+  InOut<double> sorted_scores;
+  InOut<uint8_t> ranges;
+
+  Side checked(size_t first, size_t stop, size_t classes) const {
+    const size_t size = labels.size();
+    const auto data = [size](const auto& column) {
+      require(!column || column->size() == size, "columns must be of one length");
+      return column ? column->data() : nullptr;
+    };
+    require(boxes.shape(0) == size && boxes.shape(1) == 4, "one box of four numbers for each label");
+    require(sorted_labels.size() == order.size() && ranges.size() == order.size() &&
+                (!scores || sorted_scores.size() == order.size()),
+            "outputs must be as long as the order");
+    require(first <= stop && stop < offsets.size(), "no such images");
+    require_offsets(offsets.data() + first, stop - first, order.size());
+    bool known = true;
+    for (int64_t i = offsets(first); known && i < offsets(stop); ++i)
+      known = size_t(order.data()[i]) < size && size_t(labels.data()[order.data()[i]]) < classes;
+    require(known, "no such object or class");
+    return {offsets.data(), order.data(),         labels.data(),        boxes.data(),
+            data(areas),    data(scores),         data(flags),          data(masks),
+            view(text),     sorted_labels.data(), sorted_scores.data(), ranges.data()};
+  }
+};
+
+nb::tuple match_images(const Columns& truth, const Columns& pred, In<int64_t, 2> shapes,
+                       std::vector<double> thresholds, std::array<double, 2 * kRanges> limits, size_t classes,
+                       size_t most_detections, bool pascal, size_t first, size_t stop) {
+  require(!thresholds.empty() && thresholds.size() <= kMostThresholds, "1 to 32 thresholds");
+  require(truth.flags && pred.scores && !truth.masks == !pred.masks,
+          "flags, scores, and masks on both sides or none");
+  require(shapes.shape(0) >= stop && shapes.shape(1) == 2, "a height and a width for each image");
+  Matches matches = unlocked([&] {
+    return match(truth.checked(first, stop, classes), pred.checked(first, stop, classes), shapes.data(),
+                 {thresholds, limits, classes, most_detections, pascal}, first, stop);
+  });
+  const size_t size = matches.ranks.size();
+  return nb::make_tuple(to_numpy(std::move(matches.counts)), to_numpy(std::move(matches.overlaps)),
+                        to_numpy(std::move(matches.positions)), to_numpy(std::move(matches.ranks)),
+                        to_numpy(std::move(matches.hits), {size, kRanges}),
+                        to_numpy(std::move(matches.ignored), {size, kRanges}));
+}
+
+nb::tuple enclose_masks(Text text, In<int64_t> starts, In<int64_t, 2> shapes) {
+  const size_t size = starts.size();
+  require(shapes.shape(0) == size && shapes.shape(1) == 2, "a height and a width for each mask");
+  std::vector<double> boxes(4 * size), areas(size);
+  unlocked([&] {
+    MaskReader reader;
+    Mask mask;
+    for (size_t i = 0; i < size; ++i) {
+      reader.start_image({shapes(i, 0), shapes(i, 1)});
+      reader.read(view(text), starts(i), mask, true, i, 0);
+      reader.enclose(mask, &boxes[4 * i]);
+      areas[i] = double(mask.area);
+    }
+  });
+  return nb::make_tuple(to_numpy(std::move(boxes), {size, 4}), to_numpy(std::move(areas)));
+}
+
+Out<double> mask_ious(Text true_text, In<int64_t> true_starts, Text text, In<int64_t> starts,
+                      In<uint8_t> crowds, int64_t height, int64_t width, bool paired) {
+  const size_t rows = true_starts.size(), columns = starts.size();
+  require(crowds.size() == rows && (!paired || rows == columns),
+          "one flag, and one partner, for each true mask");
+  std::vector<double> ious(paired ? rows : rows * columns);
+  unlocked([&] {
+    MaskReader reader;
+    Mask truth;
+    std::vector<Mask> masks(paired ? 1 : columns);
+    reader.start_image({height, width});
+    for (size_t j = 0; !paired && j < columns; ++j) reader.read(view(text), starts(j), masks[j], true, j, 1);
+    for (size_t i = 0; i < rows; ++i) {
+      if (paired) reader.start_image({height, width});
+      reader.read(view(true_text), true_starts(i), truth, true, i, 0);
+      if (paired) reader.read(view(text), starts(i), masks[0], true, i, 1);
+      for (size_t j = 0; j < masks.size(); ++j)
+        ious[i * masks.size() + j] = mask_iou(truth, masks[j], crowds(i), 0);
+    }
+  });
+  return to_numpy(std::move(ious));
+}
+
+nb::bytes encode(In<uint8_t, 2> pixels) {
+  std::string text;
+  unlocked([&] { encode_mask(pixels.data(), {int64_t(pixels.shape(0)), int64_t(pixels.shape(1))}, text); });
+  return to_bytes(text);
+}
+
+void make_ranking(Ranking* ranking, In<int64_t> offsets, In<int32_t> labels, In<double> scores,
+                  In<uint8_t> ranges, In<int64_t> match_offsets, In<int32_t> positions, In<uint32_t, 2> hits,
+                  In<uint32_t, 2> ignored, size_t classes, size_t most_detections) {
+  const size_t size = labels.size(), matches = positions.size();
+  require(size <= INT32_MAX && matches < size_t{1} << 28, "too many detections");
+  require(offsets.size() > 0 && offsets.size() == match_offsets.size() && scores.size() == size &&
+              ranges.size() == size && hits.size() == kRanges * matches && ignored.size() == hits.size(),
+          "columns must be of one length");
+  nb::gil_scoped_release released;
+  const size_t images = offsets.size() - 1;
+  require_offsets(offsets.data(), images, size);
+  require_offsets(match_offsets.data(), images, matches);
+  require(within(labels.data(), size, -1, classes), "no such class");
+  new (ranking) Ranking({images, classes, offsets.data(), match_offsets.data(), labels.data(),
+                         positions.data(), scores.data(), ranges.data(), hits.data(), ignored.data()},
+                        most_detections);
+}
+
+void require_classes(const Ranking& ranking, size_t first, size_t stop) {
+  require(first <= stop && stop < ranking.starts.size(), "no such classes");
+}
+
+nb::tuple measure(const Curves& curves, std::optional<In<double>> weights, In<double> objects,
+                  std::vector<size_t> thresholds, In<double> recalls, bool sampled) {
+  const size_t classes = curves.classes(), count = thresholds.size(), points = sampled ? recalls.size() : 0;
+  require((!weights || weights->size() == curves.images) && objects.size() == classes,
+          "one weight for each image, and one count for each class");
+  require(recalls.size() == 0 || recalls(0) == 0, "recalls start at 0");
+  for (const size_t threshold : thresholds) require(threshold < curves.thresholds, "no such threshold");
+  std::vector<double> areas(classes * count), samples(areas.size() * points);
+  unlocked([&] {
+    const double* const weight = weights ? weights->data() : nullptr;
+    require(
+        !weight || std::all_of(weight, weight + curves.images, [](double w) { return w >= 0 && w < 1e15; }),
+        "weights must be finite, and not negative");
+    curves.measure({weight, objects.data(), thresholds, {recalls.data(), recalls.data() + recalls.size()}},
+                   areas.data(), points ? samples.data() : nullptr);
+  });
+  return nb::make_tuple(to_numpy(std::move(areas), {classes, count}),
+                        to_numpy(std::move(samples), {classes, count, points}));
+}
+
+void translate(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Refusal& refusal) {
+    const nb::object message =
+        nb::steal(PyUnicode_DecodeUTF8(refusal.what(), std::strlen(refusal.what()), "replace"));
+    PyErr_SetObject(static_cast<PyObject*>(type), nb::make_tuple(message, refusal.place, refusal.side).ptr());
+  }
+}
+
+}  // namespace
+}  // namespace jaeda
+
+NB_MODULE(detection, module) {
+  using namespace jaeda;
+  PyObject* const refusal = PyErr_NewException("jaeda._kernels.detection.Refusal", PyExc_ValueError, nullptr);
+  module.attr("Refusal") = nb::handle(refusal);
+  nb::register_exception_translator(translate, refusal);
+
+  module.def("guess_record", [](Text text, size_t offset) { return guess_record(view(text), offset); });
+  module.def("scan_results", [](Text text, size_t start, size_t stop) {
+    return to_dict(unlocked([&] { return scan_results(view(text), start, stop); }));
+  });
+  module.def("scan_document", &read_document);
+  module.def("group", &group);
+  module.def("match", &match_images);
+  module.def("enclose_masks", &enclose_masks);
+  module.def("mask_ious", &mask_ious);
+  module.def("encode_mask", &encode);
+
+  nb::class_<Columns>(module, "Columns")
+      .def(nb::init<In<int64_t>, In<int32_t>, In<int32_t>, In<double, 2>, std::optional<In<double>>,
+                    std::optional<In<double>>, std::optional<In<uint8_t>>, std::optional<In<int64_t>>, Text,
+                    InOut<int32_t>, InOut<double>, InOut<uint8_t>>(),
+           nb::arg("offsets"), nb::arg("order"), nb::arg("labels"), nb::arg("boxes"), nb::arg("areas").none(),
+           nb::arg("scores").none(), nb::arg("flags").none(), nb::arg("masks").none(), nb::arg("text"),
+           nb::arg("sorted_labels").noconvert(), nb::arg("sorted_scores").noconvert(),
+           nb::arg("ranges").noconvert());
+
+  nb::class_<Ranking>(module, "Ranking")
+      .def("__init__", &make_ranking)
+      .def("starts", [](const Ranking& ranking) { return to_numpy(std::vector<int64_t>(ranking.starts)); })
+      .def("sort", [](Ranking& ranking, size_t first, size_t stop) {
+        require_classes(ranking, first, stop);
+        unlocked([&] { ranking.sort(first, stop); });
+      });
+
+  nb::class_<Curves>(module, "Curves")
+      .def("__init__",
+           [](Curves* curves, const Ranking& ranking, size_t range, size_t thresholds, size_t first,
+              size_t stop) {
+             require_classes(ranking, first, stop);
+             require(range < kRanges && thresholds <= kMostThresholds, "no such range or thresholds");
+             unlocked([&] { new (curves) Curves(ranking, range, thresholds, first, stop); });
+           })
+      .def("measure", &measure, nb::arg("weights").none(), nb::arg("objects"), nb::arg("thresholds"),
+           nb::arg("recalls"), nb::arg("sampled"));
+}

@@ -1,0 +1,304 @@
+#include "records.hpp"
+
+#include <functional>
+#include <limits>
+
+namespace jaeda {
+namespace {
+
+constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
+
+// Numbers ids in the order that they come, by their text.
+class Ids {
+ public:
+  size_t size() const { return tokens_.size(); }
+  std::string_view token(int32_t code) const { return tokens_[code]; }
+
+  JAEDA_INLINE int32_t read(Cursor& json, const char* message) {
+    if (json.end - json.at > 8) {  // An id of up to seven digits is its own key.
+      const uint64_t stops = decimal::non_digits(decimal::values_at(json.at));
+      const size_t size = lowest_bit(stops | uint64_t{1} << 63) / 8;
+      if (size > 0 && (json.at[size] == ',' || json.at[size] == '}')) {
+        const uint64_t key = eight_bytes(json.at) & ((uint64_t{1} << 8 * size) - 1);
+        json.at += size;
+        const Slot& slot = slots_[home(key)];
+        return slot.key == key ? slot.code : find(key, {json.at - size, size});
+      }
+    }
+    const char first = json.peek();
+    if (first != '"' && first != '-' && !is_digit(first)) json.refuse(message);
+    const std::string_view token = json.value();
+    uint64_t key = 0;
+    if (token.size() >= 8) return find(std::hash<std::string_view>()(token) | uint64_t{1} << 63, token);
+    for (size_t i = 0; i < token.size(); ++i) key |= uint64_t{static_cast<uint8_t>(token[i])} << 8 * i;
+    return find(key, token);
+  }
+
+  std::string as_json() const {
+    std::string text = "[";
+    for (const std::string_view token : tokens_) text.append(text.size() > 1 ? "," : "").append(token);
+    return text + "]";
+  }
+
+ private:
+  struct Slot {
+    uint64_t key = 0;
+    int32_t code = 0;
+  };
+
+  size_t home(uint64_t key) const { return key * 0x9e3779b97f4a7c15ULL >> shift_; }
+
+  int32_t find(uint64_t key, std::string_view token) {
+    size_t at = home(key);
+    for (; slots_[at].key; at = (at + 1) & (slots_.size() - 1))
+      if (slots_[at].key == key && (token.size() < 8 || tokens_[slots_[at].code] == token))
+        return slots_[at].code;
+    const auto code = static_cast<int32_t>(tokens_.size());
+    slots_[at] = {key, code};
+    tokens_.push_back(token);
+    if (tokens_.size() * 2 > slots_.size()) grow();
+    return code;
+  }
+
+  void grow() {
+    std::vector<Slot> old(slots_.size() * 2);
+    old.swap(slots_);
+    --shift_;
+    for (const Slot& slot : old) {
+      if (!slot.key) continue;
+      size_t at = home(slot.key);
+      while (slots_[at].key) at = (at + 1) & (slots_.size() - 1);
+      slots_[at] = slot;
+    }
+  }
+
+  int shift_ = 64 - 10;
+  std::vector<Slot> slots_ = std::vector<Slot>(1 << 10);
+  std::vector<std::string_view> tokens_;
+};
+
+enum class Field { kImage, kCategory, kBox, kScore, kMask, kArea, kCrowd, kId, kOther, kEnd };
+
+// The text from one value to the next, such as `, "bbox": `. Records mostly repeat that of the one before.
+struct Joint {
+  static constexpr size_t kLongest = 24;
+  uint64_t words[3] = {1}, masks[3] = {};
+  size_t size = 0;
+  Field field = Field::kOther;
+
+  JAEDA_INLINE bool is_at(const char* at) const {
+    return !(((eight_bytes(at) & masks[0]) ^ words[0]) | ((eight_bytes(at + 8) & masks[1]) ^ words[1]) |
+             ((eight_bytes(at + 16) & masks[2]) ^ words[2]));
+  }
+
+  void learn(const char* at, size_t length, Field next) {
+    size = length;
+    field = next;
+    for (size_t i = 0; i < 3; ++i) {
+      const size_t bytes = std::min<size_t>(8, length - std::min(length, 8 * i));
+      masks[i] = bytes == 8 ? ~uint64_t{0} : (uint64_t{1} << 8 * bytes) - 1;
+      words[i] = eight_bytes(at + 8 * i) & masks[i];
+    }
+  }
+};
+
+class Scanner {
+ public:
+  explicit Scanner(bool scored) : scored_(scored) {}
+
+  // Reads records until one starts at or after `stop`. Returns true if the array ended first.
+  bool read(Cursor& json, size_t stop) {
+    const size_t likely = scored_ ? (stop - std::min(stop, json.offset())) / 64 : 0;
+    out_.images.reserve(likely);
+    out_.labels.reserve(likely);
+    out_.scores.reserve(likely);
+    out_.boxes.reserve(4 * likely);
+    do {
+      if (json.peek() != '{') json.refuse("expected an object with image_id and category_id");
+      if (json.offset() >= stop) return false;
+      record(json);
+    } while (json.more(']'));
+    return true;
+  }
+
+  Records finish(size_t next) {
+    out_.image_ids = images_.as_json();
+    out_.category_ids = categories_.as_json();
+    if (!out_.masks.empty()) out_.masks.resize(out_.images.size(), -1);
+    out_.next = next;
+    return std::move(out_);
+  }
+
+ private:
+  Field named(std::string_view key) const {
+    if (key == "image_id") return Field::kImage;
+    if (key == "category_id") return Field::kCategory;
+    if (key == "bbox") return Field::kBox;
+    if (key == "segmentation") return Field::kMask;
+    if (scored_) return key == "score" ? Field::kScore : Field::kOther;
+    if (key == "area") return Field::kArea;
+    if (key == "iscrowd") return Field::kCrowd;
+    return key == "id" ? Field::kId : Field::kOther;
+  }
+
+  JAEDA_INLINE Field next_field(Cursor& json, size_t position) {
+    // The first joint holds the opening brace, so it shares its place with no other.
+    Joint& joint = joints_[std::min(position, joints_.size() - 1)];
+    const char* const from = json.at;
+    const bool has_room = static_cast<size_t>(json.end - from) >= Joint::kLongest;
+    if (has_room && joint.is_at(from)) {
+      json.at += joint.size;
+      return joint.field;
+    }
+    const bool open = position ? json.more('}') : json.take('{') && !json.take('}');
+    const Field field = open ? named(json.key()) : Field::kEnd;
+    if (open) json.peek();
+    const auto size = static_cast<size_t>(json.at - from);
+    if (has_room && size <= Joint::kLongest) joint.learn(from, size, field);
+    return field;
+  }
+
+  static JAEDA_INLINE void read_box(Cursor& json, double* box) {
+    constexpr const char* kShape = "bbox must be four finite numbers, [x, y, width, height]";
+    if (!json.take('[')) {
+      if (!json.take_word("null")) json.refuse(kShape);
+      return;
+    }
+    if (json.take(']')) return;
+    for (int i = 0; i < 4; ++i) {
+      box[i] = json.number(kShape);
+      json.expect(i < 3 ? ',' : ']', kShape);
+    }
+    if (box[2] < 0 || box[3] < 0)
+      throw Refusal("bbox has a negative width or height; COCO's order is [x, y, width, height]",
+                    json.offset() - 1);
+  }
+
+  static int64_t read_mask(Cursor& json) {
+    json.peek();
+    const size_t start = json.offset();
+    Cursor inside(json.value(), 0);
+    return inside.take_word("null") || (inside.take('[') && inside.take(']')) ? -1
+                                                                              : static_cast<int64_t>(start);
+  }
+
+  static bool read_crowd(Cursor& json) {
+    constexpr const char* kFlag = "iscrowd must be 0 or 1";
+    if (json.take_word("true")) return true;
+    if (json.take_word("false") || json.take_word("null")) return false;
+    const double flag = json.number(kFlag);
+    if (flag != 0 && flag != 1) json.refuse(kFlag);
+    return flag == 1;
+  }
+
+  void read_id(Cursor& json) {
+    if (json.take_word("null")) return;
+    const size_t known = annotations_.size();
+    const int32_t code = annotations_.read(json, "id must be a number or text");
+    if (annotations_.size() == known)
+      throw Refusal(
+          "the annotation id " + std::string(annotations_.token(code).substr(0, 80)) + " is repeated",
+          json.offset());
+  }
+
+  JAEDA_INLINE void record(Cursor& json) {
+    const size_t start = json.offset();
+    int32_t image = -1, label = -1;
+    int64_t mask = -1;
+    double box[4] = {kAbsent, kAbsent, kAbsent, kAbsent}, score = kAbsent, area = kAbsent;
+    bool crowd = false;
+    for (size_t position = 0;; ++position) {
+      const Field field = next_field(json, position);
+      if (field == Field::kEnd) break;
+      if (field == Field::kImage) {
+        image = images_.read(json, "image_id must be a number or text");
+      } else if (field == Field::kCategory) {
+        label = categories_.read(json, "category_id must be a number or text");
+      } else if (field == Field::kBox) {
+        read_box(json, box);
+      } else if (field == Field::kScore) {
+        score = json.number("score must be a finite number, without quotes");
+      } else if (field == Field::kMask) {
+        mask = read_mask(json);
+      } else if (field == Field::kArea) {
+        if (!json.take_word("null")) area = json.number("area must be a finite number, without quotes");
+        if (area < 0) json.refuse("area is negative");
+      } else if (field == Field::kCrowd) {
+        crowd = read_crowd(json);
+      } else if (field == Field::kId) {
+        read_id(json);
+      } else {
+        json.value();
+      }
+    }
+    if (image < 0) throw Refusal("the object has no image_id", start);
+    if (label < 0) throw Refusal("the object has no category_id", start);
+    if (scored_ && std::isnan(score))
+      throw Refusal("the object has no score; are the two files swapped?", start);
+    if (std::isnan(box[0])) {
+      if (mask < 0) throw Refusal("the object has no bbox and no segmentation", start);
+      ++out_.boxless;
+    }
+    if (mask >= 0) {
+      out_.masks.resize(out_.images.size(), -1);
+      out_.masks.push_back(mask);
+    }
+    out_.images.push_back(image);
+    out_.labels.push_back(label);
+    for (const double side : box) out_.boxes.push_back(side);
+    if (scored_) {
+      out_.scores.push_back(score);
+    } else {
+      out_.areas.push_back(area);
+      out_.crowds.push_back(crowd);
+    }
+  }
+
+  const bool scored_;
+  std::array<Joint, 16> joints_;
+  Ids images_, categories_, annotations_;
+  Records out_;
+};
+
+}  // namespace
+
+size_t guess_record(std::string_view text, size_t offset) {
+  while ((offset = text.find('}', offset)) != text.npos) {
+    Cursor json(text, ++offset);
+    if (json.take(',') && json.peek() == '{') return json.offset();
+  }
+  return text.size();
+}
+
+Records scan_results(std::string_view text, size_t start, size_t stop) {
+  Cursor json(text, start);
+  Scanner scanner(true);
+  const bool empty = json.take('[') && json.take(']');
+  if (empty || scanner.read(json, std::min(stop, text.size()))) json.finish();
+  return scanner.finish(json.offset());
+}
+
+Document scan_document(std::string_view text, size_t start, bool scored) {
+  Cursor json(text, start);
+  Scanner scanner(scored);
+  Document document;
+  json.expect('{', "expected a JSON object");
+  for (bool open = !json.take('}'); open; open = json.more('}')) {
+    const std::string_view key = json.key();
+    if (key != "annotations") {
+      const std::string_view value = json.value();
+      if (key == "images") document.images = value;
+      if (key == "categories") document.categories = value;
+      continue;
+    }
+    if (document.has_annotations) json.refuse("annotations is there twice");
+    document.has_annotations = true;
+    json.expect('[', "annotations must be a list");
+    if (!json.take(']')) scanner.read(json, text.size());
+  }
+  json.finish();
+  document.records = scanner.finish(text.size());
+  return document;
+}
+
+}  // namespace jaeda
