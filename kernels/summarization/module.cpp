@@ -83,7 +83,7 @@ class Counter {
         for (size_t index = 0; index < reference_.sentences(); ++index)
           base += std::pow(static_cast<double>(reference_.sentence(index).size), parameter);
         return {subsequences_.weighted_by_sentence(hypothesis_, reference_, highest, parameter),
-                std::pow(our_size, parameter), std::pow(base, parameter)};
+                std::pow(our_size, parameter), base};
       }
       default: {
         Counts counts{static_cast<double>(skips_.matches(ours, theirs, highest, whole)),

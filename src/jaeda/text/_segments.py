@@ -27,7 +27,8 @@ _COMPOSED = (
     (0x2002, 0x20CF),
     (0x3000, 0x3029),
     (0x3041, 0x3096),
-    (0x309B, 0xD7A3),
+    (0x309B, 0x9FFF),
+    (0xAC00, 0xD7A3),
     (0xFF00, 0xFFEF),
 )
 
@@ -146,6 +147,8 @@ def paired(
         groups = [_groups(_in_order_of(truth, side)) for side in (truth, *others)]
         merged = [[text for group in unit for text in group] for unit in zip(*groups, strict=True)]
         references, offsets, reference_lengths, highest = _checked(replace(truth, texts=merged), True)
+    if several and pred.records and isinstance(pred.texts[0], list) and isinstance(truth.texts[0], str):
+        raise InputError(f"{pred.name} has lists of texts, as only references may. Are the files swapped?")
     hypotheses, _, lengths, highest_in_pred = _checked(pred, False)
     return Segments(
         size=len(hypotheses),

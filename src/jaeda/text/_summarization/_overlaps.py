@@ -39,7 +39,7 @@ class Overlap:
     """Tells it from the other kinds, and begins the names of its columns."""
 
     kind: Kind
-    parameter: float | None
+    parameter: float
     """The order, the weight, or how far apart two words may be."""
 
     combine: Combine
@@ -49,32 +49,28 @@ class Overlap:
 
     def request(self) -> tuple[Kind, float, float]:
         limit = _MOST_PAIRS_OF_WORDS.get(self.kind, _USUAL_MOST_PAIRS_OF_WORDS)
-        return self.kind, min(self.parameter or LONGEST, LONGEST), limit
+        return self.kind, min(self.parameter, LONGEST), limit
 
     def columns(self, counts: Array, offsets: Array) -> dict[str, Array]:
         """`counts` has each reference's hits, and what precision and recall divide them by."""
-        if counts.shape[1] >= len(offsets):
-            pooled = self.combine == "pooled"
-            counts = (
-                np.add.reduceat(counts, offsets[:-1], 1)
-                if pooled
-                else counts[:, first_best(self._merit(counts), offsets)]
-            )
+        several = counts.shape[1] >= len(offsets)
+        if several and self.combine == "best-recall":
+            counts = counts[:, first_best(self._measures(counts)[1], offsets)]
+        if self.kind == Kind.WEIGHTED_UNION_LCS:
+            # ROUGE-1.5.5 weights the reference's length again, once it has chosen the reference.
+            counts = np.array([counts[0], counts[1], counts[2] ** self.parameter])
+        if several and self.combine == "best-f":
+            counts = counts[:, first_best(self._measures(counts)[2], offsets)]
+        elif several and self.combine == "pooled":
+            counts = np.add.reduceat(counts, offsets[:-1], axis=1)
         return dict(zip(map(self.column, MEASURES), self._measures(counts), strict=True))
 
     def _measures(self, counts: Array) -> tuple[Array, Array, Array]:
         shares = counts[0] / np.maximum(counts[1:], 1)
-        if self.kind in _WEIGHTED and self.parameter:
-            shares = np.minimum(shares, 1) ** (1 / self.parameter)
-        precision, recall = shares
+        precision, recall = (
+            np.minimum(shares, 1) ** (1 / self.parameter) if self.kind in _WEIGHTED else shares
+        )
         return precision, recall, 2 * precision * recall / np.maximum(precision + recall, _TINY)
-
-    def _merit(self, counts: Array) -> Array:
-        if self.combine == "best-recall" and self.kind == Kind.WEIGHTED_UNION_LCS and self.parameter:
-            # ROUGE-1.5.5 chooses before it weights the reference's length for the second time.
-            merit: Array = counts[0] / np.maximum(counts[2], 1) ** (1 / self.parameter)
-            return merit
-        return self._measures(counts)[1 if self.combine == "best-recall" else 2]
 
 
 @dataclass(frozen=True)

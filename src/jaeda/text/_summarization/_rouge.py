@@ -1,3 +1,4 @@
+import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -70,7 +71,7 @@ def rouge_l(
     *, measure: Which = "f", tokenize: Tokenize = "unicode", stem: Stem = False, combine: Combining = "best-f"
 ) -> Measure:
     """ROUGE-L: the longest common subsequence (LCS) of the two whole texts."""
-    return _mean(Overlap("rougeL", Kind.LCS, None, combine), measure, tokenize, stem, Stemmer.NLTK)
+    return _mean(Overlap("rougeL", Kind.LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
 
 
 @TASK.metric(
@@ -85,7 +86,7 @@ def rouge_lsum(
     *, measure: Which = "f", tokenize: Tokenize = "unicode", stem: Stem = False, combine: Combining = "best-f"
 ) -> Measure:
     """ROUGE-Lsum: longest common subsequences sentence by sentence, so that their order does not matter."""
-    return _mean(Overlap("rougeLsum", Kind.UNION_LCS, None, combine), measure, tokenize, stem, Stemmer.NLTK)
+    return _mean(Overlap("rougeLsum", Kind.UNION_LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
 
 
 @TASK.metric(
@@ -173,7 +174,7 @@ def rouge_su(
 
 def _skipping(name: str, kind: Kind, skip: int | None, options: str, combine: Combine) -> Overlap:
     if skip is None:
-        return Overlap(name + options, kind, None, combine)
+        return Overlap(name + options, kind, math.inf, combine)
     return Overlap(f"{name}{skip}{options}", kind, skip + 1, combine)
 
 

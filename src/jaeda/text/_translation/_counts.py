@@ -49,8 +49,7 @@ class BleuCounts(Summed):
 
 
 def brevity_penalty(length: Array, reference_length: Array) -> Array:
-    penalty: Array = np.exp(np.minimum(1 - share(reference_length, length, np.inf), 0))
-    return penalty
+    return np.where(length < reference_length, np.exp(1 - share(reference_length, length, np.inf)), 1.0)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,95 @@
+import itertools
+import json
+import lzma
+
+import numpy as np
+
+from benchmarks.race import SHARED, Race, workload
+
+KINDS = ["rouge1", "rouge2", "rougeL"]
+
+
+def pairs(name, size):
+    """References and hypotheses, from the file again if it is short. Each is a string of its own."""
+    with lzma.open(SHARED / "data" / "large" / f"{name}.jsonl.xz") as stream:
+        lines = list(itertools.islice(stream, size))
+    rows = [json.loads(line) for line in itertools.islice(itertools.cycle(lines), size)]
+    return [row[1] for row in rows], [row[0] for row in rows]
+
+
+@workload("BLEU, 100k", peer="bleuscore", step=6, goal=20, memory_limit_mb=150, memory_above_input=True)
+def bleu(scale):
+    references, hypotheses = pairs("translation", 100_000 * scale)
+    grouped = [[text] for text in references]
+
+    def ours():
+        import jaeda
+
+        return jaeda.text.bleu(references, hypotheses)
+
+    def peer():
+        import bleuscore
+
+        return 100 * bleuscore.compute(grouped, hypotheses, ref_len_method="sacrebleu")["bleu"]
+
+    return Race(ours, peer)
+
+
+@workload("chrF, 30k", peer="sacreBLEU", step=40, goal=100)
+def chrf(scale):
+    references, hypotheses = pairs("translation", 30_000 * scale)
+
+    def ours():
+        import jaeda
+
+        return jaeda.text.chrf(references, hypotheses)
+
+    def peer():
+        import sacrebleu
+
+        return sacrebleu.corpus_chrf(hypotheses, [references]).score
+
+    return Race(ours, peer)
+
+
+@workload("ROUGE-1/2/L, 10k", peer="rouge-score-rs", step=1.5, goal=4)
+def rouge(scale):
+    references, hypotheses = pairs("summaries", 10_000 * scale)
+
+    def ours():
+        import jaeda
+
+        result = jaeda.evaluate("summarization", references, hypotheses, KINDS, tokenize="ascii")
+        return [result[kind].value for kind in KINDS]
+
+    def peer():
+        from rouge_score_rs.rouge_scorer import RougeScorer
+
+        scores = RougeScorer(KINDS).score_batch(references, hypotheses)
+        return [sum([each[kind].fmeasure for each in scores]) / len(scores) for kind in KINDS]
+
+    return Race(ours, peer)
+
+
+@workload("ROUGE-L, one 100k-word pair", peer="rouge-score-rs", step=1, memory_limit_mb=500)
+def rouge_long(scale):
+    """The work is quadratic in the length, so a larger scale adds pairs."""
+    random = np.random.default_rng(0)
+    truth = random.zipf(1.2, (scale, 100_000)) % 20_000
+    pred = np.where(random.random(truth.shape) < 0.3, random.permuted(truth, axis=1), truth)
+    references, hypotheses = (
+        [" ".join(f"w{word}" for word in row) for row in side.tolist()] for side in (truth, pred)
+    )
+
+    def ours():
+        import jaeda
+
+        return jaeda.text.rouge(references, hypotheses, "L")
+
+    def peer():
+        from rouge_score_rs.rouge_scorer import RougeScorer
+
+        scores = RougeScorer(["rougeL"]).score_batch(references, hypotheses)
+        return sum(each["rougeL"].fmeasure for each in scores) / len(scores)
+
+    return Race(ours, peer)
