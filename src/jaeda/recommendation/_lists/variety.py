@@ -60,7 +60,7 @@ def _diversity(batch: ListBatch, k: int | None, distance: str) -> PerUser:
         "either has, where any value but 0 is had. hamming: the number of features that differ"
     ),
     use="To see whether a list offers a choice, or more of the same.",
-    reference="RecTools (IntraListDiversity); scikit-learn (pairwise_distances)",
+    reference="RecTools (IntraListDiversity); SciPy (cosine, jaccard)",
     undefined="when no user has a list",
 )
 def diversity(

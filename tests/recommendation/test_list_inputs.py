@@ -1,0 +1,186 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jaeda
+from jaeda import InputError, JaedaWarning, recommendation
+from jaeda.core.errors import collecting_warnings
+from jaeda.retrieval import _lists
+from tests import commands
+
+pytestmark = pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "recommendation"
+TRUTH = pd.DataFrame({"user_id": [0, 0, 1, 2], "item_id": [5, 6, 7, 5], "rating": [1, 5, 3, 4]})
+LISTS = pd.DataFrame({"user_id": [0, 0, 1, 1, 2], "item_id": [5, 6, 6, 7, 8], "rank": [1, 2, 1, 2, 1]})
+ARRAY = np.array([[5, 6], [6, 7], [8, -1]])
+
+
+@pytest.mark.parametrize(
+    "pred",
+    [
+        LISTS,
+        LISTS.astype("uint8"),
+        LISTS.astype({"user_id": str, "item_id": "category"}),
+        LISTS.iloc[[3, 0, 4, 2, 1]],
+        LISTS.assign(rank=LISTS["rank"] * 10 - 10),
+        LISTS.assign(score=[1, 2, 1, 2, 1]),
+        LISTS.drop(columns="rank").assign(score=np.float32([2, 1, 2, 1, 0])),
+        LISTS.rename(columns={"user_id": "userID", "item_id": "Movie Id"}),
+        LISTS.groupby("user_id")["item_id"].apply(list)[::-1],
+        pl.from_pandas(LISTS).lazy(),
+        ARRAY,
+        np.asfortranarray(ARRAY, np.int32),
+        ARRAY.tolist(),
+        dict(enumerate(ARRAY)),
+    ],
+)
+def test_lists_in_every_form(pred):
+    result = jaeda.evaluate("recommendation", TRUTH, pred, ["map", "precision", "entropy"])
+    assert list(result.per_unit("map").values()) == [1, 0.5, 0]
+    assert (result["precision"].value, result["entropy"].value) == (0.5, pytest.approx(1.921928094887362))
+
+
+@given(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 12)), min_size=1, unique=True), st.randoms())
+def test_the_order_of_rows_and_the_size_of_chunks_change_nothing(pairs, chance):
+    def per_user(rows):
+        lists = [{"user_id": user << 40, "item_id": item, "score": item % 3} for user, item in rows]
+        truth = [row for row in lists if row["item_id"] % 2 == pairs[0][1] % 2]
+        result = jaeda.evaluate(
+            "recommendation", truth, lists, ["ndcg@3", "novelty@2", "entropy@2"], history=truth
+        )
+        return [
+            *result.per_unit("ndcg@3").values(),
+            *result.per_unit("novelty@2").values(),
+            result["entropy@2"].value,
+        ]
+
+    with collecting_warnings(), pytest.MonkeyPatch.context() as patch:
+        expected = per_user(sorted(pairs))
+        patch.setattr(_lists, "_RECORDS_A_CHUNK", 3)
+        assert per_user(chance.sample(pairs, len(pairs))) == pytest.approx(expected, nan_ok=True)
+
+
+def test_every_row_of_the_truth_is_relevant_unless_a_grade_is_named():
+    matrix = scipy.sparse.coo_array((TRUTH["rating"], (TRUTH["user_id"], TRUTH["item_id"])))
+    assert recommendation.ndcg(TRUTH, LISTS, k=1) == recommendation.ndcg(matrix, ARRAY, k=1) == 1 / 3
+    assert recommendation.ndcg(TRUTH, LISTS, k=1, grade="rating") == pytest.approx(0.2 / 3)
+    assert recommendation.precision(TRUTH, LISTS, grade="rating", min_grade=4) == pytest.approx(0.5 / 3)
+
+
+def test_an_array_has_only_the_ids_that_the_truth_gives_it():
+    assert jaeda.evaluate("recommendation", np.array([6, 6, 8]), ARRAY, ["mrr"]).ids is None
+    assert jaeda.evaluate("recommendation", {"z": 6, "y": 6, "x": 8}, ARRAY, ["mrr"]).per_unit()["z"] == 0.5
+    with pytest.warns(JaedaWarning, match="as they first appear"):
+        assert recommendation.mrr(TRUTH[::-1], ARRAY[::-1]) == 0.5
+    history = scipy.sparse.csr_array(np.eye(3, 9, 5))
+    assert recommendation.familiarity(None, ARRAY, history=history) == pytest.approx(1 / 3)
+    assert recommendation.familiarity(None, {1: [6]}, history=history) == 1
+    with pytest.raises(InputError, match="user ids in the history but none in"):
+        recommendation.familiarity(None, ARRAY[1:], history=history)
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred", "pattern"),
+    [
+        (TRUTH, ARRAY[:2], "in users, has 3 and the prediction has 2"),
+        (TRUTH, ARRAY[:, ::-1], "the item 8 of the user at index 2 follows -1"),
+        (TRUTH, ARRAY / 10, "scores or grades in the prediction, not ids"),
+        (np.eye(3, 9, dtype=int), ARRAY, "repeat their values"),
+        (ARRAY, LISTS, "user ids in the prediction but none in the truth"),
+        (LISTS, TRUTH, "look swapped"),
+        (LISTS.assign(score=1), TRUTH, "look swapped"),
+        (None, LISTS, "The truth is missing, and mrr needs it"),
+        (TRUTH, LISTS.rename(columns={"user_id": "member"}), "no column 'user_id'.*--id"),
+    ],
+)
+def test_what_cannot_be_paired_is_refused(truth, pred, pattern):
+    with pytest.raises(InputError, match=pattern):
+        recommendation.mrr(truth, pred)
+
+
+def test_features_in_every_form(tmp_path):
+    vectors = np.array([[1, 1, 0], [0, 1, 1]])
+    np.save(tmp_path / "items.npy", vectors)
+    described = {"id": [0, 1], "title": ["기생충", "괴물"], "genres": ["드라마|스릴러", "스릴러 | 괴수"]}
+    for keywords in (
+        {"items": vectors},
+        {"items": scipy.sparse.csr_array(vectors)},
+        {"items": tmp_path / "items.npy"},
+        {"items": {0: {"a", "b"}, 1: ["b", "c"]}},
+        {"items": pl.DataFrame({"item_id": ["1", "0"], "embedding": vectors.tolist()})},
+        {"items": pd.DataFrame(vectors.astype(bool)).rename_axis("item_id")},
+        {"items": described, "features": "genres"},
+        {"items": described | {"a": [1, 0], "b": [1, 1], "c": [0, 1]}, "features": ["a", "b", "c"]},
+    ):
+        assert recommendation.diversity(None, [[0, 1]], **keywords) == pytest.approx(0.5)
+
+
+def test_the_catalogue_counts_each_item_once_and_sizes_fall_out():
+    with pytest.warns(JaedaWarning, match="count once; 1 dropped"):
+        assert recommendation.coverage(TRUTH, LISTS, k=1, items=pd.Series([5, 6, 7, 8, 5])) == 0.75
+    assert recommendation.fall_out(TRUTH, LISTS, items=set(range(11))) == pytest.approx(0.2 / 3)
+
+
+def test_users_who_have_only_a_list_are_a_slice_of_their_own():
+    truth = TRUTH[:3].assign(country=["KR", "KR", "JP"])
+    slices = jaeda.evaluate("recommendation", truth, LISTS, ["user_coverage@2"], by="country").slices
+    found = {name: part["user_coverage@2"].value for name, part in slices.items()}
+    assert found == {"country=(unknown)": 0, "country=JP": 1, "country=KR": 1}
+
+
+def test_the_usual_metrics_follow_what_is_given():
+    def usual(truth, **keywords):
+        return " ".join(jaeda.evaluate("recommendation", truth, LISTS, **keywords)).replace("@10", "")
+
+    accuracy = "precision recall ndcg map mrr hit_rate"
+    assert usual(TRUTH) == accuracy
+    assert usual(None, history=TRUTH) == "user_coverage entropy novelty"
+    assert (
+        usual(TRUTH, history=TRUTH, items=np.eye(9))
+        == f"{accuracy} coverage gini novelty serendipity diversity"
+    )
+    with pytest.warns(JaedaWarning, match="diversity is left out"):
+        assert (
+            usual(TRUTH, items={"item_id": [5, 6, 7, 8], "title": list("abcd")})
+            == f"{accuracy} coverage gini"
+        )
+
+
+def test_the_command_line(tmp_path):
+    test, personal, popular, train, items = (
+        EXAMPLES / f"{name}.csv" for name in ("test", "personal", "popular", "train", "items")
+    )
+    document = commands.run_json(
+        "recommendation", test, popular, personal, "--history", train, "--items", items
+    )
+    before, after = (system["metrics"] for system in document["systems"])
+    assert after["coverage@10"]["value"] > before["coverage@10"]["value"]
+    assert len(after) == 11
+    assert commands.values("recommendation", test, popular, "--baseline", popular, "-m", "serendipity") == {
+        "serendipity": 0
+    }
+    TRUTH.to_csv(tmp_path / "truth.csv", index=False)
+    (tmp_path / "lists.json").write_text(json.dumps(dict(enumerate(ARRAY.tolist()))))
+    np.save(tmp_path / "lists.npy", ARRAY)
+    for name in ("lists.json", "lists.npy"):
+        assert commands.values("recommendation", tmp_path / "truth.csv", tmp_path / name, "-m", "map") == {
+            "map": 0.5
+        }
+
+
+def test_explain_names_the_variants_and_the_proxy():
+    said = {
+        name: " ".join(commands.run("explain", name).out.split())
+        for name in ("novelty", "serendipity", "familiarity")
+    }
+    assert "variant=unseen" in said["novelty"]
+    assert "variant=rectools" in said["serendipity"]
+    assert "offline proxy" in said["familiarity"]
