@@ -1,7 +1,7 @@
 """Turns a table's cells into numbers, labels, ids or text."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -68,7 +68,8 @@ class Cells:
 
     def _attempt(self, text: pl.Series, place: Place) -> tuple[pl.Series, int | None]:
         """The numbers, with null for a missing value, and the first cell that is neither."""
-        values = text.cast(pl.Float64, strict=False)
+        simple = text.str.replace(",", ".", literal=True) if self.decimal == "," else text
+        values = simple.cast(pl.Float64, strict=False)
         if values.null_count() == text.null_count() and not (self.decimal == "," and _has(text, ".")):
             return values, None
         plain = text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
@@ -88,7 +89,9 @@ class Cells:
 
     def form_of(self, text: pl.Series, is_id: bool, place: Place) -> Form:
         """The narrowest form that holds every cell of a text file's column, and keeps ids apart."""
-        text = text.drop_nulls() if is_id else _distinct(text)
+        if text.dtype == pl.Int64:
+            return "whole"
+        text = text.drop_nulls() if is_id else text.unique().drop_nulls()
         if not is_id and not (known := text.filter(~text.str.to_lowercase().is_in(_MISSING))).is_empty():
             if known.str.to_lowercase().is_in(["true", "false"]).all():
                 return "boolean"
@@ -109,23 +112,19 @@ class Cells:
 
     def in_form(self, text: pl.Series, form: Form, place: Place, nullable: bool = False) -> pl.Series:
         if form == "number":
-            return self.numbers(text, place, nullable)
+            return self.numbers(text, place, nullable).cast(pl.Float64)
         if form == "whole":
             column = text.cast(pl.Int64, strict=False)
-            if column.null_count():
+            if column.null_count() > text.null_count():
                 column = text.str.replace(r"\.0+$", "").cast(pl.Int64, strict=False)
         elif form == "boolean":
             spelled = {"true": True, "false": False}
             column = text.str.to_lowercase().replace_strict(spelled, default=None, return_dtype=pl.Boolean)
         else:
-            column = text
+            column = text.cast(pl.String)
         if not nullable:
             require_present(column, place)
         return column
-
-
-def _distinct(text: pl.Series) -> pl.Series:
-    return text.unique().drop_nulls()
 
 
 def _has(text: pl.Series, part: str) -> bool:
@@ -213,8 +212,8 @@ def typed_labels(column: pl.Series, is_id: bool, place: Place, nullable: bool) -
 
 
 def _decoded(column: pl.Series) -> pl.Series:
-    decode: Callable[[bytes], str] = lambda value: value.decode(errors="backslashreplace")  # noqa: E731
-    return pl.Series(column.name, [None if value is None else decode(value) for value in column], pl.String)
+    texts = [None if value is None else value.decode(errors="backslashreplace") for value in column]
+    return pl.Series(column.name, texts, pl.String)
 
 
 def require_present(column: pl.Series, place: Place) -> None:

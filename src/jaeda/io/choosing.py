@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jaeda.core.errors import InputError, listing, nearest, quoted
+from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.io.examples import Role, Roles
-from jaeda.io.tables import Kind, TableReader, folded, is_table, open_table
+from jaeda.io.examples import Role, Roles, have_roles
+from jaeda.io.tables import Kind, TableReader, folded, is_id_name, is_table, open_table
 
 _ROW_NUMBERS = ("", "unnamed:_0", "index", "__index_level_0__")
 
@@ -44,17 +44,15 @@ class Side:
         return [name for name in self.table.names if folded(name) not in taken and not is_id_name(name)]
 
 
-def is_id_name(name: str) -> bool:
-    return folded(name) == "id" or folded(name).endswith("_id") or (name.endswith("Id") and len(name) > 2)
-
-
 class Choice:
     """`truth` and `pred` are None for a side that is not a table, and one object if one table has both."""
 
     def __init__(self, inputs: Inputs, roles: Roles) -> None:
         self._keywords = keywords = inputs.keywords
         named = [name for name in roles.further if isinstance(keywords.get(name), str)]
-        by_name = bool(named or inputs.columns or "id_column" in keywords)
+        by_name = bool(named or inputs.columns or "id_column" in keywords) or have_roles(
+            inputs.truth, inputs.pred, roles
+        )
         pred_named = "pred_column" in keywords or "score_columns" in keywords
         alone = inputs.pred is None
         self.truth = self._side(inputs.truth, "the truth", by_name or alone or "truth_column" in keywords)
@@ -75,6 +73,8 @@ class Choice:
         self._unnamed_sides(roles, inputs.columns)
         if len(self.sides) == 2 and "id_column" not in keywords:
             self._shared_key(roles.key)
+        if len(self.sides) == 2 and "truth_column" not in keywords:
+            self._warn_of_headers(roles)
         for name in inputs.columns:
             self._further(f"column {name}", name, "id", False)  # As numbers, 1.1 and 1.10 would be one slice.
 
@@ -161,6 +161,22 @@ class Choice:
         if not found or (len(found) > 1 and pred.usual(roles.pred.usual)):
             raise _unclear(pred, "prediction", "--pred or --score" if roles.score else "--pred", found)
         pred.roles["pred"] = (kind, found)
+
+    def _warn_of_headers(self, roles: Roles) -> None:
+        """If both files are read wrongly alike, their lengths agree and nothing else would tell."""
+        truth, pred = (side.table for side in self.sides)
+        if not (truth.header_in_doubt and pred.header_in_doubt) or truth.has_header != pred.has_header:
+            return
+        if not truth.has_header:
+            warn(
+                f"{truth.name} and {pred.name} begin with 0, which is read as a value. "
+                "If it is pandas' header, remove it."
+            )
+        elif not _named_as(truth.names, roles.truth) and not _named_as(pred.names, roles.pred):
+            warn(
+                f"The first lines of {truth.name} and {pred.name} are read as headers: "
+                f"{listing(truth.names + pred.names)}."
+            )
 
     def _shared_key(self, usual: Sequence[str]) -> None:
         """Two files that carry the same ids must not be paired by position against those ids."""

@@ -16,8 +16,8 @@
 
 Data that is not a table comes back untouched, at almost no cost, so the task still validates all of it and
 compares lengths. From a table come NumPy arrays (two dimensions for several columns, or for a column of
-lists), and `Coded` for text. A frame is a table if a keyword names one of its columns or if it comes alone;
-otherwise it is data, such as a matrix of outputs.
+lists), and `Coded` for text. A frame is a table if a keyword names one of its columns or if it comes alone,
+or if both sides are frames and one has ids or further data. Otherwise it is data, such as a matrix.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,7 +29,7 @@ from jaeda.core.arrays import Place, as_numbers, as_vector, at_index, require_sa
 from jaeda.core.errors import InputError
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.rows import Array, Coded
-from jaeda.io.tables import FILE_KEYWORDS, Kind, is_table
+from jaeda.io.tables import FILE_KEYWORDS, Kind, folded, is_id_name, is_table
 
 TABLE_KEYWORDS = (
     Keyword("truth_column", "The column of the truth; several are parted by commas.", "text", flag="--truth"),
@@ -135,7 +135,7 @@ def read_examples(inputs: Inputs, roles: Roles) -> Iterable[Examples]:
         isinstance(truth, Path)
         or isinstance(pred, Path)
         or inputs.columns
-        or (pred is None and is_table(truth))
+        or (is_table(truth) and (pred is None or have_roles(truth, pred, roles)))
         or (
             keywords
             and any(name in _NAMING or isinstance(keywords[name], str) for name in _own(keywords, roles))
@@ -148,6 +148,22 @@ def read_examples(inputs: Inputs, roles: Roles) -> Iterable[Examples]:
         raise InputError("The prediction is missing.")
     further = {name: Values(keywords[name]) for name in roles.further if name in keywords} if keywords else {}
     return (Examples(Values(truth), None if pred is None else Values(pred), further),)
+
+
+def have_roles(truth: Any, pred: Any, roles: Roles) -> bool:
+    """True if two tables in memory are more than matrices of values: one has ids or further data."""
+    if not (is_table(truth) and is_table(pred)):
+        return False
+    usual = {name for role in roles.further.values() for name in role.usual}
+    for table in (truth, pred):
+        if isinstance(table, Path):
+            continue
+        if not hasattr(table, "shape") or not hasattr(table, "columns"):
+            return True
+        names = [str(name) for name in getattr(table, "column_names", table.columns)]
+        if any(is_id_name(name) or folded(name) in usual for name in names):
+            return True
+    return False
 
 
 def _own(keywords: Mapping[str, Any], roles: Roles) -> list[str]:

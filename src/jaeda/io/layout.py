@@ -48,6 +48,10 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_whole(cell: str) -> bool:
+    return _WHOLE.fullmatch(cell) is not None
+
+
 def records(text: str, separator: str, *, strict: bool = True, quotes: bool = True) -> Iterator[Record]:
     """The rows that are not empty, with their cells stripped. Lines count from 0."""
     lines: Iterator[str] = io.StringIO(text, newline="")
@@ -183,12 +187,12 @@ def _is_data(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         return all(map(is_number, cells))
     numeric = [index for index in _numeric_columns(below) if index < len(cells)]
     if not numeric:
-        return len(cells) == 1 and sum(list(cells) == list(row) for row in below) > 0
+        return len(cells) == 1 and cells in below
     if not all(is_number(cells[index]) for index in numeric):
         return False
     # Columns of scores may be named after numbered classes.
-    if len(numeric) > 1 and all(_WHOLE.fullmatch(cells[index]) for index in numeric):
+    if len(numeric) > 1 and all(is_whole(cells[index]) for index in numeric):
         ascending = all(int(cells[left]) < int(cells[right]) for left, right in pairwise(numeric))
-        fractions = all(any(not _WHOLE.fullmatch(row[i]) for row in below if i < len(row)) for i in numeric)
+        fractions = all(any(not is_whole(row[i]) for row in below if i < len(row)) for i in numeric)
         return not (ascending and fractions)
     return True

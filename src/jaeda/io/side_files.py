@@ -8,9 +8,8 @@ import numpy as np
 from jaeda.core.arrays import Place, as_labels
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.rows import Array, Coded, differing, take
-from jaeda.io.choosing import is_id_name
 from jaeda.io.files import read_lines, suffix_of
-from jaeda.io.tables import Kind, folded, open_table
+from jaeda.io.tables import Kind, folded, is_id_name, open_table
 
 Labels: TypeAlias = "Array | Coded"
 _TABLES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".json")
@@ -40,7 +39,7 @@ def _table(path: Path) -> tuple[list[str] | None, dict[str, Labels], Place]:
         keys = [name for name in names if folded(name) == "id"] or list(filter(is_id_name, names)) or names
         key = keys[0]
     values = [name for name in names if name != key]
-    kinds: dict[str, Kind] = dict.fromkeys(values, "label")
+    kinds: dict[str, Kind] = dict.fromkeys(values, "id")  # As numbers, 1.1 and 1.10 would be one slice.
     piece = table.read(kinds if key is None else {**kinds, key: "text"})
     if not len(piece):
         raise InputError(f"{path} has a header but no rows.")
@@ -73,7 +72,7 @@ def _plain(path: Path) -> tuple[list[str] | None, dict[str, Labels], Place]:
         line = lines.index("") + 1
         raise InputError(f"{path}, line {line}: the line is empty, but values go by position.")
     cells, text = Cells(), tidied(pl.Series(_stem(path), values))
-    column = cells.in_form(text, cells.form_of(text, False, place), place)
+    column = cells.in_form(text, cells.form_of(text, True, place), place)
     return ids, {_stem(path): as_labels(column, str(path), place=place)}, place
 
 

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from jaeda.core.arrays import Place, as_array, at_index, library_of, not_text
+from jaeda.core.arrays import Place, as_array, library_of
 from jaeda.core.errors import InputError, quoted
+from jaeda.io.tables import Kind
 
 PIECE_CELLS = 1 << 23
+REFUSALS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 class Block(NamedTuple):
@@ -27,11 +29,16 @@ class Source:
     is_text = False
     """True if cells have no types of their own."""
 
-    decimal: str | None = None
+    header_in_doubt = False
+    """True for a lone column whose first line could as well be a value as a name."""
 
-    def blocks(self, wanted: Mapping[int, bool], bounded: bool) -> Iterator[Block]:
-        """`wanted` says of each column whether it holds numbers, which a text file may then parse at once."""
+    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
+        """A text file may already parse the columns whose kind allows it."""
         raise NotImplementedError
+
+    def decimal_of(self, positions: Sequence[int]) -> str | None:
+        """The decimal mark of these columns of numbers, if a text file's first rows show it."""
+        return None
 
     def holds_fractions(self, position: int) -> bool:
         """True if a text file's first rows show that the column is scores rather than labels."""
@@ -41,13 +48,18 @@ class Source:
 class Lazy(Source):
     """A Parquet file, or the user's own lazy frame."""
 
-    def __init__(self, frame: "pl.LazyFrame | Path", name: str) -> None:
-        self._name, self._is_file = name, isinstance(frame, Path)
+    def __init__(self, frame: "pl.LazyFrame | Path | bytes", name: str) -> None:
+        self._name, self._is_file = name, isinstance(frame, Path | bytes)
         try:
+            if isinstance(frame, bytes):
+                frame = pl.scan_parquet(frame)
             if isinstance(frame, Path):
-                frame = pl.scan_parquet(frame.resolve(), glob=False)
+                files = sorted(frame.rglob("*.parquet")) if frame.is_dir() else [frame]
+                frame = pl.scan_parquet(
+                    [file.absolute() for file in files], glob=False, hive_partitioning=frame.is_dir()
+                )
             self._frame, self.names = frame, frame.collect_schema().names()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        except REFUSALS as error:
             raise self._unreadable(error) from None
 
     def _unreadable(self, error: BaseException) -> InputError:
@@ -56,10 +68,10 @@ class Lazy(Source):
     def _collected(self, frame: pl.LazyFrame) -> pl.DataFrame:
         try:
             return frame.collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        except REFUSALS as error:
             raise self._unreadable(error) from None
 
-    def blocks(self, wanted: Mapping[int, bool], bounded: bool) -> Iterator[Block]:
+    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
         chosen = self._frame.select(pl.nth(list(wanted)))
         if not (bounded and self._is_file):
             yield self._block(self._collected(chosen), wanted, 0)
@@ -71,7 +83,7 @@ class Lazy(Source):
         for start in range(0, max(size, 1), step):
             yield self._block(self._collected(chosen.slice(start, step)), wanted, start)
 
-    def _block(self, frame: pl.DataFrame, wanted: Mapping[int, bool], start: int) -> Block:
+    def _block(self, frame: pl.DataFrame, wanted: Mapping[int, Kind], start: int) -> Block:
         def place(index: int) -> str:
             return (
                 f"{self._name}, row {start + index + 1}" if self._is_file else f"{self._name}, index {index}"
@@ -104,7 +116,7 @@ class Memory(Source):
             )
         self._data, self.names = data, [str(key) for key in self._keys]
 
-    def blocks(self, wanted: Mapping[int, bool], bounded: bool) -> Iterator[Block]:
+    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
         columns = {position: self._column(position) for position in wanted}
         first, *others = columns.values()
         for other in others:
@@ -144,10 +156,6 @@ def as_series(values: Any, name: str, called: str) -> pl.Series:
     ]
     if all(item is None or isinstance(item, int | float) for item in items):
         return pl.Series(name, items, strict=False)
-    if any(isinstance(item, str) for item in items):
-        for index, item in enumerate(items):
-            if item is not None and not isinstance(item, str):
-                raise not_text(item, called, at_index(index))
     return pl.Series(name, [None if item is None else str(item) for item in items], pl.String)
 
 

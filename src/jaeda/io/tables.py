@@ -27,7 +27,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, islice
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -43,8 +43,7 @@ from jaeda.io.files import opened, read_bytes, read_json, suffix_of
 if TYPE_CHECKING:
     import polars as pl
 
-    from jaeda.io.cells import Form
-    from jaeda.io.sources import Block, Source
+    from jaeda.io.sources import Source
 
 Kind: TypeAlias = Literal["number", "id", "label", "text"]
 
@@ -88,10 +87,8 @@ class TableReader:
     """An open table. `name` is what messages call it, and `names` are its columns as it spells them."""
 
     def __init__(self, source: "Source", name: str) -> None:
-        from jaeda.io.cells import Cells
-
         self.name, self.names, self.has_header = name, source.names, source.has_header
-        self._source, self._cells = source, Cells(source.decimal)
+        self.header_in_doubt, self._source = source.header_in_doubt, source
 
     def find(self, *names: str) -> str | None:
         """The table's own spelling of the first of these columns that it has."""
@@ -165,91 +162,20 @@ class TableReader:
     ) -> Iterator[Piece]:
         import polars as pl
 
+        from jaeda.io.reading import Reading
+
         positions = {name: self.names.index(self.column(aliases.get(name, name))) for name in kinds}
-        if self._source.is_text:
-            scores = [n for n in kinds if kinds[n] == "label" and self._source.holds_fractions(positions[n])]
-            kinds = {**kinds, **dict.fromkeys(scores, "number")}
-        wanted = {
-            at: all(kinds[n] == "number" for n in kinds if positions[n] == at) for at in positions.values()
-        }
-        blocks = self._blocks(wanted, bounded)
-        forms: dict[str, Form] = {}
-        untyped = {n: positions[n] for n in kinds if self._source.is_text and kinds[n] in ("id", "label")}
-        if untyped:
-            held = list(islice(blocks, 2 if bounded else None))
-            forms = self._forms(held, untyped, kinds)
-            if (
-                bounded
-                and len(held) == 2
-                and (unsure := {n: untyped[n] for n in forms if forms[n] != "text"})
-            ):
-                # One late cell can make a column text, and the pieces already given cannot be taken back.
-                again = self._blocks(dict.fromkeys(unsure.values(), False), bounded)
-                forms |= self._forms(track(again, f"Scanning {self.name}"), unsure, kinds)
-            blocks = chain(_drained(held), blocks)
-        for block in blocks:
-            columns = {
-                name: self._converted(block, positions[name], kind, forms.get(name), name in nullable)
-                for name, kind in kinds.items()
-            }
-            yield Piece(pl.DataFrame([column.alias(name) for name, column in columns.items()]), block.place)
-
-    def _blocks(self, wanted: Mapping[int, bool], bounded: bool) -> Iterator["Block"]:
-        import polars as pl
-
-        from jaeda.io.cells import tidied
-
-        for block in self._source.blocks(wanted, bounded):
-            for at, column in block.columns.items():
-                if self._source.is_text and column.dtype == pl.String and not wanted[at]:
-                    column = tidied(column)
-                block.columns[at] = column.alias(self.names[at])
-            yield block
-
-    def _forms(
-        self, blocks: Any, positions: Mapping[str, int], kinds: Mapping[str, Kind]
-    ) -> dict[str, "Form"]:
-        seen: dict[str, set[Form]] = {name: set() for name in positions}
-        for block in blocks:
-            for name, at in positions.items():
-                column = block.columns[at]
-                if (
-                    not column.dtype.is_nested()
-                    and column.null_count() < len(column)
-                    and "text" not in seen[name]
-                ):
-                    seen[name].add(self._cells.form_of(column, kinds[name] == "id", block.place))
-        return {
-            name: forms.pop() if len(forms) == 1 else "number" if forms == {"whole", "number"} else "text"
-            for name, forms in seen.items()
-        }
-
-    def _converted(
-        self, block: "Block", at: int, kind: Kind, form: "Form | None", nullable: bool
-    ) -> "pl.Series":
-        import polars as pl
-
-        from jaeda.io import cells
-
-        column = block.columns[at]
-        if kind == "number":
-            return self._cells.numbers(column, block.place, nullable)
-        if form is None or column.dtype.is_nested():
-            column = cells.typed_labels(column, kind != "label", block.place, nullable)
-            return column.cast(pl.String) if kind == "text" else column
-        if form == "text":
-            cells.warn_of_missing_marks(column, self.name)
-        return self._cells.in_form(column, form, block.place, nullable)
-
-
-def _drained(items: list[Any]) -> Iterator[Any]:
-    while items:
-        yield items.pop(0)
+        for columns, place in Reading(self._source, self.name, kinds, positions, bounded).blocks(nullable):
+            yield Piece(pl.DataFrame(columns), place)
 
 
 def folded(name: str) -> str:
     """A column's name without the differences that people do not mean."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def is_id_name(name: str) -> bool:
+    return folded(name) == "id" or folded(name).endswith("_id") or (name.endswith("Id") and len(name) > 2)
 
 
 def is_table(value: Any) -> bool:
@@ -279,10 +205,10 @@ def open_table(
 
 
 def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
-    import polars as pl
-
+    from jaeda.io.delimited import Delimited
+    from jaeda.io.json_lines import JsonLines
     from jaeda.io.sources import Lazy, Memory
-    from jaeda.io.text_sources import Delimited, JsonLines, TextFile
+    from jaeda.io.text_file import TextFile
 
     suffix = suffix_of(path)
     if path.is_dir() and next(path.rglob("*.parquet"), None):
@@ -290,7 +216,7 @@ def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
     file = TextFile(path)
     if file.head.startswith(b"PAR1\x15") or suffix in (".parquet", ".pq"):
         zipped = path.suffix.lower() == ".gz"
-        return Lazy(pl.scan_parquet(read_bytes(path)) if zipped else path, str(path))
+        return Lazy(file.held or (read_bytes(path) if zipped else path), str(path))
     if file.head.startswith(b"\x93NUMPY"):
         raise InputError(f"{path} is a NumPy array, which has no named columns.")
     opening = file.head.removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -299,10 +225,12 @@ def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
     first_line, _, more = opening.rstrip().partition(b"\n")
     if first_line.startswith(b"{") and (suffix != ".json" or (more and first_line.rstrip().endswith(b"}"))):
         return JsonLines(file)
-    if suffix in (".json", ".jsonl", ".ndjson"):
+    if suffix in (".json", ".jsonl", ".ndjson") and first_line.startswith((b"[", b"{")):
         if not is_table(content := read_json(path)):
             raise InputError(f"{path} is not a table: it holds neither records nor named columns.")
         return Memory(content, str(path))
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return JsonLines(file)  # It names the line that is not JSON.
     return Delimited(file, separator, decimal)
 
 

@@ -23,9 +23,11 @@ def error_details(rows: Rows) -> dict[str, Detail]:
     found: dict[str, Detail] = {}
     names = output_names(rows)
     if len(names) > 1:
-        scores = {error: mean_errors(rows, None, error) for error in ("rmse", "mae")}  # type: ignore[arg-type]
-        columns = {"output": names, **scores, "r2": r2_and_spread(rows, None, True)[0]}
-        found["per_output"] = Table("Each output", columns, bars="rmse")
+        rmse, mae = mean_errors(rows, None, "rmse"), mean_errors(rows, None, "mae")
+        r2, _ = r2_and_spread(rows, None, force_finite=True)
+        found["per_output"] = Table(
+            "Each output", {"output": names, "rmse": rmse, "mae": mae, "r2": r2}, bars="rmse"
+        )
     if is_compact(rows) or not mass_of(rows, None):
         return found
     weight = rows["weight"] if "weight" in rows else np.ones(rows.size)
