@@ -146,7 +146,7 @@ def test_outputs_with_the_same_names_pair_by_name():
 
 def test_details():
     truth = np.column_stack([np.arange(100.0), np.arange(100.0)])
-    details = jaeda.evaluate("regression", truth, truth + [1, -2]).details
+    details = jaeda.evaluate("regression", truth, np.add(truth, [1, -2])).details
     assert list(details["per_output"]["mae"]) == [1, 2]
     first, second = details["predicted_vs_true"].curves
     assert len(first.x) == 20

@@ -62,7 +62,7 @@ def test_ids_that_do_not_pair_are_named(files, pred, message):
 
 
 def test_007_is_not_7(files):
-    with pytest.raises(InputError, match="'007'.*'7'"):
+    with pytest.raises(InputError, match=r"'007'.*'7'"):
         mae(*files("id,y\n007,1\n", "id,pred\n7,1\n"), id_column="id")
 
 
@@ -70,7 +70,7 @@ def test_007_is_not_7(files):
     ("truth", "pred"), [(TRUTH + "a,20,부산\n", PRED), (TRUTH, PRED + "a,22\n")], ids=["truth", "prediction"]
 )
 def test_an_identical_repeat_counts_once(files, truth, pred):
-    with pytest.warns(JaedaWarning, match="count once; 1 dropped .*'a'"):
+    with pytest.warns(JaedaWarning, match=r"count once; 1 dropped .*'a'"):
         assert mae(*files(truth, pred), truth_column="price", id_column="id") == 2
 
 
@@ -139,7 +139,7 @@ def test_any_two_sources_stream_in_step(tmp_path, tiny_blocks, keep_units, truth
     expected = np.average(np.abs(truth - pred), weights=weight)
     assert mae(*sides, keep_units, sample_weight=weight) == pytest.approx(expected, rel=1e-12)
     keywords = {"id_column": "none"}
-    with pytest.raises(InputError, match="50 .*41"):
+    with pytest.raises(InputError, match=r"has 50 .*has 41|has 41 .*has 50"):
         mae(sides[0], source(pred[:41], "pred", pred_format), keep_units, **keywords)
 
 

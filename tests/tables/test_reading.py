@@ -198,7 +198,7 @@ def test_nullable_columns_keep_their_nulls(write):
         (CLEAN.replace("0.5", "0,5"), "line 2: expected 3 cells but found 4"),
         (CLEAN.replace("3,dog,3", "3,3"), "line 4: expected 3 cells but found 2"),
         (CLEAN.replace("2,dog", '2,"dog'), "line 3: the quotes are broken"),
-        (CLEAN.replace("3\n", '"3,5"\n'), "line 4: .*'3,5'.*--decimal"),
+        (CLEAN.replace("3\n", '"3,5"\n'), "line 4: .*'3,5' after '0.5', so it mixes"),
         (CLEAN.encode("euc-kr"), "line 2: the text is not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("score", "scores"), "no column 'score' .* Did you mean 'scores'"),
@@ -252,7 +252,7 @@ def test_a_ragged_row_is_refused_even_if_its_last_cells_are_not_wanted(write):
 )
 def test_an_ambiguous_number_needs_the_decimal_mark(write, content, point, comma):
     path, kinds = write(content), {"a": "number"}
-    with pytest.raises(InputError, match="decimals or thousands.*--decimal"):
+    with pytest.raises(InputError, match=r"decimals or thousands.*--decimal"):
         read(path, kinds)
     assert [read(path, kinds, decimal=mark)["a"] for mark in ".,"] == [[point], [comma]]
 
