@@ -7,6 +7,7 @@ import pytest
 
 import jaeda.core.progress
 from jaeda.recommendation import _experiments, robustness, stability, trust
+from tests.commands import run
 from tests.experiments.models import ItemMean, only, random_ratings, with_text_ids
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
@@ -22,9 +23,9 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_outcomes_are_frozen_repeatable_and_export(case, tmp_path):
-    run, pictures = CASES[case]
-    outcome = run()
-    assert outcome == run() == pickle.loads(pickle.dumps(outcome))
+    make, pictures = CASES[case]
+    outcome = make()
+    assert outcome == make() == pickle.loads(pickle.dumps(outcome))
     with pytest.raises(dataclasses.FrozenInstanceError):
         outcome.warnings = ()
 
@@ -59,8 +60,34 @@ def test_progress_is_on_stderr_unless_turned_off(monkeypatch, capsys):
         assert capsys.readouterr() == ("", "")
 
 
+def test_the_curves_hold_the_outcomes_numbers():
+    attacked = robustness(ItemMean, RATINGS, size=[0.1, 0.5], targets=["영화107", "영화103"])
+    pictures = attacked._page().details()
+    mean, *targets = pictures["hit_ratio_by_size"].curves
+    assert (mean.x.tolist(), [curve.name for curve in targets]) == (
+        [0, 0.1, 0.5],
+        ["item 영화107", "item 영화103"],
+    )
+    assert (mean.y[0], mean.y[-1]) == (attacked.hit_ratio_before, attacked.hit_ratio_after)
+    assert pictures["prediction_shift_by_size"].curves[0].y[[0, -1]].tolist() == [
+        0,
+        attacked.prediction_shift,
+    ]
+    stable = stability(ItemMean, RATINGS, drop=0.3)
+    dropped, reseeded = stable._page().details()["overlap_by_depth"].curves
+    assert dropped.y[-1] == stable.jaccard < reseeded.y[-1] == 1
+
+
 def test_every_experiment_is_explained():
     explained = {entry.name: entry for entry in _experiments.EXPLAINED}
     assert explained.keys() == {name for name in _experiments.__all__ if name.islower()}
     assert all(all(dataclasses.astuple(entry)) for entry in explained.values())
     assert "offline proxy" in explained["trust"].summary
+
+
+@pytest.mark.parametrize("entry", _experiments.EXPLAINED, ids=lambda entry: entry.name)
+def test_explain_gives_the_formula_and_the_source(entry):
+    done = run("explain", entry.name)
+    printed = "".join(done.out.split())
+    assert done.code == 0
+    assert all("".join(text.split()) in printed for text in (entry.formula, entry.reference))

@@ -69,6 +69,12 @@ def test_an_identical_repeat_counts_once():
     assert outcome.item.equals(trust(RATINGS).item)
 
 
+def test_a_message_that_names_a_flag_says_what_to_do_instead(tmp_path):
+    (path := tmp_path / "r.csv").write_text("user_id,item_id,rating\n1,7,4\n2,7,4.5.1\n")
+    with pytest.raises(InputError, match=r"line 3.*pass the frame"):
+        trust(path)
+
+
 def test_a_clash_names_both_lines(tmp_path):
     (path := tmp_path / "r.csv").write_text("user_id,item_id,rating\n1,7,4\n2,7,4\n1,7,2\n")
     with pytest.raises(InputError, match=r"line 4: user 1 rates item 7 2, but 4 at .*line 2"):

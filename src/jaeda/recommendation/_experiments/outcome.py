@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from jaeda._version import __version__
-from jaeda.core.details import Detail, Table
+from jaeda.core.details import Detail, Forest, Table
 from jaeda.core.errors import collecting_warnings, warn
 from jaeda.core.options import Help, Option
 from jaeda.core.plain import plain
@@ -96,7 +96,7 @@ class Outcome(Presentable):
         self,
         title: str,
         tables: Sequence[Table],
-        details: Callable[[], Mapping[str, Detail]],
+        details: Callable[[], Mapping[str, Detail | Forest]],
         notes: Sequence[str],
     ) -> Page:
         return Page(

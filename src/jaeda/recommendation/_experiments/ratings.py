@@ -56,6 +56,25 @@ class Ratings:
 def read_ratings(source: Any, rating_scale: Any) -> Ratings:
     import polars as pl
 
+    try:
+        piece = _columns(source)
+    except InputError as error:
+        if "--decimal" in str(error) or "--separator" in str(error):
+            raise InputError(
+                f"{error} The experiments have no such flag: read the file, and pass the frame."
+            ) from None
+        raise
+    (users, user_ids), (items, item_ids) = _numbered(piece["user_id"]), _numbered(piece["item_id"])
+    frame = piece.frame.with_columns(pl.col("rating").cast(pl.Float64)).rechunk()
+    values = frame["rating"].to_numpy()
+    scale = _scale(rating_scale, values, piece)
+    if len(repeats := _repeats(users * len(item_ids) + items, values, piece)):
+        kept = np.delete(np.arange(len(values)), repeats)
+        frame, users, items, values = frame[kept], users[kept], items[kept], values[kept]
+    return Ratings(frame, users, items, values, user_ids, item_ids, scale)
+
+
+def _columns(source: Any) -> Piece:
     if isinstance(source, str):
         raise InputError(f"The ratings must be a table or a pathlib.Path, not the string {quoted(source)}.")
     table = open_table(source, "the ratings")
@@ -69,14 +88,7 @@ def read_ratings(source: Any, rating_scale: Any) -> Ratings:
         raise InputError(f"There are no ratings in {table.name}.")
     if piece["rating"].dtype.is_nested():
         raise InputError(f"{piece.place(0)}: a rating must be one number, not a list.")
-    (users, user_ids), (items, item_ids) = _numbered(piece["user_id"]), _numbered(piece["item_id"])
-    frame = piece.frame.with_columns(pl.col("rating").cast(pl.Float64)).rechunk()
-    values = frame["rating"].to_numpy()
-    scale = _scale(rating_scale, values, piece)
-    if len(repeats := _repeats(users * len(item_ids) + items, values, piece)):
-        kept = np.delete(np.arange(len(values)), repeats)
-        frame, users, items, values = frame[kept], users[kept], items[kept], values[kept]
-    return Ratings(frame, users, items, values, user_ids, item_ids, scale)
+    return piece
 
 
 def _numbered(ids: "pl.Series") -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaeda.core.arrays import as_labels
-from jaeda.core.details import Curve, Curves, Detail, Table
+from jaeda.core.details import Curve, Curves, Detail, Forest
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.presentable import Page
 from jaeda.core.progress import track
@@ -73,30 +73,36 @@ class Robustness(Outcome):
     def _largest(self) -> "pl.DataFrame":
         return self.trials.filter(self.trials["size"] == self.trials["size"][-1])
 
-    def _pictures(self) -> dict[str, Detail]:
-        pictures: dict[str, Detail] = {}
-        largest = self._largest()
-        for name, column, start in (
-            ("prediction_shift", "prediction_shift", None),
-            ("hit_ratio", "hit_ratio_after", "hit_ratio_before"),
-        ):
-            if column not in self._measured():
-                continue
-            label = name.replace("_", " ").capitalize()
-            if len(largest) == len(self.trials):
-                shown = largest.select("target", *filter(None, [start, column])).to_dict(as_series=False)
-                pictures[f"{name}_by_target"] = Table(f"{label} by target", shown, bars=column)
-                continue
-            groups = {"mean of the targets": _means_by_size(self.trials)} if len(largest) > 1 else {}
-            if len(largest) <= _MOST_CURVES:
-                groups |= {f"item {rows['target'][0]}": rows for rows in self.trials.partition_by("target")}
-            curves = [
-                Curve(group, np.r_[0.0, rows["size"]], np.r_[rows[start][0] if start else 0.0, rows[column]])
-                for group, rows in groups.items()
-            ]
-            title = f"{label} by size of attack"
-            pictures[f"{name}_by_size"] = Curves(title, "Fake users ÷ genuine users", label, curves)
-        return pictures
+    def _pictures(self) -> dict[str, Detail | Forest]:
+        starts = {"prediction_shift": None, "hit_ratio_after": "hit_ratio_before"}
+        axis, draw = ("size", _by_size) if self.trials["size"].n_unique() > 1 else ("target", _by_target)
+        return {
+            f"{column.removesuffix('_after')}_by_{axis}": draw(self.trials, column, start)
+            for column, start in starts.items()
+            if column in self._measured()
+        }
+
+
+def _label(column: str) -> str:
+    return column.removesuffix("_after").replace("_", " ").capitalize()
+
+
+def _by_target(trials: "pl.DataFrame", column: str, start: str | None) -> Forest:
+    names = {"before": start, "after": column} if start else {"shift": column}
+    points = {name: np.repeat(trials.select(values).to_numpy(), 3, axis=1) for name, values in names.items()}
+    targets = [f"item {target}" for target in trials["target"]]
+    return Forest(f"{_label(column)} by target", _label(column), targets, points, line=0)
+
+
+def _by_size(trials: "pl.DataFrame", column: str, start: str | None) -> Curves:
+    """Each curve begins at size 0, with the column `start` or else with no change."""
+    targets = {f"item {rows['target'][0]}": rows for rows in trials.partition_by("target")}
+    groups = {"mean of the targets": _means_by_size(trials)} if len(targets) > 1 else {}
+    curves = [
+        Curve(name, np.r_[0.0, rows["size"]], np.r_[rows[start][0] if start else 0.0, rows[column]])
+        for name, rows in (groups | targets if len(targets) <= _MOST_CURVES else groups).items()
+    ]
+    return Curves(f"{_label(column)} by size of attack", "Fake users ÷ genuine users", _label(column), curves)
 
 
 def robustness(

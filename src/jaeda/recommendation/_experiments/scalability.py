@@ -77,7 +77,9 @@ class Scalability(Outcome):
 
         added = f"added by the fit, slope {self.memory_slope:.2f}"
         pictures = {
-            "fit_time": picture("Time of a fit", "Seconds", {f"slope {self.time_slope:.2f}": "fit_seconds"}),
+            "fit_time": picture(
+                f"Time of a fit, slope {self.time_slope:.2f}", "Seconds", {"fit": "fit_seconds"}
+            ),
             "memory": picture(
                 "Peak memory", "MB", {"whole process": "peak_memory_mb", added: "fit_memory_mb"}
             ),
