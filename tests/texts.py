@@ -54,6 +54,12 @@ _PIECES = [
     *[" "] * 16,
     *["\n", "\n", "\t", "\r", "\x1c", "\x85", "\xa0", "\u2003", "\u2028", "\u3000", "\u200b"],
 ]
+_SUFFIXES = """
+    s ss sses ies ied eed ed ing at bl iz y yy e l ll t tt zz ational tional enci anci izer bli alli entli eli
+    ousli ization ation ator alism iveness fulness ousness aliti iviti biliti fulli logi log logy icate ative
+    alize iciti ical ful ness al ance ence er ic able ible ant ement ment ent sion tion ion ou ism ate iti ous
+    ive ize ally ly i ie
+"""
 
 
 @st.composite
@@ -84,11 +90,7 @@ def words(size, distinct, seed, line=None):
 
 def inflected(count, seed):
     """Pairs of made-up words with one root, which between them meet every rule of Porter's stemmer."""
-    chance = random.Random(seed)
-    suffixes = """s ss sses ies ied eed ed ing at bl iz y yy e l ll t tt zz ational tional enci anci izer bli alli
-        entli eli ousli ization ation ator alism iveness fulness ousness aliti iviti biliti fulli logi log logy
-        icate ative alize iciti ical ful ness al ance ence er ic able ible ant ement ment ent sion tion ion ou
-        ism ate iti ous ive ize ally ly i ie""".split()  # noqa: SIM905
+    chance, suffixes = random.Random(seed), _SUFFIXES.split()
 
     def word(root):
         return root + "".join(chance.choices(suffixes, k=chance.choice([0, 1, 1, 2])))
