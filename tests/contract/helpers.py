@@ -32,3 +32,8 @@ def numbers(result):
 
 def assert_same(result, expected, tolerance=1e-12):
     assert numbers(result) == pytest.approx(numbers(expected), rel=tolerance, abs=tolerance, nan_ok=True)
+
+
+def shards_of(case, count):
+    parts = [case.data(units.tolist()) for units in np.array_split(np.arange(case.size), count)]
+    return [(part.pop("truth"), part.pop("pred", None), part) for part in parts]

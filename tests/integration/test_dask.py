@@ -1,0 +1,84 @@
+"""On a real cluster, on loopback. Dask's in-process mode would look up an outside address."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from dask import delayed
+from distributed import Client, LocalCluster, wait
+
+import jaeda
+from tests.contract.helpers import assert_same, every_case, filled, quiet, shards_of
+
+pytestmark = quiet
+SPECS = ["accuracy", "roc_auc"]
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"processes": True, "host": "127.0.0.1", "dashboard_address": None}
+    settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    label = random.integers(2, size=1001)
+    return pd.DataFrame({"label": label, "p": 0.3 * label + 0.7 * random.random(1001), "site": label.cumsum() % 3})
+
+
+@every_case
+def test_two_workers_give_the_single_process_value_even_if_one_is_killed(case, client, tmp_path):
+    def killing_its_first_worker(value):
+        if not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return value
+
+    shards, expected = shards_of(case, 6), filled(case).compute()
+    client.wait_for_workers(2)
+    assert_same(jaeda.evaluate_shards(case.task, shards, case.specs, executor=client), expected)
+    # The kill waits for other work, so that finished states die with the worker.
+    truth, *rest = shards[4]
+    late = delayed(lambda _: killing_its_first_worker(truth))(delayed(time.sleep)(0.3))
+    shards[4] = (late, *rest)
+    assert_same(jaeda.evaluate_shards(case.task, shards, case.specs, executor=client), expected)
+    assert (tmp_path / "killed").exists()
+
+
+@pytest.mark.parametrize("on_cluster", [True, False])
+def test_a_dask_frame_stands_for_its_partitions(client, frame, on_cluster):
+    lazy = dd.from_pandas(frame, npartitions=5).persist()
+    wait(lazy)
+    asked = {"metrics": SPECS, "ci": 0.9, "method": "bootstrap", "resamples": 40}
+    expected = jaeda.evaluate("classification", frame.label, frame.p, by=frame.site, **asked).to_dict()
+    asked["executor"] = client if on_cluster else None
+    named = jaeda.evaluate_shards("classification", lazy, truth_column="label", score_columns="p", by="site", **asked)
+    series = jaeda.evaluate_shards("classification", (lazy.label, lazy.p), by=lazy.site, **asked)
+    arrays = jaeda.evaluate_shards("classification", (lazy.label.values, lazy.p.values), by=lazy.site, **asked)
+    assert named.to_dict() == series.to_dict() == arrays.to_dict() == expected
+
+
+def test_a_failing_shard_is_named(client):
+    shards = [([1.0], [1.0]), ([1.0], [2.0]), ([1.0], [np.nan])]
+    with pytest.raises(jaeda.InputError, match=r"Shard 2: .*NaN"):
+        jaeda.evaluate_shards("regression", shards, executor=client)
+
+
+def test_the_command_line_uses_a_scheduler(client, frame, tmp_path):
+    for number in range(4):
+        frame[number::4].to_parquet(tmp_path / f"part-{number}.parquet")
+    words = ["classification", "part-*.parquet", "--truth", "label", "--score", "p", "-m", "roc_auc", "--csv", "-"]
+    words += ["--scheduler", client.scheduler.address]
+    done = subprocess.run([sys.executable, "-m", "jaeda", *words], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    value = float(done.stdout.splitlines()[1].split(",")[5])
+    assert value == pytest.approx(jaeda.classification.roc_auc(frame.label, frame.p), abs=1e-12)
