@@ -37,14 +37,19 @@ def test_every_task_has_help_and_every_metric_an_explanation(name):
     for metric in find_task(name).definitions:
         assert metric in listed
         explained = run("explain", metric, name).out
-        assert all(word in explained for word in ("Formula:", "Range:", "Direction:", "When to use:", "Reference:"))
+        assert all(
+            word in explained for word in ("Formula:", "Range:", "Direction:", "When to use:", "Reference:")
+        )
 
 
 def test_the_overview_commands():
     assert all(name in run("--help").out and name in run("list").out for name in MODULES)
     assert run("--version").out == f"jaeda {jaeda.__version__}\n"
     assert "Formula:" in run("explain", "robustness").out
-    assert {metric["task"] for metric in run_json("explain", "ndcg@10")["metrics"]} == {"retrieval", "recommendation"}
+    assert {metric["task"] for metric in run_json("explain", "ndcg@10")["metrics"]} == {
+        "retrieval",
+        "recommendation",
+    }
 
 
 def test_the_json_of_a_comparison(table):
@@ -65,7 +70,9 @@ def test_columns_slice_apart_or_crossed(table):
         return set(run_json("regression", "all.csv", *COLUMNS, *flags)["systems"][0]["slices"])
 
     assert slices("--by", "site", "--by", "year") == {"site=부산", "site=서울", "year=0", "year=1"}
-    assert slices("--by", "site,year") == {f"site,year={site},{year}" for site in ("부산", "서울") for year in (0, 1)}
+    assert slices("--by", "site,year") == {
+        f"site,year={site},{year}" for site in ("부산", "서울") for year in (0, 1)
+    }
     assert slices("--id", "id", "--by", "all.csv:site") == {"site=부산", "site=서울"}
 
 
@@ -77,7 +84,12 @@ def test_nan_and_infinity_are_strict_json():
 
 @pytest.mark.parametrize(
     ("flag", "limit", "code"),
-    [("under", "mae=0.1", 0), ("under", "mae=0.9", 1), ("over", "mae=0.1", 1), ("over", "mse(multioutput=raw_values)=9", 0)],
+    [
+        ("under", "mae=0.1", 0),
+        ("under", "mae=0.9", 1),
+        ("over", "mae=0.1", 1),
+        ("over", "mse(multioutput=raw_values)=9", 0),
+    ],
 )
 def test_limits_set_the_exit_code(table, flag, limit, code):
     outcome = run("regression", "all.csv", *COLUMNS, f"--fail-{flag}", limit)
@@ -107,7 +119,16 @@ def test_a_glob_is_shards(table, words):
 @pytest.mark.parametrize("flags", [[], ["--compact"]])
 def test_saved_states_merge(table, flags):
     for number in range(3):
-        run_json("regression", f"part-{number}.csv", *COLUMNS, "--by", "site", "--save-state", f"{number}.jaeda", *flags)
+        run_json(
+            "regression",
+            f"part-{number}.csv",
+            *COLUMNS,
+            "--by",
+            "site",
+            "--save-state",
+            f"{number}.jaeda",
+            *flags,
+        )
     merged = run_json("merge", "0.jaeda", "[12].jaeda")["systems"][0]
     assert merged["metrics"]["mae"]["value"] == pytest.approx(table["a"].mean(), abs=1e-12)
     assert merged["slices"]["site=부산"]["units"] == 30
@@ -117,7 +138,16 @@ def test_saved_states_merge(table, flags):
 def test_saved_states_compare(table):
     for system in "ab":
         for number in range(3):
-            words = ["--truth", "y", "--pred", system, "--id", "id", "--save-state", f"{system}{number}.jaeda"]
+            words = [
+                "--truth",
+                "y",
+                "--pred",
+                system,
+                "--id",
+                "id",
+                "--save-state",
+                f"{system}{number}.jaeda",
+            ]
             run_json("regression", f"part-{number}.csv", *words)
     merged = run_json("merge", "a2.jaeda", "a0.jaeda", "a1.jaeda", "--versus", "b*.jaeda")["comparisons"]
     direct = run_json("regression", "all.csv", "--truth", "y", "--pred", "a", "--pred", "b")["comparisons"]
@@ -125,6 +155,8 @@ def test_saved_states_compare(table):
 
 
 def test_a_glob_that_the_shell_expanded_gets_a_warning(table):
+    for number, part in enumerate(table.drop("id").iter_slices(30)):
+        part.write_csv(f"part-{number}.csv")
     assert "quote the glob" in run("regression", "part-0.csv", "part-1.csv", *COLUMNS).err
 
 
@@ -154,8 +186,20 @@ def test_bad_input_exits_with_2_and_says_why(table, words, message):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_long_work_and_leaves_no_output(table, tmp_path):
-    words = ["regression", "all.csv", *COLUMNS, "--ci", "0.95", "--resamples", "10000000", "--html", "out.html"]
-    with subprocess.Popen([sys.executable, "-m", "jaeda", *words], stderr=subprocess.PIPE, text=True) as child:
+    words = [
+        "regression",
+        "all.csv",
+        *COLUMNS,
+        "--ci",
+        "0.95",
+        "--resamples",
+        "10000000",
+        "--html",
+        "out.html",
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "jaeda", *words], stderr=subprocess.PIPE, text=True
+    ) as child:
         assert child.stderr.readline().startswith("Resampling")
         child.send_signal(signal.SIGINT)
         assert "Traceback" not in child.stderr.read()

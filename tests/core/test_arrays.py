@@ -61,6 +61,8 @@ def test_text_and_numbers_do_not_mix():
         as_labels([1, 2, "2"], "the truth")
 
 
-@pytest.mark.parametrize("ids", [[2**63 + 1, 2**63 + 2, 1], [2**70 + 1, 2**70 + 2, -1], [2**63 + 1, 2**63 + 2, -1]])
+@pytest.mark.parametrize(
+    "ids", [[2**63 + 1, 2**63 + 2, 1], [2**70 + 1, 2**70 + 2, -1], [2**63 + 1, 2**63 + 2, -1]]
+)
 def test_huge_integers_stay_distinct(ids):
     assert len(set(as_labels(ids, "ids").tolist())) == 3

@@ -18,11 +18,29 @@ def test_the_forms_of_a_spec():
     assert parse_spec("ndcg@10").options == {"k": 10}
     spec = parse_spec(' f1 @ 3 ( labels = ["a b",2] , pos-label=고양이, tokenize=13a, stem=True ) ')
     assert spec.name == "f1"
-    assert spec.options == {"k": 3, "labels": ["a b", 2], "pos_label": "고양이", "tokenize": "13a", "stem": True}
+    assert spec.options == {
+        "k": 3,
+        "labels": ["a b", 2],
+        "pos_label": "고양이",
+        "tokenize": "13a",
+        "stem": True,
+    }
 
 
 @pytest.mark.parametrize(
-    "text", ["", "f1(", "f1(a)", "f1(a=)", "f1(a=1", "f1@x", "f1)", "f1(a=[1)", "f1(a=print(1))", "f1(a=" + "[" * 10**5]
+    "text",
+    [
+        "",
+        "f1(",
+        "f1(a)",
+        "f1(a=)",
+        "f1(a=1",
+        "f1@x",
+        "f1)",
+        "f1(a=[1)",
+        "f1(a=print(1))",
+        "f1(a=" + "[" * 10**5,
+    ],
 )
 def test_a_malformed_spec_says_where(text):
     with pytest.raises(jaeda.InputError, match="at character"):

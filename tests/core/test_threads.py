@@ -56,6 +56,8 @@ def test_progress_goes_to_stderr_and_only_when_wanted(monkeypatch, capsys):
 
 def test_importing_loads_numpy_at_most():
     code = "import sys, jaeda; [getattr(jaeda, name) for name in jaeda.__all__]; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     heavy = {"polars", "scipy", "PIL", "msgspec", "matplotlib", "rich", "typer", "jinja2", "torch", "sklearn"}
     assert not heavy & set(loaded)

@@ -82,7 +82,9 @@ def test_slices_come_from_values_frames_and_ids(tmp_path):
 
     expected = {"나라=JP": (1, 2), "나라=KR": (2, 2.5)}
     assert slices(pd.Series(["KR", "JP", "KR"], name="나라")) == expected
-    assert slices(pd.DataFrame({"나라": ["KR", "JP", "KR"], "v": 1})) == expected | {"v=1": (3, pytest.approx(7 / 3))}
+    assert slices(pd.DataFrame({"나라": ["KR", "JP", "KR"], "v": 1})) == expected | {
+        "v=1": (3, pytest.approx(7 / 3))
+    }
     assert slices({"나라": {"c": "KR", "b": "JP", "a": "KR"}}, ids=["a", "b", "c"]) == expected
     (tmp_path / "side.csv").write_text("id,나라\n9,KR\n8,JP\n7,KR\n", encoding="utf-8")
     assert slices(tmp_path / "side.csv", ids=[7, 8, 9]) == expected

@@ -35,12 +35,16 @@ def test_randomization_agrees_with_the_exact_test():
 
 def test_the_t_test_equals_scipy():
     expected, row = stats.ttest_rel(AFTER, BEFORE), means(test="t")
-    assert (row.p_value, *row.ci) == pytest.approx((expected.pvalue, *expected.confidence_interval()), rel=1e-9)
+    assert (row.p_value, *row.ci) == pytest.approx(
+        (expected.pvalue, *expected.confidence_interval()), rel=1e-9
+    )
 
 
 def test_the_t_test_by_cluster_equals_statsmodels():
     cluster = np.arange(120) % 17
-    fit = sm.OLS(AFTER - BEFORE, np.ones(120)).fit(cov_type="cluster", cov_kwds={"groups": cluster}, use_t=True)
+    fit = sm.OLS(AFTER - BEFORE, np.ones(120)).fit(
+        cov_type="cluster", cov_kwds={"groups": cluster}, use_t=True
+    )
     assert means(test="t", cluster=cluster).p_value == pytest.approx(fit.pvalues[0], rel=1e-9)
 
 
@@ -85,7 +89,9 @@ def test_no_test_tells_a_system_from_itself(test):
 
 def test_holm_equals_statsmodels():
     systems = {"base": BEFORE} | {str(shift): AFTER + shift for shift in (0, 0.01, 0.02, -0.03)}
-    rows = jaeda.compare("regression", np.zeros(120), systems, ["mae", "mse"], test="t", resamples=20).comparisons
+    rows = jaeda.compare(
+        "regression", np.zeros(120), systems, ["mae", "mse"], test="t", resamples=20
+    ).comparisons
     expected = multipletests([row.p_value for row in rows], method="holm")[1]
     assert [row.p_adjusted for row in rows] == pytest.approx(expected.tolist())
 

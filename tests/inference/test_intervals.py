@@ -28,7 +28,9 @@ def test_draws_are_multinomial():
 @pytest.mark.parametrize("size", [40, 300])
 def test_the_bootstrap_agrees_with_scipy(method, theirs, size):
     values = np.random.default_rng(0).lognormal(0, 1, size)
-    expected = stats.bootstrap([values], np.mean, method=theirs, n_resamples=20_000, random_state=0).confidence_interval
+    expected = stats.bootstrap(
+        [values], np.mean, method=theirs, n_resamples=20_000, random_state=0
+    ).confidence_interval
     score = mean_of(values, ci=0.95, method=method, resamples=20_000)
     assert score.ci == pytest.approx(tuple(expected), abs=0.03 * (expected.high - expected.low))
     assert score.method == method
@@ -51,7 +53,9 @@ def test_no_clicks_still_leave_doubt(cluster):
 
 @pytest.mark.parametrize("method", ["bootstrap", "bca"])
 def test_a_row_of_counts_stands_for_its_impressions(method):
-    result = jaeda.evaluate("clicks", [300, 100], None, ["ctr"], impressions=[4000, 4000], ci=0.95, method=method)
+    result = jaeda.evaluate(
+        "clicks", [300, 100], None, ["ctr"], impressions=[4000, 4000], ci=0.95, method=method
+    )
     assert result["ctr"].ci == pytest.approx(proportion_confint(400, 8000, method="wilson"), abs=6e-4)
 
 
@@ -91,7 +95,9 @@ def test_memory_does_not_grow_with_resamples():
 
 
 def test_undefined_resamples_are_counted_and_reported():
-    result = jaeda.evaluate("classification", [1] + [0] * 9, np.arange(10) / 10, ["roc_auc"], method="bootstrap")
+    result = jaeda.evaluate(
+        "classification", [1] + [0] * 9, np.arange(10) / 10, ["roc_auc"], method="bootstrap"
+    )
     assert result["roc_auc"].undefined_resamples == pytest.approx(1000 * 0.9**10, abs=50)
     assert any("undefined on" in warning for warning in result.warnings)
 

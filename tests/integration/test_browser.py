@@ -24,7 +24,10 @@ def test_the_report_loads_alone_and_without_errors(browser, task, tmp_path):
     case = next(case for case in all_cases() if case.task == task)
     evaluators = {name: jaeda.Evaluator(task, case.specs[:3]) for name in ("<img src=x> 기준", "$new$")}
     for system, evaluator in enumerate(evaluators.values()):
-        evaluator.update(**case.data(system=system), by={"지역": ["서울", "<b>"] * (case.size // 2) + ["서울"] * (case.size % 2)})
+        evaluator.update(
+            **case.data(system=system),
+            by={"지역": ["서울", "<b>"] * (case.size // 2) + ["서울"] * (case.size % 2)},
+        )
     jaeda.compare_evaluators(evaluators, resamples=20).to_html(tmp_path / "report.html")
     page, faults, requests = browser.new_page(viewport={"width": 800, "height": 900}), [], []
     page.on("console", lambda message: faults.append(message.text))

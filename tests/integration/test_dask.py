@@ -32,7 +32,17 @@ def client():
 def frame():
     random = np.random.default_rng(0)
     label = random.integers(2, size=1001)
-    return pd.DataFrame({"label": label, "p": 0.3 * label + 0.7 * random.random(1001), "site": label.cumsum() % 3})
+    return pd.DataFrame(
+        {"label": label, "p": 0.3 * label + 0.7 * random.random(1001), "site": label.cumsum() % 3}
+    )
+
+
+def wait_for_two_workers(client):
+    # `wait_for_workers` asks the cluster object, whose count can stay wrong after a restart.
+    deadline = time.monotonic() + 120
+    while len(client.nthreads()) < 2:
+        assert time.monotonic() < deadline, "the killed worker was not restarted"
+        time.sleep(0.1)
 
 
 @every_case
@@ -44,7 +54,7 @@ def test_two_workers_give_the_single_process_value_even_if_one_is_killed(case, c
         return value
 
     shards, expected = shards_of(case, 6), filled(case).compute()
-    client.wait_for_workers(2)
+    wait_for_two_workers(client)
     assert_same(jaeda.evaluate_shards(case.task, shards, case.specs, executor=client), expected)
     # The kill waits for other work, so that finished states die with the worker.
     truth, *rest = shards[4]
@@ -61,9 +71,13 @@ def test_a_dask_frame_stands_for_its_partitions(client, frame, on_cluster):
     asked = {"metrics": SPECS, "ci": 0.9, "method": "bootstrap", "resamples": 40}
     expected = jaeda.evaluate("classification", frame.label, frame.p, by=frame.site, **asked).to_dict()
     asked["executor"] = client if on_cluster else None
-    named = jaeda.evaluate_shards("classification", lazy, truth_column="label", score_columns="p", by="site", **asked)
+    named = jaeda.evaluate_shards(
+        "classification", lazy, truth_column="label", score_columns="p", by="site", **asked
+    )
     series = jaeda.evaluate_shards("classification", (lazy.label, lazy.p), by=lazy.site, **asked)
-    arrays = jaeda.evaluate_shards("classification", (lazy.label.values, lazy.p.values), by=lazy.site, **asked)
+    arrays = jaeda.evaluate_shards(
+        "classification", (lazy.label.values, lazy.p.values), by=lazy.site, **asked
+    )
     assert named.to_dict() == series.to_dict() == arrays.to_dict() == expected
 
 
@@ -76,9 +90,22 @@ def test_a_failing_shard_is_named(client):
 def test_the_command_line_uses_a_scheduler(client, frame, tmp_path):
     for number in range(4):
         frame[number::4].to_parquet(tmp_path / f"part-{number}.parquet")
-    words = ["classification", "part-*.parquet", "--truth", "label", "--score", "p", "-m", "roc_auc", "--csv", "-"]
+    words = [
+        "classification",
+        "part-*.parquet",
+        "--truth",
+        "label",
+        "--score",
+        "p",
+        "-m",
+        "roc_auc",
+        "--csv",
+        "-",
+    ]
     words += ["--scheduler", client.scheduler.address]
-    done = subprocess.run([sys.executable, "-m", "jaeda", *words], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "jaeda", *words], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     value = float(done.stdout.splitlines()[1].split(",")[5])
     assert value == pytest.approx(jaeda.classification.roc_auc(frame.label, frame.p), abs=1e-12)

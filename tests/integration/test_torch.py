@@ -17,7 +17,10 @@ pytestmark = quiet
 
 
 def test_padded_uneven_and_empty_ranks_give_the_single_process_value(tmp_path):
-    words, environment = [sys.executable, "-m", "tests.integration.ranks"], os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    words, environment = (
+        [sys.executable, "-m", "tests.integration.ranks"],
+        os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+    )
     ranks = [subprocess.Popen([*words, rank, tmp_path], cwd=ROOT, env=environment) for rank in "01"]
     try:
         assert [rank.wait(300) for rank in ranks] == [0, 0]

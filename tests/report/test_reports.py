@@ -88,7 +88,9 @@ def test_flat_keys_are_safe_and_distinct(hostile):
     assert all(re.fullmatch(r"[\w./-]+", key) for key in flat)
     assert len(flat) == 3 * len(hostile[LABELS[2]].to_frame())
     assert flat["val/accuracy"] == 1
-    assert jaeda.evaluate("retrieval", {"q": {"a": 1}}, {"q": {"a": 1.0}}, ["ndcg@10"]).to_flat_dict() == {"ndcg_at_10": 1}
+    assert jaeda.evaluate("retrieval", {"q": {"a": 1}}, {"q": {"a": 1.0}}, ["ndcg@10"]).to_flat_dict() == {
+        "ndcg_at_10": 1
+    }
 
 
 def test_a_comparison_leads_with_its_answer():
@@ -100,7 +102,10 @@ def test_a_comparison_leads_with_its_answer():
 def test_many_rows_and_many_classes_keep_the_report_small():
     random = np.random.default_rng(0)
     truth = random.random(1_000_000) < 0.3
-    assert len(jaeda.evaluate("classification", truth, truth + random.normal(size=len(truth))).to_html()) < 300_000
+    assert (
+        len(jaeda.evaluate("classification", truth, truth + random.normal(size=len(truth))).to_html())
+        < 300_000
+    )
     truth = np.arange(3000) % 1000
     scores = random.random((3000, 1000)) + 0.5 * np.eye(1000)[truth]
     html = jaeda.evaluate("classification", truth, scores / scores.sum(axis=1, keepdims=True)).to_html()

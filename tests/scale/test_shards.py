@@ -61,7 +61,9 @@ def test_a_dead_worker_gives_no_partial_score():
         jaeda.evaluate_shards("regression", [([1.0], [1.0]), ([1.0], Fatal())], executor=pool)
 
 
-@pytest.mark.parametrize(("shards", "message"), [([], "no shards"), ([([], [])], "empty"), ([1, 2], "A shard is")])
+@pytest.mark.parametrize(
+    ("shards", "message"), [([], "no shards"), ([([], [])], "empty"), ([1, 2], "A shard is")]
+)
 def test_what_is_not_shards_is_refused(shards, message):
     with pytest.raises(jaeda.InputError, match=message):
         jaeda.evaluate_shards("regression", shards)

@@ -128,12 +128,16 @@ def as_labels(value: Any, name: str, *, place: Place = at_index) -> "Array | Cod
     if type(value) is not np.ndarray and library_of(value) == "polars" and _is_polars_text(value):
         return _coded_by_polars(value, name, place)
     array = as_vector(as_array(value, name), name)
+    if array.dtype.kind == "f" and isinstance(value, list | tuple) and np.abs(array).max(initial=0) >= 2**53:
+        array = np.asarray(value, object).ravel()  # NumPy has rounded integers of mixed width to floats.
     if array.dtype.kind in "Mm":
         array = np.where(np.isnat(array), None, array.astype(str))  # type: ignore[call-overload]
     if array.dtype.kind not in "biuf":
         coded = _coded(array.tolist(), name, place)
         if not coded.names or isinstance(coded.names[0], str):
             return coded
+        if any(type(label) is int and abs(label) >= 2**63 for label in coded.names):
+            return Coded(coded.codes, [str(label) for label in coded.names])  # Such as hashes.
         array = np.array(coded.names)[coded.codes]
     if array.dtype.kind == "f":
         require_finite(array, name, place=place)
@@ -141,8 +145,8 @@ def as_labels(value: Any, name: str, *, place: Place = at_index) -> "Array | Cod
             return whole
     elif array.dtype == np.uint64 and array.max(initial=0) < 2**63:
         return array.astype(np.int64)
-    elif array.dtype.kind not in "biu" or array.dtype == np.uint64:
-        return _coded([str(item) for item in array.tolist()], name, place)  # Beyond 64 bits, such as hashes.
+    elif array.dtype == np.uint64:
+        return as_labels(array.astype(object), name)
     return array
 
 

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from sklearn import datasets
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.svm import LinearSVC
+
+import jaeda
+from jaeda.integrations import scorer
+
+BINARY = datasets.make_classification(120, flip_y=0.2, random_state=0)
+NAMED = BINARY[0], np.array(["양성", "악성"])[BINARY[1]]
+THREE = datasets.make_classification(150, n_classes=3, n_informative=4, random_state=0)
+MANY = datasets.make_multilabel_classification(120, n_classes=3, random_state=0)
+NUMBERS = datasets.make_regression(80, n_features=5, noise=20, random_state=0)
+FOREST = RandomForestClassifier(5, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "pairs"),
+    [
+        (LogisticRegression(), BINARY, {"f1": "f1", "roc_auc": "roc_auc", "log_loss": "neg_log_loss"}),
+        (
+            LinearSVC(),
+            BINARY,
+            {"average_precision": "average_precision", "accuracy(threshold=0)": "accuracy"},
+        ),
+        (
+            LogisticRegression(),
+            NAMED,
+            {"roc_auc": "roc_auc", "log_loss": "neg_log_loss", "mcc": "matthews_corrcoef"},
+        ),
+        (
+            FOREST,
+            (THREE[0], THREE[1] * 5 + 1),
+            {"roc_auc(multi_class=ovo)": "roc_auc_ovo", "f1(average=macro)": "f1_macro"},
+        ),
+        (
+            LogisticRegression(),
+            THREE,
+            {"accuracy@2": "top_k_accuracy", "roc_auc(multi_class=ovr)": "roc_auc_ovr"},
+        ),
+        (FOREST, MANY, {"roc_auc": "roc_auc", "f1(average=micro)": "f1_micro"}),
+        (Ridge(), NUMBERS, {"rmse": "neg_root_mean_squared_error", "r2": "r2"}),
+    ],
+)
+def test_scorers_equal_scikit_learns_own(model, data, pairs):
+    scoring = {f"ours {spec}": scorer(spec) for spec in pairs} | {name: name for name in pairs.values()}
+    scores = cross_validate(model, *data, scoring=scoring, cv=3, n_jobs=2, error_score="raise")
+    for spec, name in pairs.items():
+        assert scores[f"test_ours {spec}"] == pytest.approx(scores[f"test_{name}"], abs=1e-9), spec
+
+
+def test_a_search_picks_the_lowest_error():
+    search = GridSearchCV(
+        Ridge(), {"alpha": [1e4, 0.1]}, scoring=scorer("mae"), n_jobs=2, error_score="raise"
+    )
+    assert search.fit(*NUMBERS).best_params_ == {"alpha": 0.1}
+    assert search.scorer_.__name__ == "neg_mae"
+
+
+def test_a_wrong_spec_fails_before_any_fitting():
+    with pytest.raises(jaeda.InputError, match="no scorer for 'bleu'"):
+        scorer("bleu")
+    with pytest.raises(jaeda.InputError, match="Did you mean 'macro'"):
+        scorer("f1", average="marco")
