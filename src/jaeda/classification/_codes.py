@@ -30,7 +30,7 @@ def coded(labels: "Array | Coded") -> Coded:
     """Codes into the labels that occur, and no others. Labels that are their own codes are not copied."""
     if isinstance(labels, Coded):
         used = np.bincount(labels.codes, minlength=len(labels.names)) > 0
-        return labels if used.all() else _renumbered(labels.codes, used, np.array(labels.names, object))
+        return labels if used.all() else renumbered(labels.codes, used, np.array(labels.names, object))
     low, high = map(int, extent(labels))
     if high - low > max(_DENSE_KEYS, len(labels)):
         return as_coded(labels)
@@ -39,12 +39,12 @@ def coded(labels: "Array | Coded") -> Coded:
     if low:
         codes = np.subtract(codes, low, dtype=np.int64)
     used = np.ones(len(values), bool) if high - low < 2 else np.bincount(codes) > 0
-    return Coded(codes, values.tolist()) if used.all() else _renumbered(codes, used, values)
+    return Coded(codes, values.tolist()) if used.all() else renumbered(codes, used, values)
 
 
-def _renumbered(codes: Array, used: Array, values: Array) -> Coded:
+def renumbered(codes: Array, used: Array, values: Array) -> Coded:
     numbers = (np.cumsum(used) - 1).astype(_code_type(int(used.sum())))
-    return Coded(numbers[codes], values[used].tolist())
+    return Coded(numbers.take(codes), values[used].tolist())
 
 
 def _code_type(names: int) -> type[np.integer]:
@@ -83,13 +83,16 @@ def square_of(first: Array, second: Array) -> "tuple[Array, int] | None":
 
 def combinations(columns: Sequence[Array], sizes: Sequence[int]) -> tuple[tuple[Array, ...], Array]:
     """The distinct rows of these columns of codes, in order, and which of them each row is."""
-    keys, space = np.ravel_multi_index(tuple(columns), tuple(sizes)), math.prod(sizes)
+    keys, space = columns[0].astype(np.int64), math.prod(sizes)
+    for column, size in zip(columns[1:], sizes[1:], strict=True):
+        keys *= size
+        keys += column
     if space > max(_DENSE_KEYS, 2 * len(keys)):
         distinct, inverse = np.unique(keys, return_inverse=True)
     else:
         used = np.zeros(space, bool)
         used[keys] = True
-        distinct, inverse = np.flatnonzero(used), (np.cumsum(used) - 1)[keys]
+        distinct, inverse = np.flatnonzero(used), (np.cumsum(used) - 1).take(keys)
     return np.unravel_index(distinct, tuple(sizes)), inverse
 
 

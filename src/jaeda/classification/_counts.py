@@ -84,8 +84,9 @@ def cells_of(rows: Rows) -> Rows:
 
     def pool() -> Rows:
         if masses(rows) is None and (varying := _varying(rows)) and (counts := square(rows)) is not None:
-            truth, other = np.nonzero(counts)
-            totals = {"count": counts[truth, other].astype(np.float64)}
+            filled = np.flatnonzero(counts != 0)
+            truth, other = np.unravel_index(filled, counts.shape)
+            totals = {"count": counts.take(filled).astype(np.float64)}
             if varying == "pred":
                 return _cells(rows, (truth, other, np.zeros_like(truth)), totals)
             return _cells(rows, (truth, _recoded(rows["truth"], rows["pred"])[truth], other), totals)
@@ -108,9 +109,7 @@ def _numbered(rows: Rows) -> tuple[tuple[Array, ...], Array]:
 
 
 def _cells(rows: Rows, codes: Sequence[Array], totals: dict[str, Array]) -> Rows:
-    keys = {
-        key: Coded(code.astype(np.int32), rows[key].names) for key, code in zip(_KEYS, codes, strict=True)
-    }
+    keys = {key: Coded(code, rows[key].names) for key, code in zip(_KEYS, codes, strict=True)}
     return Rows(len(codes[0]), {**keys, **totals})
 
 
@@ -130,11 +129,11 @@ class Pairs:
         truth, (pred_codes, pred_names) = cells["truth"], _predicted(cells, pos_label, labels)
         self.classes: list[Label] = sorted({*_used(truth.codes, truth.names), *_used(pred_codes, pred_names)})
         index = {label: number for number, label in enumerate(self.classes)}
-        self._truth = np.array([index.get(name, -1) for name in truth.names])[truth.codes]
-        self._pred = np.array([index.get(name, -1) for name in pred_names])[pred_codes]
+        self._truth = np.array([index.get(name, -1) for name in truth.names]).take(truth.codes)
+        self._pred = np.array([index.get(name, -1) for name in pred_names]).take(pred_codes)
         self._right = self._truth == self._pred
         warn_of_lookalikes(self.classes)
-        if len(self.classes) > 3 and not set(self._truth.tolist()) & set(self._pred.tolist()):
+        if len(self.classes) > 3 and not self._right.any() and not np.isin(self._pred, self._truth).any():
             warn("No predicted label occurs in the truth. Do both name their classes in the same way?")
 
     def _cell_of_rows(self) -> Array:

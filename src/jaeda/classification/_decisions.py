@@ -14,16 +14,15 @@ import numpy as np
 
 from jaeda.classification import _counts as counts
 from jaeda.classification._classes import indices_of, require_two_classes
-from jaeda.classification._codes import coded, narrow_copy, square_of
+from jaeda.classification._codes import coded, narrow_copy, renumbered, square_of
 from jaeda.classification._examples import Examples
 from jaeda.classification._indicators import Indicators, is_multilabel
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Coded, Label, Rows
 
-_ZEROS = np.broadcast_to(np.uint8(0), 1 << 48)  # One byte, however much of it is used.
 _NUMBERS = list(range(1024))
-_BOOLEANS = [False, True]
+_BOOLEANS: list[int] = [False, True]
 
 
 @dataclass(frozen=True)
@@ -53,17 +52,19 @@ class Decisions(Statistic):
                     f"The labels mix text and numbers: the truth has {listing(labels, 3)} and the prediction "
                     f"has {listing(pred.names, 3)}."
                 )
-            return pred, _all(batch, counts.LABEL)
+            return pred, _all(batch.size, counts.LABEL)
         if isinstance(pred, Coded):
             raise InputError(
                 f"A threshold needs scores, but the prediction has the label {quoted(pred.names[0])}."
             )
         if not scored and not text and batch.all_whole():
             either = batch.extent()[0] >= 0 and batch.extent()[1] <= 1
-            return coded(pred.astype(np.int64)), _all(batch, counts.ZERO_OR_ONE if either else counts.LABEL)
+            return coded(pred.astype(np.int64)), _all(
+                batch.size, counts.ZERO_OR_ONE if either else counts.LABEL
+            )
         require_two_classes(labels)
         reached = self._reached(batch)
-        return None, _all(batch, counts.UNDECIDED) if reached is None else Coded(
+        return None, _all(batch.size, counts.UNDECIDED) if reached is None else Coded(
             reached.view(np.uint8), counts.SIDES
         )
 
@@ -71,7 +72,7 @@ class Decisions(Statistic):
         if self.threshold is None:
             best = batch.pred.argmax(axis=1)
             if batch.classes:
-                return Coded(best, batch.classes), _all(batch, counts.LABEL)
+                return Coded(best, batch.classes), _all(batch.size, counts.LABEL)
             return None, Coded(best, _column_sources(batch.pred.shape[1]))
         if batch.width != 2:
             raise InputError(
@@ -125,28 +126,29 @@ def counted(rows: Rows, pos_label: Label, labels: Sequence[Label] | None) -> "co
 
 
 def _small_numbers(batch: Examples) -> Rows | None:
-    """Labels 0, 1, 2... are their own codes, so one pass both checks and counts them."""
+    """Small whole numbers are their own codes, so one pass both checks and counts them."""
     truth, pred, names = batch.truth, batch.pred, _NUMBERS
     if truth.dtype.kind == "b":
-        truth, names = truth.view(np.uint8), _BOOLEANS  # type: ignore[assignment]
+        truth, names = truth.view(np.uint8), _BOOLEANS
     if pred.dtype.kind == "b":
         pred = pred.view(np.uint8)
-    if not (found := square_of(truth, pred)) or not found[1] or len(found[0]) > len(names):
+    found = square_of(truth, pred)
+    if not found or (side := len(square := found[0])) > len(names):
         return None
-    square, true_classes = found
-    rows = batch.rows(
-        {
-            "truth": Coded(truth, names[:true_classes]),
-            "pred": Coded(pred, names[: len(square)]),
-            "source": _all(batch, counts.LABEL),
-        }
-    )
+    if found[1]:
+        true = Coded(truth, names[: found[1]])
+    else:  # The truth's names must be the labels that occur, and no others.
+        used = square.sum(axis=1) > 0
+        true, square = renumbered(truth, used, np.array(names[:side])), square[used]
+    source = _all(batch.size, counts.LABEL)
+    rows = batch.rows({"truth": true, "pred": Coded(pred, names[:side]), "source": source})
     rows.cached(counts.square, lambda: square)
     return rows
 
 
-def _all(batch: Examples, source: str) -> Coded:
-    return Coded(_ZEROS[: batch.size], [source])
+@lru_cache(maxsize=16)
+def _all(size: int, source: str) -> Coded:
+    return Coded(np.broadcast_to(np.uint8(0), size), [source])
 
 
 @lru_cache(maxsize=4)

@@ -17,7 +17,7 @@ from jaeda.core.measure import Measure, Scorer, Value, Weights
 from jaeda.core.rows import Array, Label, Rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rate:
     name: str
     fraction: Callable[[Tally], tuple[Any, Any]]
