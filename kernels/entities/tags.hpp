@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "arrays.hpp"
+#include "text.hpp"
 
 namespace jaeda {
 
@@ -13,87 +13,104 @@ using TagCode = uint16_t;
 // Gives each distinct string its index in `names`, a Python list that it extends. Needs the GIL.
 class TagCoder {
  public:
-  explicit TagCoder(nb::list names) : names_(names), slots_(64) {
+  explicit TagCoder(nb::list names) : names_(names), slots_(256) {
     for (size_t code = 0; code < names.size(); ++code) {
       require(PyUnicode_Check(names[code].ptr()), "a name is not text");
       add(names[code].ptr());
     }
   }
 
-  // The tag's code, or -1 if it is not text or there are too many. Most lists repeat a few objects.
+  // The tag's code, or -1 if it is not text or there are too many.
   int operator()(PyObject* tag) {
-    Slot& recent = recent_[reinterpret_cast<uintptr_t>(tag) >> 4 & 255];
-    if (recent.tag != tag) {
-      const int code = by_content(tag);
-      if (code < 0) return code;
-      recent = {tag, code};
-    }
-    return recent.code;
-  }
-
- private:
-  struct Slot {
-    PyObject* tag = nullptr;
-    int code = 0;
-  };
-
-  int by_content(PyObject* tag) {
     if (!PyUnicode_Check(tag)) return -1;
-    if (const Slot& slot = find(tag); slot.tag) return slot.code;
+    if (const Slot& slot = find(key_of(tag), tag); slot.tag) return slot.code;
     if (count_ > UINT16_MAX) return -1;
     names_.append(nb::handle(tag));
     return add(tag);
   }
 
+ private:
+  // Holds every byte of a tag of up to 16 bytes.
+  struct Key {
+    uint64_t head, tail, size_and_kind;
+  };
+
+  struct Slot {
+    Key key{};
+    PyObject* tag = nullptr;
+    int code = 0;
+  };
+
+  template <class Part>
+  static JAEDA_INLINE uint64_t part_at(const uint8_t* bytes) {
+    Part part;
+    std::memcpy(&part, bytes, sizeof part);
+    return part;
+  }
+
+  static JAEDA_INLINE Key key_of(PyObject* tag) {
+    const auto* const bytes = static_cast<const uint8_t*>(PyUnicode_DATA(tag));
+    const size_t kind = PyUnicode_KIND(tag), size = PyUnicode_GET_LENGTH(tag) * kind;
+    const uint64_t both = uint64_t{size} << 3 | kind;
+    if (size >= 8) return {part_at<uint64_t>(bytes), part_at<uint64_t>(bytes + size - 8), both};
+    if (size >= 4) return {part_at<uint32_t>(bytes), part_at<uint32_t>(bytes + size - 4), both};
+    if (size >= 2) return {part_at<uint16_t>(bytes), part_at<uint16_t>(bytes + size - 2), both};
+    return {bytes[0], 0, both};  // An empty string has its terminator.
+  }
+
   int add(PyObject* tag) {
-    if (4 * static_cast<size_t>(count_) >= slots_.size())
+    if (8 * static_cast<size_t>(count_) >= slots_.size())
       for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size())))
-        if (old.tag) find(old.tag) = old;
-    find(tag) = {tag, count_};
+        if (old.tag) find(old.key, old.tag) = old;
+    const Key key = key_of(tag);
+    find(key, tag) = {key, tag, count_};
     return count_++;
   }
 
-  Slot& find(PyObject* tag) {
-    const auto* const bytes = static_cast<const unsigned char*>(PyUnicode_DATA(tag));
-    const size_t length = PyUnicode_GET_LENGTH(tag), size = length * PyUnicode_KIND(tag);
-    uint64_t hash = size;
-    for (size_t at = 0; at < size; ++at) hash = hash * 33 + bytes[at];
-    for (size_t at = hash * 0x9e3779b97f4a7c15u >> 40;; ++at) {
+  JAEDA_INLINE Slot& find(const Key& key, PyObject* tag) {
+    constexpr uint64_t kMix = 0x9e3779b97f4a7c15u;
+    const uint64_t mixed = key.head * kMix + key.tail + key.size_and_kind;
+    const size_t size = key.size_and_kind >> 3;
+    for (size_t at = (mixed ^ mixed >> 32) * kMix >> 40;; ++at) {
       Slot& slot = slots_[at & (slots_.size() - 1)];
-      if (!slot.tag || (static_cast<size_t>(PyUnicode_GET_LENGTH(slot.tag)) == length &&
-                        PyUnicode_KIND(slot.tag) == PyUnicode_KIND(tag) &&
-                        std::memcmp(PyUnicode_DATA(slot.tag), bytes, size) == 0))
+      if (!slot.tag) return slot;
+      if (slot.key.head == key.head && slot.key.tail == key.tail &&
+          slot.key.size_and_kind == key.size_and_kind &&
+          (size <= 16 || std::memcmp(PyUnicode_DATA(slot.tag), PyUnicode_DATA(tag), size) == 0))
         return slot;
     }
   }
 
   nb::list names_;
   std::vector<Slot> slots_;
-  Slot recent_[256];
   int count_ = 0;
 };
 
 inline bool is_list_or_tuple(PyObject* value) { return PyList_Check(value) || PyTuple_Check(value); }
 
 inline nb::object code_tags(nb::handle sentences, nb::list names) {
-  require(is_list_or_tuple(sentences.ptr()), "the sentences are not a list");
-  const size_t size = PySequence_Fast_GET_SIZE(sentences.ptr());
-  PyObject* const* const items = PySequence_Fast_ITEMS(sentences.ptr());
+  const auto [items, size] = items_of(sentences);
   std::vector<int64_t> offsets(size + 1);
   for (size_t sentence = 0; sentence < size; ++sentence) {
+    if (sentence + 16 < size) prefetch(items[sentence + 16]);
     if (!is_list_or_tuple(items[sentence])) return nb::none();
     offsets[sentence + 1] = offsets[sentence] + PySequence_Fast_GET_SIZE(items[sentence]);
   }
   std::vector<TagCode> codes(offsets[size]);
   TagCoder coder(names);
-  TagCode* next = codes.data();
+  // Most tags are the first name, "O", of which Python keeps a single object.
+  PyObject* const first_name = names.size() ? names[0].ptr() : nullptr;
   for (size_t sentence = 0; sentence < size; ++sentence) {
+    if (sentence + 8 < size) prefetch(PySequence_Fast_ITEMS(items[sentence + 8]));
     PyObject* const* const tags = PySequence_Fast_ITEMS(items[sentence]);
+    TagCode* const out = codes.data() + offsets[sentence];
     const int64_t length = offsets[sentence + 1] - offsets[sentence];
-    for (int64_t token = 0; token < length; ++token) {
+    for (int64_t token = 0;; ++token) {
+      while (token < length && tags[token] == first_name) ++token;
+      if (token == length) break;
       const int code = coder(tags[token]);
       if (code < 0) return nb::none();
-      *next++ = static_cast<TagCode>(code);
+      out[token] = static_cast<TagCode>(code);
     }
   }
   return nb::make_tuple(to_numpy(std::move(codes)), to_numpy(std::move(offsets)));

@@ -23,6 +23,12 @@ def test_containers(container):
     assert text.entity_f1(container(TRUTH), container(PRED)) == 0.5
 
 
+def test_tags_that_differ_only_in_the_middle_are_told_apart():
+    tags = ["", "a", "aa", "aaa", "\u6161", "aaaa", "aaaaa", "B-location-x-building", "B-location-y-building"]
+    for shift in range(len(tags)):
+        assert text.tag_accuracy([tags], [tags[shift:] + tags[:shift]]) == (shift == 0)
+
+
 def test_accuracy_takes_tags_of_any_kind():
     assert text.tag_accuracy([["NOUN", "VERB"]], [["NOUN", "ADJ"]]) == 0.5
 

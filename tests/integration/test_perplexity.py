@@ -32,11 +32,12 @@ def test_distilgpt2_agrees_with_its_own_loss():
     evaluator.update(labels[1:, 1:], output.logits[1:, :-1])
     result = evaluator.compute()
 
-    assert result["cross_entropy"].value == pytest.approx(output.loss.item(), rel=1e-6)
     exact = torch.nn.functional.cross_entropy(
         output.logits[:, :-1].flatten(0, 1).double(), labels[:, 1:].flatten()
     )
     assert result["perplexity"].value == pytest.approx(math.exp(exact.item()), rel=1e-6)
+    # The model adds up 50,257 exponentials in float32, which puts its own loss about 1e-5 from the exact one.
+    assert result["cross_entropy"].value == pytest.approx(output.loss.item(), abs=1e-4)
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])

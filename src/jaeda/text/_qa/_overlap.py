@@ -15,6 +15,7 @@ from jaeda.core.errors import warn
 from jaeda.core.progress import track
 from jaeda.core.rows import Rows
 from jaeda.text._qa._intake import Questions
+from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
 
 SCORES = ("exact_match", "f1", "precision", "recall")
@@ -22,7 +23,6 @@ SCORES = ("exact_match", "f1", "precision", "recall")
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _KOREAN_MARKS = str.maketrans(dict.fromkeys("'\"《》<>〈〉()‘’", " "))
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
-_NO_WORD_SPACING = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
 _NOTHING, _PERFECT = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
 
 
@@ -79,24 +79,17 @@ class Overlap(Summed):
         return 2 * shared / (len(wanted) + len(given)), shared / len(given), shared / len(wanted)
 
     def _warn_of_script(self, texts: Segments) -> None:
-        sample = texts.references[:200]
-        if self.lang == "en" and 4 * sum(_NO_WORD_SPACING.search(text) is not None for text in sample) > len(
-            sample
-        ):
+        if self.lang == "en" and (script := script_of(texts.references)):
             warn(
-                "The answers are in Korean or a script without spaces, but are compared by English words. "
+                f"The answers are {script}, but are compared by the words between spaces. "
                 "lang=ko compares characters, as KorQuAD does."
             )
-        if (
-            len(
-                {
-                    all(unicodedata.is_normalized("NFC", text) for text in side)
-                    for side in (texts.references, texts.hypotheses)
-                }
-            )
-            > 1
-        ):
+        if _is_composed(texts.references) != _is_composed(texts.hypotheses):
             warn(
                 "Only one of the truth and the prediction is in Unicode's composed form (NFC). As in the "
                 "official scripts, composed and decomposed letters differ; normalise both first."
             )
+
+
+def _is_composed(texts: Sequence[str]) -> bool:
+    return all(unicodedata.is_normalized("NFC", text) for text in texts)

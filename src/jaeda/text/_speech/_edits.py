@@ -1,6 +1,5 @@
 """Each utterance's hits, substitutions, deletions and insertions."""
 
-import re
 from dataclasses import dataclass
 from itertools import count
 
@@ -13,6 +12,7 @@ from jaeda.core.errors import warn
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded, Column, Rows
 from jaeda.core.threads import parallel_map, spans
+from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
 from jaeda.text._speech._preparation import Preparation
 
@@ -20,7 +20,6 @@ ERRORS = ("substitutions", "deletions", "insertions")
 COUNTS = ("hits", *ERRORS)
 _TEXTS = ("reference", "hypothesis")
 _SPANS_A_TURN = 256
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]{10}")
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,8 @@ def _only(texts: Coded, units: Array) -> Coded:
 
 
 def _warn_of_unspaced_script(texts: Segments) -> None:
-    sample = texts.references[:100]
-    if 4 * sum(_UNSPACED.search(text, 0, 1000) is not None for text in sample) > len(sample):
-        warn("The references are in a script without spaces, so each phrase counts as one word. Use cer.")
+    if (script := script_of(texts.references)) and script != "Korean":
+        warn(f"The references are {script} without spaces, so each phrase counts as one word. Use cer.")
 
 
 def steps(preparation: Preparation, reference: str, hypothesis: str) -> list[Step]:
