@@ -1,4 +1,4 @@
-"""The rules of the SQuAD and KorQuAD scripts, a character at a time. None of the three is on PyPI."""
+"""The rules of the SQuAD and KorQuAD scripts, a character at a time."""
 
 import string
 from itertools import groupby
