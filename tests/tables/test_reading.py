@@ -17,6 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaeda import InputError, JaedaWarning
+from jaeda.core.errors import collecting_warnings
 from jaeda.io.tables import alike, open_table, read_array
 
 pytestmark = pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
@@ -147,6 +148,7 @@ def test_a_pipe_is_read_once(tmp_path):
         (["1e3", "1000"], "id", ["1e3", "1000"]),
         (["18446744073709551615", "1"], "id", ["18446744073709551615", "1"]),
         (["9007199254740993", "1"], "id", [9007199254740993, 1]),
+        (["a\u00a0b", "a b"], "id", ["a b", "a b"]),
         (["1", "2"], "text", ["1", "2"]),
         (["01", "1"], "label", ["01", "1"]),
         (["+1", "-1"], "label", [1, -1]),
@@ -310,7 +312,8 @@ def test_parquet_comes_in_pieces_that_know_their_rows(tmp_path, tiny_blocks):
     assert pieces[2].place(1).endswith("row 18")
 
 
-_TEXTS = st.text('ab가 ,;\t\n"#', min_size=1, max_size=6).map(lambda text: f"t{text}t")
+# A quoted cell with both tabs and line breaks can look exactly like rows of a TSV that knows no quoting.
+_TEXTS = (st.text('a가 ,;\t"#', max_size=6) | st.text('a가 ,;\n"#', max_size=6)).map(lambda text: f"t{text}t")
 
 
 @given(
@@ -333,10 +336,9 @@ def test_what_the_csv_module_writes_comes_back_with_its_lines(tmp_path, rows, se
     assert piece.place(len(rows) - 1) == f"{path}, line {line}"
 
 
-@pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
 @given(st.text('a1,;."\t \n\r#-{}:[', max_size=30), st.sampled_from(["number", "id", "label"]))
 def test_any_text_gives_a_table_or_an_input_error(write, text, kind):
-    with suppress(InputError):
+    with suppress(InputError), collecting_warnings():
         table = open_table(write(text))
         piece = table.read(dict.fromkeys(table.names[:1], kind))
         assert not any(column.null_count() for column in piece.frame)

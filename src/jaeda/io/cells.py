@@ -175,9 +175,10 @@ def _rows_of_numbers(column: pl.Series, place: Place) -> pl.Series:
 
 
 def tidied(text: pl.Series) -> pl.Series:
-    """Without padding, in NFC, and with null for an empty cell."""
+    """Without padding or no-break spaces, in NFC, and with null for an empty cell."""
     text = text.str.strip_chars()
     if text.str.len_bytes().sum() != text.str.len_chars().sum():
+        text = text.str.replace_all("\u00a0", " ", literal=True)
         text = text.str.normalize("NFC") if text.str.contains(r"[\p{M}\u1160-\u11ff]").any() else text
     return text.replace("", None) if (text.str.len_bytes() == 0).any() else text
 

@@ -106,6 +106,8 @@ class Delimited(Source):
         separator = self._separator
         if len(separator.encode()) > 1 or (separator == SPACES and b"\t" in block) or not block:
             return None
+        if b'"' in block and count(block, '"') % 2:
+            return None  # Polars may panic at a quote that never closes.
         if pl.Int64 in types.values() and _has_padded_number(block, separator):
             types = {at: pl.String if kind == pl.Int64 else kind for at, kind in types.items()}
         frame = self._parsed(block, types)
@@ -168,8 +170,6 @@ class Delimited(Source):
         return rows
 
     def _records(self, text: str) -> list[Record]:
-        if self._separator != SPACES:
-            text = re.sub(f'" +(?={re.escape(self._separator)}|\r?$)', '"', text, flags=re.MULTILINE)
         if self._separator == "\t" and '"' in text:
             # Many TSV files know no quoting, and a stray quote would swallow the rows that follow it.
             plain = list(records(text, "\t", quotes=False))
@@ -178,7 +178,10 @@ class Delimited(Source):
                     if len(unquoted := list(records(text, "\t"))) == len(plain):
                         return unquoted
                 return plain
-        return list(records(text, self._separator))
+        with suppress(BrokenQuotes):
+            return list(records(text, self._separator))
+        unpadded = re.sub(f'" +(?={re.escape(self._separator)}|\r?$)', '"', text, flags=re.MULTILINE)
+        return list(records(unpadded, self._separator))
 
     def _table_rows(self, rows: Sequence[Record], line: int) -> list[Record]:
         width, kept = len(self.names), []
