@@ -155,14 +155,20 @@ class Scan {
   template <size_t kCount>
   JAEDA_INLINE void filter(const double* centre, size_t gap, size_t step, const double* taps,
                            Lanes* sums) const {
-    JAEDA_UNROLL for (size_t k = 0; k < kCount; ++k) sums[k] = lanes_at(centre + k * gap);
     const size_t farthest = radius();
-    JAEDA_UNROLL for (size_t far = 1; far <= farthest; ++far) {
-      const Lanes tap = lanes_at(taps + (far - 1) * kLanes);
-      JAEDA_UNROLL for (size_t k = 0; k < kCount; ++k) {
-        const double* const at = centre + k * gap;
-        sums[k] = sums[k] + tap * (lanes_at(at - far * step) + lanes_at(at + far * step));
+    JAEDA_UNROLL for (size_t k = 0; k < kCount; ++k) {
+      const double* const at = centre + k * gap;
+      const auto weigh = [&](size_t far, Lanes& term) {
+        term = lanes_at(taps + (far - 1) * kLanes) * (lanes_at(at - far * step) + lanes_at(at + far * step));
+      };
+      Lanes sum = lanes_at(at), inner, outer;
+      if (farthest % 2) weigh(1, inner), sum = sum + inner;
+      // Two taps are added first, which shortens the chain of additions.
+      JAEDA_UNROLL for (size_t far = 1 + farthest % 2; far < farthest; far += 2) {
+        weigh(far, inner), weigh(far + 1, outer);
+        sum = sum + (inner + outer);
       }
+      sums[k] = sum;
     }
   }
 

@@ -18,33 +18,42 @@ namespace {
 // Maps × pixels, of any integer type.
 using Maps = nb::ndarray<nb::ro, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
+// True if every label is a byte.
+template <class T>
+JAEDA_INLINE bool narrowed(const T* __restrict labels, size_t size, uint8_t* __restrict bytes) {
+  std::make_unsigned_t<T> seen = 0;
+  for (size_t at = 0; at < size; ++at) {
+    seen |= labels[at];
+    bytes[at] = static_cast<uint8_t>(labels[at]);
+  }
+  return seen <= std::min<uint64_t>(255, std::numeric_limits<T>::max());
+}
+
+// True if every label is a byte below 255, or is `last`, which becomes 255.
+template <class T>
+JAEDA_INLINE bool narrowed(const T* __restrict labels, size_t size, int32_t last, uint8_t* __restrict bytes) {
+  using Bits = std::make_unsigned_t<T>;
+  constexpr Bits kAll = std::numeric_limits<Bits>::max();
+  constexpr Bits kLargest = std::min<uint64_t>(254, std::numeric_limits<T>::max());
+  const T special = static_cast<T>(last);
+  const bool possible = (std::is_signed_v<T> || last >= 0) && static_cast<int64_t>(special) == last;
+  const Bits enabled = possible ? kAll : 0;
+  Bits beyond = 0;
+  for (size_t at = 0; at < size; ++at) {
+    const Bits matches = labels[at] == special ? enabled : 0;
+    beyond |= (static_cast<Bits>(labels[at]) > kLargest ? kAll : 0) & ~matches;
+    bytes[at] = static_cast<uint8_t>(labels[at] | matches);
+  }
+  return beyond == 0;
+}
+
 // The labels as bytes, with 255 for `last`; or null if one of them has no byte.
 template <class T>
-const uint8_t* as_bytes(const void* data, size_t start, size_t size, int32_t last,
-                        uint8_t* __restrict bytes) {
-  using Bits = std::make_unsigned_t<T>;
-  const T* __restrict const labels = static_cast<const T*>(data) + start;
+const uint8_t* as_bytes(const void* data, size_t start, size_t size, int32_t last, uint8_t* bytes) {
+  const T* const labels = static_cast<const T*>(data) + start;
   if (std::is_same_v<T, uint8_t> && last == 255) return reinterpret_cast<const uint8_t*>(labels);
-  const T special = static_cast<T>(last);
-  const bool has_special = (std::is_signed_v<T> || last >= 0) && static_cast<int64_t>(special) == last;
-  const bool fit = vectorised([=] {
-    Bits seen = 0;
-    if (last == 255 && sizeof(T) > 1) {
-      for (size_t at = 0; at < size; ++at) {
-        seen |= static_cast<Bits>(labels[at]);
-        bytes[at] = static_cast<uint8_t>(labels[at]);
-      }
-      return seen <= 255;
-    }
-    constexpr Bits kLargest = std::min<uint64_t>(254, std::numeric_limits<T>::max());
-    const Bits enabled = has_special ? ~Bits{0} : 0;
-    for (size_t at = 0; at < size; ++at) {
-      const Bits matches = labels[at] == special ? enabled : 0;
-      seen |= (static_cast<Bits>(labels[at]) > kLargest ? ~Bits{0} : 0) & ~matches;
-      bytes[at] = static_cast<uint8_t>(labels[at] | matches);
-    }
-    return seen == 0;
-  });
+  const bool fit =
+      vectorised([=] { return last == 255 ? narrowed(labels, size, bytes) : narrowed(labels, size, last, bytes); });
   return fit ? bytes : nullptr;
 }
 

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -18,18 +20,20 @@ from jaeda.vision._pairing import Block, Pairs, opening
 __all__ = ["psnr", "rmse"]
 
 _WORTH_A_THREAD = 1 << 20
-_BAND_BYTES = 1 << 23
-"""A 1080p RGB image is one band: it is done about as soon as a second thread would wake."""
+_ONE_THREAD_BYTES, _BAND_BYTES = 1 << 22, 1 << 23
+_FIRST_SHARE = 5 / 8
+"""Of two short bands the first is longer: the other thread must wake, and should still finish first."""
 
 
 def _mean_squares(block: Block, view: View, data_range: float) -> Array:
     truth, pred = view.of(block, data_range)
-    if truth.nbytes <= _BAND_BYTES:
+    if truth.nbytes <= _ONE_THREAD_BYTES:
         sums = squared_errors(truth, pred)
     else:
-        height = truth.shape[1]
-        bands = spans(height, math.ceil(height / (2 * math.ceil(truth.nbytes / (2 * _BAND_BYTES)))))
-        sums = np.sum(parallel_map(lambda band: squared_errors(truth[:, band], pred[:, band]), bands), axis=0)
+        share = _FIRST_SHARE if truth.nbytes <= _BAND_BYTES else 0.5 / math.ceil(truth.nbytes / _BAND_BYTES)
+        bands = spans(truth.shape[1], math.ceil(truth.shape[1] * share))
+        parts = [(truth[:, band], pred[:, band]) for band in bands]
+        sums = reduce(add, parallel_map(lambda sides: squared_errors(*sides), parts))
     if truth.dtype.kind == "f" and not np.isfinite(sums).all():
         require_finite(block)
         raise InputError(f"{opening(block.place(1))} has errors too large to square.")
