@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dispatch.hpp"
+#include "numbers.hpp"
 
 namespace jaeda {
 namespace {
@@ -65,22 +66,26 @@ std::pair<Out<int64_t>, Out<int64_t>> stretches(In<int64_t> keys, int64_t start,
     nb::gil_scoped_release released;
     const int64_t* const key = keys.data();
     const int64_t size = keys.shape(0);
-    constexpr int64_t kStep = 1024;
-    for (int64_t from = 0; from < size; from += kStep) {
-      int64_t found[kStep], count = 0;
-      for (int64_t i = from, to = std::min(from + kStep, size); i < to; ++i) {
-        found[count] = i;
-        count += key[i] != previous;
-        previous = key[i];
+    starts.reserve(size / 4);
+    owners.reserve(size / 4);
+    const auto open = [&](int64_t at) {
+      starts.push_back(start + at);
+      owners.push_back(key[at]);
+    };
+    if (size > 0 && key[0] != previous) open(0);
+    vectorised([&] {
+      int64_t at = 1;
+      for (; at + 64 <= size; at += 64) {
+        char differs[64];
+        for (int i = 0; i < 64; ++i) differs[i] = key[at + i] != key[at + i - 1];
+        uint64_t changes = 0;
+        for (int i = 0; i < 64; i += 8)
+          changes |= eight_bytes(differs + i) * 0x0102040810204080ULL >> 56 << i;
+        for (; changes; changes &= changes - 1) open(at + lowest_bit(changes));
       }
-      const size_t done = starts.size();
-      starts.resize(done + count);
-      owners.resize(done + count);
-      for (int64_t i = 0; i < count; ++i) {
-        starts[done + i] = start + found[i];
-        owners[done + i] = key[found[i]];
-      }
-    }
+      for (; at < size; ++at)
+        if (key[at] != key[at - 1]) open(at);
+    });
   }
   return {to_numpy(std::move(starts)), to_numpy(std::move(owners))};
 }

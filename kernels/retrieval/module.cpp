@@ -49,6 +49,7 @@ NB_MODULE(retrieval, module) {
   module.def("group", &group, any, any, written);
   module.def("rank_judged", &rank_judged, any, any, any, any, any, any, any, any, written);
   module.def("rank_order", &rank_order);
+  module.def("ascending", &ascending);
   module.def("repeats", &repeats);
   module.def("found_in_order", &found_in_order);
 }

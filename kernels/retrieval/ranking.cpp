@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <string_view>
 
@@ -154,6 +155,18 @@ void places_to_ranks(const Order<Ids>& order, int64_t start, int64_t stop, int32
   for (; ranks < end; ++ranks) *ranks = rank_at[*ranks];
 }
 
+// True if neighbours fail to be in order only where a list starts. `values` start with the first list.
+template <class T, class Before>
+bool all_follow(const Offsets& lists, const T* values, Before before) {
+  int64_t breaks = 0;
+  for (int64_t i = 1, size = lists.records(); i < size; ++i) breaks += !before(values[i - 1], values[i]);
+  for (size_t list = 1; list < lists.lists; ++list) {
+    const int64_t i = lists[list] - lists.first();
+    if (i > 0 && lists[list + 1] > lists[list]) breaks -= !before(values[i - 1], values[i]);
+  }
+  return breaks == 0;
+}
+
 template <class T>
 struct Kind {
   using Ids = T;
@@ -211,19 +224,21 @@ Out<int64_t> rank_order(In<int64_t> offsets, In<int64_t> items, nb::bytes text, 
     const int64_t size = lists.records(), first = lists.first();
     require(static_cast<int64_t>(scores.shape(0)) == size, "one score per record");
     const double* const score = scores.data();
-    // All is in order if the score fails to fall only where a list starts.
-    int64_t rises = 0;
-    for (int64_t i = 1; i < size; ++i) rises += !(score[i - 1] > score[i]);
-    for (size_t list = 1; list < lists.lists; ++list) {
-      const int64_t i = lists[list] - first;
-      if (i > 0 && lists[list + 1] > lists[list]) rises -= !(score[i - 1] > score[i]);
-    }
-    std::vector<int64_t> records(rises ? size : 0);
+    const bool sorted = all_follow(lists, score, std::greater<>());
+    std::vector<int64_t> records(sorted ? 0 : size);
     const Order<Ids> order{Ids(items, own_text), score, first};
-    for (size_t list = 0; rises && list < lists.lists; ++list)
+    for (size_t list = 0; !sorted && list < lists.lists; ++list)
       order.sort(records.data() + (lists[list] - first), lists[list], lists[list + 1]);
     return records;
   }));
+}
+
+bool ascending(In<int64_t> offsets, In<int64_t> ranks) {
+  nb::gil_scoped_release released;
+  return vectorised([&] {
+    const Offsets lists(offsets, ranks.shape(0));
+    return all_follow(lists, ranks.data() + lists.first(), std::less<>());
+  });
 }
 
 Out<int64_t> repeats(In<int64_t> offsets, In<int64_t> items, nb::bytes text) {

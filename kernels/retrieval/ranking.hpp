@@ -13,6 +13,8 @@ int64_t rank_judged(In<int64_t> offsets, In<int64_t> items, nb::bytes text, In<d
 
 Out<int64_t> rank_order(In<int64_t> offsets, In<int64_t> items, nb::bytes text, In<double> scores);
 
+bool ascending(In<int64_t> offsets, In<int64_t> ranks);
+
 Out<int64_t> repeats(In<int64_t> offsets, In<int64_t> items, nb::bytes text);
 
 std::pair<Out<int64_t>, Out<int64_t>> found_in_order(In<int64_t> offsets, In<int32_t> ranks);

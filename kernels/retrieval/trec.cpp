@@ -1,5 +1,7 @@
 #include "trec.hpp"
 
+#include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -17,7 +19,7 @@ namespace jaeda::trec {
 namespace {
 
 constexpr int kWindow = 64;
-constexpr int kEdges = 11;  // The start and end of five columns, and the start of the sixth.
+constexpr int kEdges = 10;  // The starts and ends of five columns.
 
 bool is_blank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
@@ -60,25 +62,89 @@ Masks classify_tail(const char* at, const char* end) {
   return classify(padded);
 }
 
-// Finds where the line's first columns start and end. Returns how many edges there are.
-JAEDA_INLINE int split(const char* line, const char* end, const char* (&edges)[kEdges], const char*& stop) {
-  int count = 0;
+// The columns of a line that matter. `edges` counts the starts and ends of its columns.
+struct Line {
+  int edges;
+  std::string_view query, document, value;
+  const char *rank, *stop;
+};
+
+template <bool IsRun>
+JAEDA_INLINE Line line_from(const char* const (&at)[kEdges], int edges, const char* stop) {
+  const auto column = [&](int index) {
+    return std::string_view(at[2 * index], static_cast<size_t>(at[2 * index + 1] - at[2 * index]));
+  };
+  return {edges, column(0), column(2), column(IsRun ? 4 : 3), at[6], stop};
+}
+
+JAEDA_INLINE uint64_t filled(const Masks& masks) {
+  return ~masks.blank & (masks.line_end - 1) & ~masks.line_end;
+}
+
+template <bool IsRun>
+Line split_any(const char* start, const char* end) {
+  const char* at[kEdges];
+  std::fill_n(at, kEdges, start);
+  int edges = 0;
   uint64_t inside = 0;
-  for (const char* window = line;; window += kWindow) {
+  for (const char* window = start;; window += kWindow) {
     const Masks masks = end - window >= kWindow ? classify(window) : classify_tail(window, end);
-    const uint64_t filled = ~masks.blank & (masks.line_end - 1) & ~masks.line_end;
-    uint64_t changes = filled ^ (filled << 1 | inside);
-    if (window == line) {  // Apart from the loop below, so that it unrolls.
-      for (; count < kEdges && changes; changes &= changes - 1) edges[count++] = line + lowest_bit(changes);
-    } else {
-      for (; count < kEdges && changes; changes &= changes - 1) edges[count++] = window + lowest_bit(changes);
+    for (uint64_t changes = filled(masks) ^ (filled(masks) << 1 | inside); changes; changes &= changes - 1) {
+      if (edges < kEdges) at[edges] = window + lowest_bit(changes);
+      ++edges;
     }
-    if (masks.line_end) {
-      stop = window + lowest_bit(masks.line_end);
-      return count;
-    }
-    inside = filled >> 63;
+    if (masks.line_end) return line_from<IsRun>(at, edges, window + lowest_bit(masks.line_end));
+    inside = filled(masks) >> 63;
   }
+}
+
+// A full line within one window takes no loop.
+template <bool IsRun>
+JAEDA_INLINE Line split(const char* start, const char* end) {
+  if (end - start >= kWindow) {
+    const Masks masks = classify(start);
+    uint64_t changes = filled(masks) ^ filled(masks) << 1;
+    const int edges = static_cast<int>(std::bitset<64>(changes).count());
+    if (masks.line_end && edges >= (IsRun ? 10 : 8)) {
+      const char* at[kEdges] = {};
+#pragma GCC unroll 10
+      for (int edge = 0; edge < (IsRun ? 10 : 8); ++edge, changes &= changes - 1)
+        at[edge] = start + lowest_bit(changes);
+      return line_from<IsRun>(at, edges, start + lowest_bit(masks.line_end));
+    }
+  }
+  return split_any<IsRun>(start, end);
+}
+
+// Up to 15 digits with a point, all at once. One exact division rounds them correctly.
+JAEDA_INLINE bool parse_short([[maybe_unused]] std::string_view word, [[maybe_unused]] const char* begin,
+                              [[maybe_unused]] double& value) {
+#if defined(__SSE2__)
+  const char* const end = word.data() + word.size();
+  const bool negative = word[0] == '-';
+  const size_t size = word.size() - negative;
+  if (size < 2 || size > 16 || end - begin < 17) return false;
+  const auto load = [](const void* at) { return _mm_loadu_si128(static_cast<const __m128i*>(at)); };
+  static constexpr uint64_t kLastBytes[4] = {0, 0, ~uint64_t{0}, ~uint64_t{0}};
+  const auto last = [&](size_t count) { return load(reinterpret_cast<const char*>(kLastBytes) + count); };
+  const __m128i bytes = load(end - 16);
+  const int points = _mm_movemask_epi8(_mm_and_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('.')), last(size)));
+  if (!points) return false;
+  const int decimals = 15 - lowest_bit(points);
+  const __m128i closed =
+      _mm_or_si128(_mm_and_si128(last(decimals), bytes), _mm_andnot_si128(last(decimals), load(end - 17)));
+  const __m128i digits = _mm_and_si128(_mm_sub_epi8(closed, _mm_set1_epi8('0')), last(size - 1));
+  if (_mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(127 - 9)))) return false;
+  const __m128i twos = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(10 << 8 | 1)), 8);
+  const __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
+  const __m128i eights = _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
+  const int64_t whole =
+      int64_t{_mm_cvtsi128_si32(eights)} * 100000000 + _mm_cvtsi128_si32(_mm_srli_epi64(eights, 32));
+  value = static_cast<double>(negative ? -whole : whole) / decimal::kExactTens[decimals];
+  return true;
+#else
+  return false;
+#endif
 }
 
 bool parse_infinity(std::string_view word, double& value) {
@@ -95,38 +161,35 @@ JAEDA_INLINE bool same_query(std::string_view query, std::string_view last, cons
 
 template <bool IsRun>
 void scan_lines(std::string_view text, int columns, Columns& out) {
-  constexpr int kValue = IsRun ? 8 : 6;
   const char* const end = text.data() + text.size();
   std::unordered_map<std::string_view, int32_t> codes;
   std::string_view last;
   char* id = out.ids.get();
   int32_t number = 0;
   for (const char* next = text.data(); next < end;) {
-    const char *const line = next, *edges[kEdges], *stop;
-    const int count = split(line, end, edges, stop);
+    const char* const start = next;
+    const auto [edges, query, document, word, rank, stop] = split<IsRun>(start, end);
     next = stop == end ? end : stop + 1 + (*stop == '\r' && end - stop > 1 && stop[1] == '\n');
     ++number;
-    if (count == 0 || *edges[0] == '#') continue;
+    if (edges == 0 || query[0] == '#') continue;
 
     double value = 0;
     Fault fault = Fault::kNone;
-    if (count < 2 * columns - 1) {
+    if (edges < 2 * columns) {
       fault = Fault::kTooFewColumns;
-    } else if (IsRun && !is_digit(*edges[6]) && *edges[6] != '-') {
+    } else if (IsRun && !is_digit(*rank) && *rank != '-') {
       fault = Fault::kNotARank;  // A blank inside an id would otherwise make the rank pass for the score.
-    } else if (parse_number(edges[kValue], end, value) != edges[kValue + 1]) {
-      const std::string_view word(edges[kValue], edges[kValue + 1] - edges[kValue]);
-      if (!IsRun || !parse_infinity(word, value)) fault = Fault::kNotANumber;
-    } else if (!IsRun && std::isinf(value)) {
-      fault = Fault::kNotANumber;
+    } else if (!parse_short(word, text.data(), value)) {
+      const bool parsed = parse_number(word.data(), end, value) == word.data() + word.size();
+      if (IsRun ? !parsed && !parse_infinity(word, value) : !parsed || std::isinf(value))
+        fault = Fault::kNotANumber;
     }
     if (fault != Fault::kNone) {
       out.fault = fault;
-      out.faulty_line = {line, static_cast<size_t>(stop - line)};
+      out.faulty_line = {start, static_cast<size_t>(stop - start)};
       break;
     }
 
-    const std::string_view query(edges[0], edges[1] - edges[0]);
     if (!same_query(query, last, end)) {
       const auto [entry, is_new] = codes.try_emplace(query, static_cast<int32_t>(codes.size()));
       if (is_new) out.queries.push_back(query);
@@ -134,14 +197,13 @@ void scan_lines(std::string_view text, int columns, Columns& out) {
       out.offsets.push_back(static_cast<int64_t>(out.values.size()));
       last = query;
     }
-    const size_t size = edges[5] - edges[4];
-    if (size <= 32 && end - edges[4] >= 32) {
-      std::memcpy(id, edges[4], 32);
+    if (document.size() <= 32 && end - document.data() >= 32) {
+      std::memcpy(id, document.data(), 32);
     } else {
-      std::memcpy(id, edges[4], size);
+      std::memcpy(id, document.data(), document.size());
     }
     out.documents.push_back(id - out.ids.get());
-    id += size;
+    id += document.size();
     *id++ = 0;
     out.values.push_back(value);
     out.lines.push_back(number);

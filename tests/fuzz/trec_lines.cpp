@@ -31,7 +31,9 @@ size_t check_scan(std::string_view text, int columns, bool& accepted) {
     stretch += out.offsets.at(stretch + 1) == int64_t(record);
     fuzz::expect(out.queries.at(out.owners.at(stretch)) == words[0], "the query of the first column");
     fuzz::expect(out.ids.get() + out.documents[record] == words[2], "the document of the third column");
-    const double value = std::strtod(words[columns == 4 ? 3 : 4].c_str(), nullptr);
+    char* rest;
+    const double value = std::strtod(words[columns == 4 ? 3 : 4].c_str(), &rest);
+    fuzz::expect(*rest == 0, "a value that is a number throughout");
     fuzz::expect(out.values[record] == value && out.lines[record] == int(line + 1), "its value and line");
     ++record;
   }
@@ -59,8 +61,10 @@ int main(int argc, char** argv) {
   const std::vector<std::string> samples = {
       "301 0 CR93E-10279 0\n# comment\n301 0 CR93E-1282 1\r\n\n302\t0\t문서\t2.5",
       "q1 Q0 d1 1 12.5 tag\nq1 Q0 d2 2 -1e-3 tag and more\r\nq2\tQ0\td1\t1\t  -inf\ttag\n",
+      "7 Q0 81 1 18.812000 bm25\n7 Q0 9 2 -123456.789012345 bm25\n7 Q0 65 3 .5 bm25\n8 Q0 6 1 25. bm25\n"
+      "# The last lines take a slower way, so this one is here to keep the others on the quick one.\n",
       "a-long-query-name Q0 clueweb09-en0000-00-00000-and-more-than-32 1000 0.23600000143051147 bm25+rm3\n"
       "a-long-query-name Q0 d 1 1 t\ra-long-query-nama Q0 d 1 1 t\n"};
-  return fuzz::run(argc, argv, samples, {" ", "\t", "\n", "\r", "\r\n", "#", "inf", std::string(1, '\0')},
-                   check);
+  return fuzz::run(argc, argv, samples,
+                   {" ", "\t", "\n", "\r", "\r\n", "#", ".", "-", "inf", std::string(1, '\0')}, check);
 }

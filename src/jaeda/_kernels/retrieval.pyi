@@ -48,6 +48,9 @@ def rank_judged(
 def rank_order(offsets: _Int64, items: _Int64, text: bytes, scores: _Float, /) -> _Int64:
     """Each list's records by score, then by id as text, both descending. Empty if all the scores fall."""
 
+def ascending(offsets: _Int64, ranks: _Int64, /) -> bool:
+    """True if the ranks rise within each list."""
+
 def repeats(offsets: _Int64, items: _Int64, text: bytes, /) -> _Int64:
     """A row for each record that repeats an item of its list: the item's first record, and this one."""
 

@@ -143,8 +143,11 @@ def grouping(owners: "Array | Coded") -> tuple["Array | Coded", Array, "Array | 
 
 def in_rank_order(lists: Lists) -> Lists:
     """Sorted, and so without values."""
-    if lists.values is None:
+    if (values := lists.values) is None:
         return lists
+    are_plain_ranks = lists.are_ranks and values.dtype == np.int64 and values.flags.c_contiguous
+    if are_plain_ranks and all(by_chunk(lists.offsets, lambda _, at: kernel.ascending(at, values))):
+        return replace(lists, values=None)
     parts = by_chunk(
         lists.offsets, lambda chunk, at: (at, kernel.rank_order(at, *lists.items, lists.scores(chunk)))
     )
