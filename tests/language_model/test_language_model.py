@@ -175,6 +175,18 @@ def test_one_file_of_log_probabilities(tmp_path):
         assert text.bits_per_byte(file, byte_counts="size") == pytest.approx(1 / math.log(2))
 
 
+def test_decomposed_text_brings_a_warning(tmp_path):
+    file = jsonl(tmp_path / "a.jsonl", {"text": "\u1112\u1161\u11ab", "logprobs": [-9 * math.log(2)]})
+    with pytest.warns(JaedaWarning, match="NFC"):
+        assert text.bits_per_byte(file) == pytest.approx(1)
+
+
+def test_a_key_that_only_some_records_have_is_refused(tmp_path):
+    file = jsonl(tmp_path / "a.jsonl", {"logprobs": [-1]}, {"logprobs": [-1], "labels": [-100]})
+    with pytest.raises(InputError, match="line 1: there is no key 'labels'"):
+        text.perplexity(file)
+
+
 def test_files_pair_by_id(tmp_path):
     truth = jsonl(
         tmp_path / "t.jsonl",

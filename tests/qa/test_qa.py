@@ -38,9 +38,10 @@ def test_korquad_scores_by_character_and_drops_title_marks():
         assert text.qa_f1(truth, pred) == 0
 
 
-def test_decomposed_hangul_brings_a_warning():
-    with pytest.warns(JaedaWarning, match="NFC"):
-        assert text.exact_match([["한"]], ["\u1112\u1161\u11ab"], lang="ko") == 0
+@pytest.mark.parametrize(("answer", "prediction"), [("한", "\u1112\u1161\u11ab"), ("1443", "１４４３")])
+def test_another_unicode_form_brings_a_warning(answer, prediction):
+    with pytest.warns(JaedaWarning, match="Unicode form"):
+        assert text.exact_match([[answer]], [prediction], lang="ko") == 0
 
 
 ANSWERS = {"q1": ["King Sejong", "Sejong"], "q2": ["1443"], "q3": []}

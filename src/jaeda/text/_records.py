@@ -35,6 +35,6 @@ def read_records(path: Path, id_key: str | None) -> Side:
 
 
 def usual_key(side: Side, keys: Sequence[str]) -> str | None:
-    """The first of the keys that the first record has."""
-    first = side.taken(range(min(len(side.texts), 1)))
-    return next(filter(first.has, keys), None)
+    """The first of the keys that any record has, in any letter case."""
+    present = {str(key).strip().casefold() for key in set().union(*(side.records or ()))}
+    return next((key for key in keys if key.casefold() in present), None)

@@ -57,9 +57,8 @@ def read_conll(path: Path) -> Conll:
                 offsets.append(len(rows))
         elif not (starting and line[0] == "#" and _is_comment(line, fields)):
             # A token may itself be white space, in data that is tagged by character.
-            rows.append(
-                ("", *fields) if line[0].isspace() and rows and len(fields) < len(rows[-1]) else fields
-            )
+            blank = line[0].isspace() and len(fields) < (len(rows[-1]) if rows else 2)
+            rows.append(("", *fields) if blank else fields)
             lines.append(number)
     if offsets[-1] != len(rows):
         offsets.append(len(rows))
@@ -70,11 +69,9 @@ def read_conll(path: Path) -> Conll:
 
 def _is_comment(line: str, fields: tuple[str, ...]) -> bool:
     """A token may start with "#" too, but then a tag follows it."""
-    return (
-        bool(_METADATA.match(line))
-        or (len(fields) > 3 and fields[0] == "##")
-        or not any(map(any_tag, fields[1:]))
-    )
+    if _METADATA.match(line) or (line.startswith("## ") and len(fields) > 3):
+        return True
+    return (len(fields) == 1 or line.startswith(("# ", "## "))) and not any(map(any_tag, fields[1:]))
 
 
 def _require_tags(file: Conll) -> None:
@@ -112,6 +109,13 @@ def require_two_tag_columns(file: Conll) -> None:
         raise InputError(
             f"{file.path} does not end in two columns of tags, the truth and then the prediction. "
             "Give a prediction file too, or the columns' numbers with --truth and --pred."
+        )
+
+
+def require_two_columns(file: Conll, truth: int, pred: int) -> None:
+    if file.rows and abs(truth - pred) in (0, len(file.rows[0])):
+        raise InputError(
+            f"The truth and the prediction are the same column of {file.path}. Check --truth and --pred."
         )
 
 

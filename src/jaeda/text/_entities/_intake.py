@@ -69,6 +69,10 @@ def intake(inputs: Inputs) -> list[Sentences]:
     for name, given, file in (("truth", truth_column, truth_file), ("pred", pred_column, pred_file)):
         if given is not None and not file:
             raise InputError(f"{name}_column is for CoNLL files, not for lists of tags.")
+    if truth_file and together:
+        if pred_column is not None and truth_column is None:
+            raise InputError(f"With one file and --pred, say which column of {truth} is the truth: --truth.")
+        _conll.require_two_columns(truth_file, truth_index, pred_index)
     if truth_file and truth_column is None:
         (_conll.require_two_tag_columns if together else _conll.require_one_tag_column)(truth_file)
     if truth_file and pred_file:

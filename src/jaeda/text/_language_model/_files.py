@@ -1,10 +1,12 @@
 """Target ids, logits and log-probabilities from .npy and JSON Lines files."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jaeda.core.arrays import not_text
 from jaeda.core.errors import InputError, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array, Coded
@@ -98,5 +100,18 @@ def _byte_counts(sides: Sequence[Side]) -> list[Any] | None:
         if key := usual_key(side, _BYTE_KEYS):
             return side.column(key)
         if usual_key(side, ["text"]):
-            return [len(text.encode()) if isinstance(text, str) else None for text in side.column("text")]
+            return _text_lengths(side)
     return None
+
+
+def _text_lengths(side: Side) -> list[int]:
+    texts = side.column("text")
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise not_text(text, side.name, side.place(index))
+    if not all(unicodedata.is_normalized("NFC", text) for text in texts):
+        warn(
+            f"Some texts of {side.name} are not in Unicode's composed form (NFC). "
+            "Their bytes count as written, so bits_per_byte differs from that of composed text."
+        )
+    return [len(text.encode()) for text in texts]

@@ -11,9 +11,9 @@ from itertools import pairwise
 import numpy as np
 
 from jaeda.core.additive import Summed
-from jaeda.core.errors import warn
+from jaeda.core.errors import listing, warn
 from jaeda.core.progress import track
-from jaeda.core.rows import Rows
+from jaeda.core.rows import Array, Rows
 from jaeda.text._qa._intake import Questions
 from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
@@ -49,6 +49,8 @@ class Overlap(Summed):
                 answers, texts.hypotheses[index], always_v2 or (none and self.script == "auto")
             )
         scores[batch.missing] = 0
+        if texts.highest_code > 0x7F:
+            self._warn_of_other_forms(texts, np.flatnonzero(scores[:, 0] == 0))
         columns = {
             "scores": scores,
             "unanswerable": unanswerable,
@@ -84,12 +86,22 @@ class Overlap(Summed):
                 f"The answers are {script}, but are compared by the words between spaces. "
                 "lang=ko compares characters, as KorQuAD does."
             )
-        if _is_composed(texts.references) != _is_composed(texts.hypotheses):
+
+    def _warn_of_other_forms(self, texts: Segments, wrong: Array) -> None:
+        """The scripts take decomposed or full-width letters for other letters."""
+
+        def folded(text: str) -> list[str]:
+            return self._words(unicodedata.normalize("NFKC", text))
+
+        spoiled = []
+        for index in wrong.tolist():
+            prediction = texts.hypotheses[index]
+            answers = texts.references[texts.offsets[index] : texts.offsets[index + 1]]
+            plain = unicodedata.is_normalized("NFKC", " ".join([prediction, *answers]))
+            if not plain and (given := folded(prediction)) and given in map(folded, answers):
+                spoiled.append(prediction)
+        if spoiled:
             warn(
-                "Only one of the truth and the prediction is in Unicode's composed form (NFC). As in the "
-                "official scripts, composed and decomposed letters differ; normalise both first."
+                "Some predictions differ from an answer only in their Unicode form, and count as wrong, "
+                f"as in the official scripts: {listing(spoiled, 3)}. To accept them, normalise to NFKC."
             )
-
-
-def _is_composed(texts: Sequence[str]) -> bool:
-    return all(unicodedata.is_normalized("NFC", text) for text in texts)
