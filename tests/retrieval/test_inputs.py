@@ -164,6 +164,7 @@ def test_a_fault_in_a_run_is_named_with_its_line(line, pattern, write, blocks):
         (RUN_TEXT, QRELS_TEXT, "qrels has ranks and scores, so it looks like a run"),
         (QRELS_TEXT, QRELS_TEXT, "run has four columns, so it looks like judgements"),
         (QRELS_TEXT, "# nothing\n", "run is empty"),
+        (QRELS_TEXT, "qid,docno,score\n", "run is empty: it has a header"),
         ("", RUN_TEXT, "qrels is empty"),
         (QRELS_TEXT, RUN_TEXT.encode("utf-16"), "UTF-16"),
         (QRELS_TEXT, "q1\td1\t1\n", "line 1: .* 3 columns.* needs a header"),

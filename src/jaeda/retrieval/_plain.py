@@ -123,7 +123,8 @@ def _from_entries(entries: Sequence[Any], empty: Lists, is_ranking: bool, intern
             )
         values = list(chain.from_iterable(entry.values() for entry in entries if entry))
     elif ids and isinstance(ids[0], tuple | list):
-        if (odd := next((i for i, pair in enumerate(ids) if np.shape(pair) != (2,)), None)) is not None:
+        odds = (i for i, pair in enumerate(ids) if not isinstance(pair, tuple | list) or len(pair) != 2)
+        if (odd := next(odds, None)) is not None:
             raise InputError(f"In {name}, {quoted(ids[odd])} at {place(odd)} is not an id and a number.")
         ids, values = [pair[0] for pair in ids], [pair[1] for pair in ids]
     lists = replace(lists, items=_items(ids, name, place, interned))

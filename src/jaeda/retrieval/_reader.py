@@ -22,6 +22,7 @@ _GRADES = ("relevance", "grade", "rel", "relevancy", "label", "judgement", "judg
 _SCORES = ("score", "prediction", "pred", "similarity")
 _RANKS = ("rank", "position")
 _TABLE_SUFFIXES = (".csv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".xls")
+_FEW_KEYS = 200
 _MOST_COLUMNS = 5000
 _COLUMN_FLAGS = {"id_column": "--id", "grade": "--grade", "score_columns": "--score", "rank_column": "--rank"}
 
@@ -108,6 +109,8 @@ class Reader:
                 "give it first."
             )
         lists = self._from_table(table, score or rank, self._inputs.columns if is_own else ())
+        if isinstance(source, Path) and not len(lists):
+            raise InputError(f"{source} is empty: it has a header, but no results.")
         return replace(lists, are_ranks=not score)
 
     def interactions(self, source: Any, name: str, values: Sequence[str]) -> Lists:
@@ -168,9 +171,9 @@ class Reader:
             return True
         # One such key is enough, lest a misnamed column make each column pass for a list.
         telling = {name for name in self._field.owner_names + self._field.item_names if name.endswith("id")}
-        return len(keys) < _MOST_COLUMNS and (
-            self._is_header(keys) or any(folded(str(key)) in telling for key in keys)
-        )
+        if len(keys) > _FEW_KEYS:
+            return any(name in keys for name in telling)
+        return self._is_header(keys) or any(folded(str(key)) in telling for key in keys)
 
     def _named(self, table: TableReader, keyword: str, required: bool = False) -> str | None:
         if keyword not in self._keywords:

@@ -43,11 +43,9 @@ def read_catalogue(source: Any, reader: Reader, keywords: Mapping[str, Any]) -> 
         items = reader.items_of(table.read({column: "id"}), column)
         chosen = keywords.get("features")
         chosen = chosen.split(",") if isinstance(chosen, str) else chosen
-        if (
-            columns := [table.column(n) for n in chosen]
-            if chosen
-            else [n for n in table.names if n and n != column]
-        ):
+        # A saved pandas index comes back with no name, or as "Unnamed: 0".
+        others = [n for n in table.names if n and n != column and not n.startswith("Unnamed: ")]
+        if columns := [table.column(n) for n in chosen] if chosen else others:
             features = partial(_of_table, table, columns, bool(chosen))
     elif getattr(source, "ndim", 1) == 2 and source.shape[1] > 1:
         items, features = Items(np.arange(source.shape[0])), partial(as_numbers, source, name)

@@ -79,9 +79,8 @@ def _unseen(batch: ListBatch, k: int | None) -> PerUser:
     better="higher",
     formula=(
         "the mean over a list's top k of −log₂(users who had the item ÷ users in the history), in bits; an "
-        "item that nobody had counts as had by one (self-information: Zhou et al., 2010; Vargas and "
-        "Castells, 2011). With variant=unseen: the share of the top k that is not in this user's own "
-        "history"
+        "item that nobody had counts as had by one (self-information: Zhou et al., 2010). With "
+        "variant=unseen: the share of the top k that is not in this user's own history"
     ),
     use="To see whether lists go beyond the popular. Read it beside accuracy: random lists score high.",
     reference="RecTools (MeanInvUserFreq)",
@@ -107,8 +106,7 @@ def _familiar(batch: ListBatch, k: int | None, min_rating: float | None) -> PerU
     better=None,
     formula=(
         "the share of a list's top k that is in the user's history, with a rating of at least min_rating "
-        "if that is given. Items that users already like were found to build their trust (Swearingen and "
-        "Sinha, 2001)"
+        "if that is given"
     ),
     use=(
         "As an offline proxy for trust, and no more: trust itself can only be measured by asking users or "
@@ -189,10 +187,10 @@ def _above_popularity(batch: ListBatch, k: int | None, min_grade: float) -> PerU
     better="higher",
     formula=(
         "the share of a list's top k that is relevant and not in the top k of a primitive recommender: the "
-        "baseline's list for that user, or else the items that most users had (after Murakami, Mori and "
-        "Orihara, 2008, and Ge, Delgado-Battenfeld and Jannach, 2010, who divide by the unexpected items "
-        "alone). With variant=rectools: the mean over the top k of relevant × max(popularity rank − rank, "
-        "0) ÷ catalogue size"
+        "baseline's list for that user, or else the items that most users had (after Ge, "
+        "Delgado-Battenfeld and Jannach, 2010; some divide by the unexpected items alone). With "
+        "variant=rectools: the mean over the top k of relevant × max(popularity rank − rank, 0) ÷ "
+        "catalogue size"
     ),
     use="To see how many hits an obvious recommender would not have had.",
     reference="Ge, Delgado-Battenfeld and Jannach (2010); RecTools (Serendipity) for its variant",

@@ -78,10 +78,10 @@ def user_coverage(*, k: Depth = None) -> Measure:
     formula=(
         "Σ (2j − n − 1) × p(j) ÷ n, where p(j) is the share of the recommendations that go to the j-th least "
         "shown of the catalogue's n items. With corrected=true the divisor is n − 1, so that a single item "
-        "scores 1 (Shani and Gunawardana, 2011). Some papers report 1 − Gini, or leave out items never shown"
+        "scores 1. Some papers report 1 − Gini, or leave out items never shown"
     ),
     use="To see whether a few items get most of the exposure.",
-    reference="Gini (1912)",
+    reference="Shani and Gunawardana, Evaluating Recommendation Systems (2011), for corrected=true",
     undefined="when nothing is recommended",
     no_interval=_BIASED,
 )

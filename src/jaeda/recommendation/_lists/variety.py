@@ -54,10 +54,10 @@ def _diversity(batch: ListBatch, k: int | None, distance: str) -> PerUser:
     bounds=(0, math.inf),
     better="higher",
     formula=(
-        "the mean distance between the pairs of items in a list's top k, or 0 for a single item (Smyth and "
-        "McClave, 2001; Ziegler et al., 2005, sum similarities instead). cosine: 1 − the cosine of the "
-        "features, and 1 if either is all zeros. jaccard: 1 − features that both have ÷ features that "
-        "either has, where any value but 0 is had. hamming: the number of features that differ"
+        "the mean distance between the pairs of items in a list's top k, or 0 for a single item (some "
+        "report the similarity instead). cosine: 1 − the cosine of the features, and 1 if either is all "
+        "zeros. jaccard: 1 − features that both have ÷ features that either has, where any value but 0 is "
+        "had. hamming: the number of features that differ"
     ),
     use="To see whether a list offers a choice, or more of the same.",
     reference="RecTools (IntraListDiversity); SciPy (cosine, jaccard)",
