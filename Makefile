@@ -5,6 +5,8 @@ PIP := $(BIN)/python -m pip install --quiet
 # The pins are those of Python 3.11. Set PINS= to take the newest versions instead.
 PINS ?= -c constraints.txt
 KERNELS := $(wildcard kernels/*/*pp)
+# Else every process would compile the editable sources again, and start-up could not be measured.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(PATH)
 export JAEDA_RECTOOLS_PYTHON ?= $(abspath .venv-rectools)/bin/python
 

@@ -52,7 +52,11 @@ def tag_source(word: str) -> Columns | SideFile:
     if re.search(r"[./\\]", word):
         file, _, column = word.rpartition(":")
         if os.path.isfile(word) or os.path.isfile(file):
-            return SideFile(Path(word)) if os.path.isfile(word) else SideFile(Path(file), column)
+            return (
+                SideFile(Path(word).absolute())
+                if os.path.isfile(word)
+                else SideFile(Path(file).absolute(), column)
+            )
     return Columns(tuple(word.split(",")))
 
 

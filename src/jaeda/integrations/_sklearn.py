@@ -44,9 +44,11 @@ class _Scorer:
     def __call__(self, estimator: Any, features: Any, truth: Any, sample_weight: Any = None) -> float:
         metric = find_task(self._task).configured(self._spec)
         pred, data = _prediction(estimator, features, metric)
-        value = evaluate(self._task, truth, pred, [self._spec], sample_weight=sample_weight, **data)[
-            self._spec
-        ].value
+        spec, classes = self._spec, data.get("classes", ())
+        if len(classes) == 2 and metric.options.get("pos_label") == 1 and 1 not in classes:
+            # Where only scores count, scikit-learn takes the later class as the positive one.
+            spec = metric.definition.configured({**metric.options, "pos_label": classes[1]}).full_spec
+        value = evaluate(self._task, truth, pred, [spec], sample_weight=sample_weight, **data)[spec].value
         if np.ndim(value):
             raise InputError(
                 f"A scorer gives one number, but {self.__name__} gives one for each class or output."

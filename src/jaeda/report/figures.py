@@ -44,9 +44,6 @@ def style() -> Iterator[None]:
         "font.size": 9,
         "text.parse_math": False,
         "text.usetex": False,
-        "axes.titlesize": 10,
-        "axes.titleweight": "bold",
-        "axes.titlelocation": "left",
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
@@ -80,7 +77,7 @@ def figure_of(detail: Detail | Forest, titled: bool = True) -> Figure | None:
     figure = axes.get_figure(root=True)
     assert isinstance(figure, Figure)
     if titled:
-        figure.suptitle(_label(detail.title, 64), fontweight="bold")
+        figure.suptitle(_label(detail.title, 64))
     return figure
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from jaeda.core.errors import InputError, quoted, warn
@@ -48,6 +49,8 @@ def collect_shards(
     executor: a `concurrent.futures.Executor` or a Dask client. Without one, shards are read here in turn.
     keywords: as for `evaluate`. `ids`, `by` and `cluster` name a column, or are Dask Series.
     """
+    if executor is not None:
+        keywords = _anchored(keywords)
     each = {
         name: value for name, value in keywords.items() if name in ("ids", "by", "cluster") or is_lazy(value)
     }
@@ -60,6 +63,8 @@ def collect_shards(
             f"shards must be a list of (truth, prediction) pairs, not a {type(shards).__name__}."
         )
     pieces = [piece for shard in shards for piece in _partitions({**each, **_arguments(shard)})]
+    if executor is not None:
+        pieces = [_anchored(piece) for piece in pieces]
     if not pieces:
         raise InputError("There are no shards to evaluate.")
     total = empty._emptied().merge(
@@ -68,6 +73,17 @@ def collect_shards(
     for message in total._warnings:
         warn(message)
     return total
+
+
+def _anchored(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """With absolute paths, since a worker may have another working folder."""
+
+    def anchored(value: Any) -> Any:
+        if isinstance(value, list) and value and isinstance(value[0], Path):
+            return [anchored(item) for item in value]
+        return value.absolute() if isinstance(value, Path) else value
+
+    return {name: anchored(value) for name, value in arguments.items()}
 
 
 def _arguments(shard: Any) -> dict[str, Any]:
