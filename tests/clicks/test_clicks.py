@@ -65,6 +65,17 @@ def test_group_auc_is_the_mean_of_scikit_learns_aucs(log, weighting):
     assert found == pytest.approx(np.average(aucs, weights=sizes), abs=1e-9)
 
 
+@given(logs(), st.sampled_from([2, 7, 1000]))
+def test_binned_auc_is_within_its_bound(log, bins):
+    sides, data, _, each = log
+    with pytest.warns(JaedaWarning, match="of the exact value") as said:
+        found = clicks.roc_auc(*sides, bins=bins, **data)
+    binned = np.minimum(np.floor(each.pred * bins), bins - 1)
+    assert found == pytest.approx(reference.roc_auc_score(each.click, binned, sample_weight=each.weight))
+    bound = float(str(said[0].message).split()[5])
+    assert abs(found - clicks.roc_auc(*sides, **data)) <= bound + 1e-9
+
+
 def test_ctr_from_counts_is_not_a_mean_of_rates():
     assert clicks.ctr([5], impressions=[100]) == 0.05
     assert clicks.ctr([5, 1], [0.04, 0.01], impressions=[100, 300]) == 0.015

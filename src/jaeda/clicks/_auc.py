@@ -1,11 +1,16 @@
 """How well the prediction ranks clicks above non-clicks: over all impressions, and within groups."""
 
 import math
+from decimal import ROUND_CEILING, Context, Decimal
 from typing import Annotated, Any, Literal
 
+import numpy as np
+
+from jaeda.classification._options import Bins
 from jaeda.clicks._groups import Grouped, Groups
 from jaeda.clicks._rows import Scores, ranking_of
 from jaeda.clicks._task import TASK
+from jaeda.core.errors import warn
 from jaeda.core.measure import Measure, Placements, Scorer, Weights
 from jaeda.core.options import Help
 from jaeda.core.rows import Rows
@@ -17,6 +22,15 @@ def _placements(rows: Rows) -> Placements | None:
     return None if "weight" in rows else ranking_of(rows).placements()
 
 
+def _error_bound(rows: Rows) -> float:
+    """Half the share of pairs that fall in one bin, rounded up to two figures."""
+    _, clicks, non_clicks = ranking_of(rows).steps()
+    if not (tied := (np.diff(clicks, prepend=0) * np.diff(non_clicks, prepend=0)).sum()):
+        return 0.0
+    share = Decimal(f"{tied / clicks[-1] / non_clicks[-1] / 2:.9g}")
+    return float(Context(prec=2, rounding=ROUND_CEILING).plus(share))
+
+
 @TASK.metric(
     bounds=(0, 1),
     better="higher",
@@ -25,9 +39,16 @@ def _placements(rows: Rows) -> Placements | None:
     reference="scikit-learn's roc_auc_score",
     undefined="when no impression or every impression is clicked",
 )
-def roc_auc(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
+def roc_auc(*, bins: Bins = None, impressions: Any = None, sample_weight: Any = None) -> Measure:
     """The area under the ROC curve, over all impressions."""
-    return Measure(Scores(), lambda rows: ranking_of(rows).auc, placements=_placements)
+
+    def prepare(rows: Rows) -> Scorer:
+        if bins:
+            warn(f"roc_auc with bins={bins} is within {_error_bound(rows):g} of the exact value.")
+        return ranking_of(rows).auc
+
+    facts = (lambda rows: {"error_bound": _error_bound(rows)}) if bins else None
+    return Measure(Scores(bins), prepare, placements=_placements, facts=facts)
 
 
 @TASK.metric(

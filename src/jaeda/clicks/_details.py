@@ -14,14 +14,14 @@ from jaeda.regression._details import binned_means
 
 def details(scored: Scored) -> Mapping[str, Detail]:
     found: dict[str, Detail] = {}
-    if predicted := [rows for _, rows in scored if "pred" in rows]:
-        found |= _curves(predicted[0])
+    if predicted := [(bool(metric.options.get("bins")), rows) for metric, rows in scored if "pred" in rows]:
+        found |= _curves(*min(predicted, key=lambda pair: pair[0]))
     if grouped := [rows for _, rows in scored if "group" in rows]:
         found["groups"] = _groups(grouped[0])
     return found
 
 
-def _curves(rows: Rows) -> dict[str, Detail]:
+def _curves(are_binned: bool, rows: Rows) -> dict[str, Detail]:
     found: dict[str, Detail] = {}
     (clicks, non_clicks), pred = masses(rows), rows["pred"].astype(np.float64)
     if clicks.any() and non_clicks.any():
@@ -29,7 +29,8 @@ def _curves(rows: Rows) -> dict[str, Detail]:
         found["roc_curve"] = Curves(
             "ROC curve", "False positive rate", "True positive rate", [curve], unit_square=True, diagonal=True
         )
-    if (shown := clicks + non_clicks).any() and pred.min() >= 0 and pred.max() <= 1:
+    shown = clicks + non_clicks
+    if shown.any() and not are_binned and pred.min() >= 0 and pred.max() <= 1:
         found["calibration"] = Curves(
             "Calibration",
             "Mean predicted probability in a bin",

@@ -10,7 +10,7 @@ import numpy as np
 from jaeda._kernels.resampling import weighted_totals
 from jaeda.clicks._rows import Clicks, Counted, are_plain_impressions, counts_like, masses
 from jaeda.clicks._task import TASK
-from jaeda.core.errors import InputError, quoted
+from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure, Scorer, Value, Weights
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
@@ -49,13 +49,7 @@ class _Tally(Counted):
 @dataclass(frozen=True)
 class _Losses(Counted):
     def extract(self, batch: Clicks) -> Rows:
-        if (index := batch.first_improbable()) is not None:
-            assert batch.pred is not None
-            raise InputError(
-                f"The log loss needs probabilities from 0 to 1, but the prediction has "
-                f"{quoted(batch.scores()[index])} at {batch.pred.place(index)}."
-            )
-        return batch.rows(pred=batch.scores())
+        return batch.rows(pred=batch.probabilities("The log loss"))
 
     def compact(self, rows: Rows) -> Rows:
         return counts_like(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaeda.classification._ranking import Ranking
-from jaeda.core.errors import InputError
+from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Batch
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Coded, Column, Rows
@@ -36,6 +36,15 @@ class Clicks(Batch):
             )
         scores: Array = self.pred.values
         return scores
+
+    def probabilities(self, needed_by: str) -> Array:
+        if (index := self.first_improbable()) is not None:
+            assert self.pred is not None
+            raise InputError(
+                f"{needed_by} needs probabilities from 0 to 1, but the prediction has "
+                f"{quoted(self.scores()[index])} at {self.pred.place(index)}."
+            )
+        return self.scores()
 
     def first_improbable(self) -> int | None:
         """The first prediction outside 0 to 1."""
@@ -74,8 +83,13 @@ def counts_like(rows: Rows, columns: dict[str, Array]) -> Rows:
 class Scores(Counted):
     """Compact rows are the distinct scores in order, with their counts."""
 
+    bins: int | None = None
+
     def extract(self, batch: Clicks) -> Rows:
-        return batch.rows(pred=batch.scores())
+        if self.bins is None:
+            return batch.rows(pred=batch.scores())
+        bins = np.floor(np.multiply(batch.probabilities("bins"), self.bins, dtype=np.float64))
+        return batch.rows(pred=np.minimum(bins, self.bins - 1) / self.bins)
 
     def compact(self, rows: Rows) -> Rows:
         scores = rows["pred"]
@@ -89,8 +103,10 @@ class Scores(Counted):
             scores = scores[order]
             starts = np.flatnonzero(np.append(True, scores[1:] != scores[:-1]))
             distinct, counts = scores[starts], [np.add.reduceat(mass[order], starts) for mass in masses(rows)]
-        if "weight" not in rows:
-            counts = [count.astype(np.min_scalar_type(int(count.max()))) for count in counts]
+        is_long = self.bins is None and "weight" not in rows  # Nearly a row an impression, with tiny counts.
+        counts = [
+            count.astype(np.min_scalar_type(int(count.max())) if is_long else np.float64) for count in counts
+        ]
         return counts_like(rows, {"pred": distinct, "clicks": counts[0], "non_clicks": counts[1]})
 
     def pooled(self, rows: Rows) -> Rows | None:

@@ -1,6 +1,6 @@
 """Pairs the rows of the truth with those of the prediction, by id or by position."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -117,24 +117,22 @@ def _key(piece: Piece, side: Side) -> "pl.Series":
 def _whole(choice: Choice, bare: Mapping[str, Bare]) -> Iterator[tuple[list[Piece], dict[str, Values]]]:
     pieces = [_read(side) for side in choice.sides]
     values = {role: source.whole() for role, source in bare.items()}
-    sizes = {source.name: len(source.array) for source in bare.values()}
+    sizes = [(source.name, len(source.array)) for source in bare.values()]
     if pieces:
-        _require_one_length({choice.sides[0].table.name: len(pieces[0]), **sizes})
+        _require_one_length([(choice.sides[0].table.name, len(pieces[0])), *sizes])
     if len(pieces) == 2 and "id" in choice.sides[0].roles:
         truth_ids, pred_ids = alike(*map(_key, pieces, choice.sides))
         if not truth_ids.equals(pred_ids):
             if choice.has_ids:
-                pieces[1] = _without_repeats(pieces[1], choice.sides[1], {})[0]
+                pieces[1] = _without_repeats(pieces[1], choice.sides[1], [])[0]
                 truth_ids, pred_ids = alike(*map(_key, pieces, choice.sides))
             pieces[1] = pieces[1].take(_matches(truth_ids, pred_ids, pieces, choice))
     elif len(pieces) == 2:
-        _require_one_length(
-            {f"{side.table.name}" + " " * at: len(pieces[at]) for at, side in enumerate(choice.sides)}
-        )
+        _require_one_length([(side.table.name, len(pieces[at])) for at, side in enumerate(choice.sides)])
     if choice.has_ids:
-        others = [column.to_numpy() for piece in pieces[1:] for column in piece.frame]
-        arrays = dict(enumerate([*others, *(source.array for source in bare.values())]))
-        pieces[0], kept = _without_repeats(pieces[0], choice.sides[0], arrays)
+        predicted = [column for piece in pieces[1:] for column in piece.frame]
+        beside = [*predicted, *(source.array for source in bare.values())]
+        pieces[0], kept = _without_repeats(pieces[0], choice.sides[0], beside)
         if kept is not None:
             pieces[1:] = [piece.take(kept) for piece in pieces[1:]]
             values = {role: _taken(bare[role].array, values[role].place, kept) for role in values}
@@ -146,14 +144,14 @@ def _taken(array: Array, place: Place, rows: Array) -> Values:
     return Values(array[rows], lambda index: place(int(rows[index])))
 
 
-def _require_one_length(sizes: Mapping[str, int]) -> None:
-    (first, size), *others = sizes.items()
+def _require_one_length(sizes: Sequence[tuple[str, int]]) -> None:
+    (first, size), *others = sizes
     for name, other in others:
         if other != size:
-            raise InputError(f"The lengths differ: {first} has {size} rows and {name.rstrip()} has {other}.")
+            raise InputError(f"The lengths differ: {first} has {size} rows and {name} has {other}.")
 
 
-def _without_repeats(piece: Piece, side: Side, beside: Mapping[int, Array]) -> tuple[Piece, "Array | None"]:
+def _without_repeats(piece: Piece, side: Side, beside: Sequence[Any]) -> tuple[Piece, "Array | None"]:
     """Drops the rows that repeat an earlier one. An id that comes again with other data is an error."""
     import polars as pl
 
@@ -164,7 +162,7 @@ def _without_repeats(piece: Piece, side: Side, beside: Mapping[int, Array]) -> t
     firsts = pl.DataFrame({"id": ids}).with_row_index().select(pl.col("index").min().over("id")).to_series()
     later = np.flatnonzero(~is_first)
     earlier = firsts.to_numpy()[later]
-    for column in [*piece.frame, *beside.values()]:
+    for column in [*piece.frame, *beside]:
         differs = np.asarray(column[later] != column[earlier]).reshape(len(later), -1).any(axis=1)
         if differs.any():
             at = int(differs.argmax())
@@ -218,10 +216,10 @@ def _streamed(choice: Choice, bare: Mapping[str, Bare]) -> Iterator[tuple[list[P
     if len(choice.sides) == 2 and "id" in choice.sides[0].roles and not _in_one_order(choice):
         yield from _whole(choice, bare)
         return
-    sizes = {source.name: len(source.array) for source in bare.values()}
+    sizes = [(source.name, len(source.array)) for source in bare.values()]
     if sizes:
         _require_one_length(sizes)
-    size, done = next(iter(sizes.values()), None), 0
+    size, done = sizes[0][1] if sizes else None, 0
     if not choice.sides and size is not None:
         step = max(_PIECE_CELLS // sum(max(source.array[:1].size, 1) for source in bare.values()), 1)
         for start in range(0, size, step):
@@ -234,7 +232,7 @@ def _streamed(choice: Choice, bare: Mapping[str, Bare]) -> Iterator[tuple[list[P
         start, done = done, done + len(pieces[0])
         if size is None or done <= size:
             yield pieces, {role: source.slice(start, done) for role, source in bare.items()}
-    _require_one_length({choice.sides[0].table.name: done, **sizes})
+    _require_one_length([(choice.sides[0].table.name, done), *sizes])
 
 
 def _in_one_order(choice: Choice) -> bool:
@@ -266,4 +264,4 @@ def _in_step(streams: list[Iterator[Piece]], choice: Choice) -> Iterable[list[Pi
     sizes = [
         done + len(piece or ()) + sum(map(len, stream)) for piece, stream in zip(held, streams, strict=True)
     ]
-    _require_one_length({side.table.name + " " * at: sizes[at] for at, side in enumerate(choice.sides)})
+    _require_one_length([(side.table.name, sizes[at]) for at, side in enumerate(choice.sides)])

@@ -11,7 +11,14 @@ _IMPRESSIONS = _random.integers(0, 30, SIZE)
 _CLICKS = _random.binomial(_IMPRESSIONS, _RATES)
 _USERS = _random.integers(6, size=SIZE)
 _WEIGHTS = _random.integers(0, 5, SIZE) / 2
-_BOUNDED = ["ctr", "log_loss", "normalized_entropy", "normalized_entropy(base_rate=0.3)", "roc_auc"]
+_BOUNDED = [
+    "ctr",
+    "log_loss",
+    "normalized_entropy",
+    "normalized_entropy(base_rate=0.3)",
+    "roc_auc(bins=4)",
+    "roc_auc",
+]
 _SPECS = [*_BOUNDED, "group_auc", "group_auc(weighting=clicks)"]
 
 
