@@ -34,7 +34,7 @@ def read_yolo(
             f"{lines.place(index)}: expected 'class cx cy w h{' score' * scored}' or a polygon, not "
             f"{quoted(' '.join(lines.words[index]))}."
             + f" {hint} truth and prediction swapped?"
-            * (counts[index] == (3 if scored else 5))
+            * bool(counts[index] == (3 if scored else 5))
         )
     numbers = lines.numbers_of([words[:1] for words in lines.words])
     if (odd := (numbers < 0) | (numbers % 1 != 0)).any():

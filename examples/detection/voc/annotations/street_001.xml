@@ -1,0 +1,29 @@
+<annotation>
+  <filename>street_001.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>버스</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>224</xmin><ymin>120</ymin><xmax>386</xmax><ymax>205</ymax></bndbox>
+  </object>
+  <object>
+    <name>사람</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>264</xmin><ymin>183</ymin><xmax>311</xmax><ymax>300</ymax></bndbox>
+  </object>
+  <object>
+    <name>신호등</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>390</xmin><ymin>447</ymin><xmax>403</xmax><ymax>475</ymax></bndbox>
+  </object>
+  <object>
+    <name>사람</name>
+    <difficult>1</difficult>
+    <bndbox><xmin>368</xmin><ymin>17</ymin><xmax>407</xmax><ymax>115</ymax></bndbox>
+  </object>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>555</xmin><ymin>289</ymin><xmax>590</xmax><ymax>310</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,14 @@
+<annotation>
+  <filename>street_002.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>사람</name>
+    <difficult>1</difficult>
+    <bndbox><xmin>122</xmin><ymin>150</ymin><xmax>152</xmax><ymax>224</ymax></bndbox>
+  </object>
+  <object>
+    <name>버스</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>130</xmin><ymin>351</ymin><xmax>284</xmax><ymax>432</ymax></bndbox>
+  </object>
+</annotation>

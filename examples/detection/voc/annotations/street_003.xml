@@ -1,0 +1,19 @@
+<annotation>
+  <filename>street_003.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>443</xmin><ymin>145</ymin><xmax>574</xmax><ymax>222</ymax></bndbox>
+  </object>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>222</xmin><ymin>142</ymin><xmax>290</xmax><ymax>182</ymax></bndbox>
+  </object>
+  <object>
+    <name>사람</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>219</xmin><ymin>317</ymin><xmax>281</xmax><ymax>473</ymax></bndbox>
+  </object>
+</annotation>

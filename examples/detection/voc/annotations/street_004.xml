@@ -1,0 +1,19 @@
+<annotation>
+  <filename>street_004.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>사람</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>58</xmin><ymin>367</ymin><xmax>98</xmax><ymax>467</ymax></bndbox>
+  </object>
+  <object>
+    <name>자전거</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>483</xmin><ymin>266</ymin><xmax>570</xmax><ymax>345</ymax></bndbox>
+  </object>
+  <object>
+    <name>사람</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>526</xmin><ymin>246</ymin><xmax>609</xmax><ymax>454</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,19 @@
+<annotation>
+  <filename>street_005.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>신호등</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>356</xmin><ymin>168</ymin><xmax>371</xmax><ymax>200</ymax></bndbox>
+  </object>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>16</xmin><ymin>306</ymin><xmax>238</xmax><ymax>437</ymax></bndbox>
+  </object>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>173</xmin><ymin>314</ymin><xmax>278</xmax><ymax>375</ymax></bndbox>
+  </object>
+</annotation>

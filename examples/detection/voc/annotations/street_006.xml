@@ -1,0 +1,9 @@
+<annotation>
+  <filename>street_006.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>사람</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>410</xmin><ymin>188</ymin><xmax>426</xmax><ymax>228</ymax></bndbox>
+  </object>
+</annotation>

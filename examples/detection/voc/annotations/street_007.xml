@@ -1,0 +1,24 @@
+<annotation>
+  <filename>street_007.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>자전거</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>83</xmin><ymin>372</ymin><xmax>172</xmax><ymax>453</ymax></bndbox>
+  </object>
+  <object>
+    <name>사람</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>482</xmin><ymin>50</ymin><xmax>527</xmax><ymax>163</ymax></bndbox>
+  </object>
+  <object>
+    <name>버스</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>259</xmin><ymin>286</ymin><xmax>487</xmax><ymax>406</ymax></bndbox>
+  </object>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>135</xmin><ymin>90</ymin><xmax>181</xmax><ymax>117</ymax></bndbox>
+  </object>
+</annotation>

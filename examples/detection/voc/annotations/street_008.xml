@@ -1,0 +1,19 @@
+<annotation>
+  <filename>street_008.jpg</filename>
+  <size><width>640</width><height>480</height><depth>3</depth></size>
+  <object>
+    <name>사람</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>564</xmin><ymin>161</ymin><xmax>611</xmax><ymax>279</ymax></bndbox>
+  </object>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>477</xmin><ymin>309</ymin><xmax>585</xmax><ymax>373</ymax></bndbox>
+  </object>
+  <object>
+    <name>자동차</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>479</xmin><ymin>175</ymin><xmax>573</xmax><ymax>231</ymax></bndbox>
+  </object>
+</annotation>
