@@ -8,7 +8,7 @@ namespace {
 
 using Entry = Ranking::Entry;
 
-constexpr uint32_t kOneHit = 0, kOneIgnored = 1;  // The patterns of a stop without ties.
+constexpr uint32_t kOneIgnored = 0;  // The first pattern.
 
 uint64_t key_of(double score) {
   score += 0.0;  // Makes -0 tie with 0.
@@ -67,34 +67,36 @@ void sort_entries(Entry* entries, Entry* spare, size_t size) {
 double whole_area(const double* found, const double* tried, size_t points, double objects) {
   double best = 0, area = 0;
   for (size_t i = points; i-- > 0;) {
-    best = std::max(best, found[i] / std::max(tried[i], DBL_MIN));
+    best = std::max(best, found[i] / (std::max(tried[i], found[i]) + DBL_MIN));
     area += best * (found[i] - (i ? found[i - 1] : 0));
   }
   return area / objects;
 }
 
-// Writes the highest precision at or beyond each of the recalls, and returns their mean.
-double sampled_area(double* found, double* tried, size_t points, double objects,
-                    const std::vector<double>& recalls, double* samples) {
-  vectorised([=] {
-    for (size_t i = 0; i < points; ++i) {
-      const double hits = found[i], all = tried[i] + DBL_MIN;
-      tried[i] = hits / all;
-      found[i] = hits / objects;
-    }
-  });
-  const int64_t last = static_cast<int64_t>(recalls.size()) - 1;
-  const double* const grid = recalls.data();
-  std::fill_n(samples, recalls.size(), 0.0);
-  double best = 0;
-  for (size_t i = points; i-- > 0;) {
-    const int64_t near = std::min(static_cast<int64_t>(found[i] * double(last) + 0.5), last);
-    best = best > tried[i] ? best : tried[i];
-    samples[near - (grid[near] > found[i])] = best;
+// Turns `tried` into precision, and finds the last recall that each point reaches. Recall k is
+// k × (1 ÷ steps) as in the reference tools, whose rounding puts 70 × 0.01 above a recall of 0.7.
+JAEDA_INLINE void place_points(const double* found, double* tried, int32_t* reached, size_t points,
+                               double objects, int steps) {
+  constexpr double kAll = 1 - 1e-13;  // Sums of fractional weights depend on their order.
+  const double step = 1.0 / steps;
+  for (size_t i = 0; i < points; ++i) {
+    const double hits = found[i], recall = hits / objects;
+    tried[i] = hits / (std::max(tried[i], hits) + DBL_MIN);
+    const double near = std::min(static_cast<int32_t>(recall * steps + 0.5), steps);
+    reached[i] = static_cast<int32_t>(near + ((near * step > recall) & (kAll > recall) ? -1.0 : 0.0));
   }
+}
+
+// Writes the highest precision at or beyond each of the recalls, and returns their mean.
+double sampled_area(const double* found, double* tried, int32_t* reached, size_t points, double objects,
+                    int steps, double* samples) {
+  vectorised([=] { place_points(found, tried, reached, points, objects, steps); });
+  std::fill_n(samples, steps + 1, 0.0);
+  double best = 0;
+  for (size_t i = points; i-- > 0;) samples[reached[i]] = best = best > tried[i] ? best : tried[i];
   double sum = best = 0;
-  for (int64_t i = last; i >= 0; --i) sum += samples[i] = best = best > samples[i] ? best : samples[i];
-  return sum / double(recalls.size());
+  for (int i = steps; i >= 0; --i) sum += samples[i] = best = best > samples[i] ? best : samples[i];
+  return sum / (steps + 1);
 }
 
 template <class T>
@@ -149,15 +151,13 @@ void Ranking::sort(size_t first_class, size_t stop_class) {
 Curves::Curves(const Ranking& ranking, size_t range, size_t thresholds, size_t first_class, size_t stop_class)
     : images(ranking.images),
       thresholds(thresholds),
-      hit_numbers_{1},
-      patterns_{{1, 0, 0, 1}, {0, 1, 0, 0}},
-      events_(thresholds),
-      event_starts_(thresholds, {0}),
+      patterns_{{0, 1, 0, 0}},
+      tracks_(thresholds),
       class_starts_{{0, 0}} {
   for (size_t label = first_class; label < stop_class; ++label) {
     add_class(ranking, range, label);
     class_starts_.push_back({detection_images_.size(), stops_.size()});
-    for (size_t i = 0; i < thresholds; ++i) event_starts_[i].push_back(events_[i].size());
+    for (Track& track : tracks_) track.class_starts.emplace_back(track.hits.size(), track.breaks.size());
   }
 }
 
@@ -197,10 +197,9 @@ void Curves::add_class(const Ranking& ranking, size_t range, size_t label) {
       const uint32_t hit = hits(*entry), skipped = ignored(*entry);
       if (skipped != all) {
         kept[size++] = entry->image;
-        for (uint32_t left = hit | skipped; left; left &= left - 1) {
-          const int threshold = lowest_bit(left);
-          events_[threshold].push_back({index, hit >> threshold & 1 ? kOneHit : kOneIgnored});
-        }
+        for (uint32_t left = hit; left; left &= left - 1) tracks_[lowest_bit(left)].hits.push_back(index);
+        for (uint32_t left = skipped; left; left &= left - 1)
+          tracks_[lowest_bit(left)].add_break(index, kOneIgnored);
         if (hit | skipped) stops_.push_back({entry->image, before});
       }
     } else {
@@ -213,7 +212,7 @@ void Curves::add_class(const Ranking& ranking, size_t range, size_t label) {
           if (hits(*member) >> threshold & 1) hit_numbers_.push_back(pattern.counted);
         }
         pattern.stop_hit = static_cast<uint32_t>(hit_numbers_.size());
-        events_[threshold].push_back({index, static_cast<uint32_t>(patterns_.size())});
+        tracks_[threshold].add_break(index, patterns_.size());
         patterns_.push_back(pattern);
       }
     }
@@ -223,66 +222,66 @@ void Curves::add_class(const Ranking& ranking, size_t range, size_t label) {
 }
 
 struct Curves::Scratch {
-  struct Weighed {
-    double weight, before;
-  };
-  std::vector<Weighed> stops;
+  std::vector<double> own, through;  // Each stop's weight, and that of the detections up to its first.
   std::vector<double> found, tried;  // The weight of the hits, and of all that count, up to each point.
+  std::vector<int32_t> reached;
 };
 
-// Gives each stop its own weight, and that of the detections before it.
 void Curves::weigh_stops(size_t label, const double* weights, Scratch& scratch) const {
   const Starts from = class_starts_[label], to = class_starts_[label + 1];
-  auto* out = at_least(scratch.stops, to.stop - from.stop);
+  double *own = at_least(scratch.own, to.stop - from.stop),
+         *through = at_least(scratch.through, to.stop - from.stop);
   const Stop *stop = stops_.data() + from.stop, *const end = stops_.data() + to.stop;
   if (!weights) {
-    for (; stop < end; ++stop) *out++ = {1, double(stop->before)};
+    for (; stop < end; ++stop) *own++ = 1, *through++ = stop->before + 1.0;
     return;
   }
   constexpr size_t kBlock = 1024;
-  double sums[kBlock + 1], sum = 0;
+  double sums[kBlock], sum = 0;
   const size_t size = to.detection - from.detection;
   for (size_t start = 0; stop < end; start += kBlock) {
     const uint32_t* const image = detection_images_.data() + from.detection + start;
     const size_t count = std::min(kBlock, size - start);
     size_t i = 0;
-    for (; i + 4 <= count; i += 4) {  // Four at a time, so that no addition waits for the one before.
-      const double one = weights[image[i]], two = one + weights[image[i + 1]], third = weights[image[i + 2]];
-      sums[i] = sum, sums[i + 1] = sum + one, sums[i + 2] = sum + two, sums[i + 3] = sum + two + third;
-      sum += two + (third + weights[image[i + 3]]);
+    for (; i + 4 <= count; i += 4) {  // Four at a time, so that few additions wait for the one before.
+      const double first = weights[image[i]], third = weights[image[i + 2]];
+      sums[i] = sum + first;
+      sums[i + 1] = sum += first + weights[image[i + 1]];
+      sums[i + 2] = sum + third;
+      sums[i + 3] = sum += third + weights[image[i + 3]];
     }
-    for (; i < count; ++i) sums[i] = sum, sum += weights[image[i]];
+    for (; i < count; ++i) sums[i] = sum += weights[image[i]];
     for (; stop < end && stop->before < start + count; ++stop)
-      *out++ = {weights[stop->image], sums[stop->before - start]};
+      *own++ = weights[stop->image], *through++ = sums[stop->before - start];
   }
 }
 
 // Writes a point for each hit, and returns how many there are.
 size_t Curves::trace(size_t label, size_t threshold, Scratch& scratch) const {
-  const Event* event = events_[threshold].data() + event_starts_[threshold][label];
-  const Event* const end = events_[threshold].data() + event_starts_[threshold][label + 1];
-  const auto* const stops = scratch.stops.data();
-  double *found = at_least(scratch.found, end - event), *tried = at_least(scratch.tried, end - event);
+  const Track& track = tracks_[threshold];
+  const auto from = track.class_starts[label], to = track.class_starts[label + 1];
+  const uint32_t* const stops = track.hits.data();
+  const double *const own = scratch.own.data(), *const through = scratch.through.data();
+  size_t next = from.first, points = 0;
+  double *found = at_least(scratch.found, to.first - next), *tried = at_least(scratch.tried, to.first - next);
   double hits = 0, skipped = 0;
-  size_t points = 0;
-  while (true) {
-    for (; event < end && event->pattern == kOneHit; ++event) {
-      const auto [weight, before] = stops[event->stop];
-      found[points] = hits += weight;
-      tried[points++] = std::max(before - skipped + weight, hits);
+  for (size_t at = from.second;; ++at) {
+    for (const size_t stop = at < to.second ? track.breaks[at].hits_before : to.first; next < stop; ++next) {
+      found[points] = hits += own[stops[next]];
+      tried[points++] = through[stops[next]] - skipped;
     }
-    if (event == end) return points;
-    const auto [weight, before] = stops[event->stop];
-    const Pattern pattern = patterns_[event++->pattern];
+    if (at == to.second) return points;
+    const double weight = own[track.breaks[at].stop], before = through[track.breaks[at].stop] - weight;
+    const Pattern pattern = patterns_[track.breaks[at].pattern];
     const size_t count = pattern.stop_hit - pattern.first_hit;
     if (count) {
-      const size_t most = points + (end - event) + count * (static_cast<size_t>(weight) + 1);
+      const size_t most = points + (to.first - next) + count * (static_cast<size_t>(weight) + 1);
       found = at_least(scratch.found, most), tried = at_least(scratch.tried, most);
       for (double done = 0; done < weight; ++done) {
         const double share = std::min(weight - done, 1.0), start = before - skipped + done * pattern.counted;
         for (size_t i = pattern.first_hit; i < pattern.stop_hit; ++i) {
           found[points] = hits += share;
-          tried[points++] = std::max(start + share * hit_numbers_[i], hits);
+          tried[points++] = start + share * hit_numbers_[i];
         }
       }
     }
@@ -293,22 +292,24 @@ size_t Curves::trace(size_t label, size_t threshold, Scratch& scratch) const {
 void Curves::measure(const Query& query, double* areas, double* samples) const {
   static thread_local Scratch kept;  // Fresh pages would cost more than the sums do.
   Scratch& scratch = kept;
-  std::vector<double> unwanted(query.recalls.size());
+  const size_t recalls = query.steps + 1;
+  std::vector<double> unwanted(recalls);
   for (size_t label = 0; label < classes(); ++label) {
     const double objects = query.objects[label];
     if (objects > 0) weigh_stops(label, query.weights, scratch);
     for (const size_t threshold : query.thresholds) {
       double* const sampled = samples ? samples : unwanted.data();
-      if (samples) samples += query.recalls.size();
+      if (samples) samples += recalls;
       if (!(objects > 0)) {
-        std::fill_n(sampled, query.recalls.size(), *areas++ = NAN);
+        std::fill_n(sampled, recalls, *areas++ = NAN);
         continue;
       }
       const size_t points = trace(label, threshold, scratch);
       double *const found = scratch.found.data(), *const tried = scratch.tried.data();
       if (points && found[points - 1] > 2 * objects) throw std::invalid_argument("more hits than objects");
-      *areas++ = query.recalls.empty() ? whole_area(found, tried, points, objects)
-                                       : sampled_area(found, tried, points, objects, query.recalls, sampled);
+      *areas++ = !query.steps ? whole_area(found, tried, points, objects)
+                              : sampled_area(found, tried, at_least(scratch.reached, points), points, objects,
+                                             query.steps, sampled);
     }
   }
 }

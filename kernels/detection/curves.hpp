@@ -49,7 +49,7 @@ class Curves {
   struct Query {
     const double *weights, *objects;  // Weights may be null. `objects` is each class's weighted count.
     std::vector<size_t> thresholds;
-    std::vector<double> recalls;  // Evenly spaced from 0 to 1. If empty, the whole area is taken.
+    int steps;  // Between the recalls, from 0 to 1, that are sampled. With none, the whole area is taken.
   };
 
   // Writes classes × thresholds areas, and if `samples` is not null the precision at each recall for each.
@@ -67,8 +67,19 @@ class Curves {
   struct Pattern {
     uint32_t counted, ignored, first_hit, stop_hit;
   };
-  struct Event {
-    uint32_t stop, pattern;
+  // A stop that is not just one hit, after so many that are.
+  struct Break {
+    uint32_t hits_before, stop, pattern;
+  };
+  // One threshold's stops. Misses are left out.
+  struct Track {
+    std::vector<uint32_t> hits;
+    std::vector<Break> breaks;
+    std::vector<std::pair<size_t, size_t>> class_starts{{0, 0}};  // In the hits, and in the breaks.
+
+    void add_break(uint32_t stop, size_t pattern) {
+      breaks.push_back({static_cast<uint32_t>(hits.size()), stop, static_cast<uint32_t>(pattern)});
+    }
   };
   struct Starts {
     size_t detection, stop;
@@ -82,8 +93,7 @@ class Curves {
   std::vector<uint32_t> detection_images_, hit_numbers_;
   std::vector<Stop> stops_;
   std::vector<Pattern> patterns_;
-  std::vector<std::vector<Event>> events_;         // For each threshold.
-  std::vector<std::vector<size_t>> event_starts_;  // For each threshold, of each class.
+  std::vector<Track> tracks_;
   std::vector<Starts> class_starts_;
 };
 

@@ -40,7 +40,7 @@ struct Cursor {
   }
 
   JAEDA_INLINE bool take(char wanted) {
-    if (peek() != wanted) return false;
+    if ((at == end || *at != wanted) && peek() != wanted) return false;
     ++at;
     return true;
   }
@@ -64,10 +64,16 @@ struct Cursor {
   }
 
   JAEDA_INLINE double number(const char* message) {
-    peek();
+    if (at < end) at += *at == ' ';
     double value = 0;
-    const char* const stop = parse_number(at, end, value);
-    if (!stop || std::isinf(value)) refuse(message);
+    const char* stop = decimal::parse_short(at, end, value);
+    if (!stop) {
+      peek();
+      double any = 0;
+      stop = decimal::parse_any(at, end, any);
+      if (!stop || std::isinf(any)) refuse(message);
+      value = any;
+    }
     at = stop;
     return value;
   }

@@ -23,15 +23,15 @@ int64_t read_count(Cursor& json, const char* message) {
   return static_cast<int64_t>(count);
 }
 
-// One character of a JSON string, less 48. The closing quote stops any escape, so this stays inside the text.
-uint64_t next_digit(const char*& at) {
-  int c = static_cast<uint8_t>(*at++);
-  if (c == '\\' && *at == '\\') {
-    ++at;
-  } else if (c == '\\') {
-    const bool ascii = at[0] == 'u' && at[1] == '0' && at[2] == '0' && at[3] != '"' && at[4] != '"';
-    if (!ascii || std::from_chars(at + 3, at + 5, c, 16).ptr != at + 5) c = 0;
-    if (ascii) at += 5;
+// An escaped character, less 48. The closing quote stops any escape, so this stays inside the text.
+uint64_t escaped_digit(const char*& at) {
+  int c = 0;
+  if (at[0] == '\\' && at[1] == '\\') {
+    c = '\\';
+    at += 2;
+  } else if (at[0] == '\\' && at[1] == 'u' && at[2] == '0' && at[3] == '0' && at[4] != '"' && at[5] != '"') {
+    if (std::from_chars(at + 4, at + 6, c, 16).ptr != at + 6) c = 0;
+    at += 6;
   }
   if (c < 48 || c >= 48 + 64) refuse("the RLE's counts are not in COCO's compressed form");
   return static_cast<uint64_t>(c - 48);
@@ -49,7 +49,12 @@ JAEDA_INLINE bool add_difference(const char*& at, uint64_t& length) {
   const char* next = at;
   for (int shift = 0;; shift += 5) {
     if (shift > 30) refuse("the RLE has a run longer than any image");
-    const uint64_t digit = next_digit(next);
+    uint64_t digit = static_cast<uint8_t>(*next) - uint64_t{48};
+    if (digit < 64 && *next != '\\') {
+      ++next;
+    } else {
+      digit = escaped_digit(next);
+    }
     length += (digit < 32 ? (digit ^ 16) - 16 : digit & 31) << shift;
     if (digit < 32) break;
   }
@@ -60,22 +65,38 @@ JAEDA_INLINE bool add_difference(const char*& at, uint64_t& length) {
 // From the fourth on, a length is stored as its difference from the last but one. Returns their sum.
 template <bool WithEdges>
 uint64_t read_compressed(std::string_view counts, Mask& mask) {
+  using decimal::kEachByte;
   if (WithEdges) mask.edges.resize(counts.size());
   uint32_t* edge = mask.edges.data();
-  const char* at = counts.data();
+  const char *at = counts.data(), *const end = at + counts.size();
   uint64_t gap = 0, run = 0, position = 0, area = 0, every_bit = 0;
-  for (uint64_t keeps_gap = 0; add_difference(at, gap); keeps_gap = ~uint64_t{0}) {
-    position += gap;
-    every_bit |= gap;
-    gap &= keeps_gap;
-    if (!add_difference(at, run)) break;
-    if (WithEdges) {
-      *edge++ = static_cast<uint32_t>(position);
-      *edge++ = static_cast<uint32_t>(position + run);
-    }
-    position += run;
+  const auto add_run = [&] {
+    position += gap + run;
     area += run;
-    every_bit |= run;
+    every_bit |= gap | run;
+    if (!WithEdges) return;
+    *edge++ = static_cast<uint32_t>(position - run);
+    *edge++ = static_cast<uint32_t>(position);
+  };
+  for (bool first = true; add_difference(at, gap); first = false) {
+    if (!add_difference(at, run)) {
+      position += gap;
+      every_bit |= gap;
+      break;
+    }
+    add_run();
+    if (first) gap = 0;
+    // Along a smooth outline, each difference is one character.
+    for (; end - at >= 8; at += 8) {
+      const uint64_t digits = eight_bytes(at) - kEachByte * 48;
+      if (digits & kEachByte * 0xe0) break;
+      const uint64_t differences = digits | (digits & kEachByte * 16) * 14;
+      for (int shift = 0; shift < 64; shift += 16) {
+        gap += static_cast<int8_t>(differences >> shift);
+        run += static_cast<int8_t>(differences >> (shift + 8));
+        add_run();
+      }
+    }
   }
   if (every_bit > kMostPixels) refuse("the RLE has a run that is negative or longer than any image");
   mask.edges.resize(edge - mask.edges.data());

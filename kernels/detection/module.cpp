@@ -212,11 +212,11 @@ void require_classes(const Ranking& ranking, size_t first, size_t stop) {
 }
 
 nb::tuple measure(const Curves& curves, std::optional<In<double>> weights, In<double> objects,
-                  std::vector<size_t> thresholds, In<double> recalls, bool sampled) {
-  const size_t classes = curves.classes(), count = thresholds.size(), points = sampled ? recalls.size() : 0;
+                  std::vector<size_t> thresholds, int steps, bool sampled) {
+  const size_t classes = curves.classes(), count = thresholds.size(), points = sampled ? steps + 1 : 0;
   require((!weights || weights->size() == curves.images) && objects.size() == classes,
           "one weight for each image, and one count for each class");
-  require(recalls.size() == 0 || recalls(0) == 0, "recalls start at 0");
+  require(steps >= sampled && steps <= 10000, "up to 10,000 steps");
   for (const size_t threshold : thresholds) require(threshold < curves.thresholds, "no such threshold");
   std::vector<double> areas(classes * count), samples(areas.size() * points);
   unlocked([&] {
@@ -224,8 +224,8 @@ nb::tuple measure(const Curves& curves, std::optional<In<double>> weights, In<do
     require(
         !weight || std::all_of(weight, weight + curves.images, [](double w) { return w >= 0 && w < 1e15; }),
         "weights must be finite, and not negative");
-    curves.measure({weight, objects.data(), thresholds, {recalls.data(), recalls.data() + recalls.size()}},
-                   areas.data(), points ? samples.data() : nullptr);
+    curves.measure({weight, objects.data(), thresholds, steps}, areas.data(),
+                   points ? samples.data() : nullptr);
   });
   return nb::make_tuple(to_numpy(std::move(areas), {classes, count}),
                         to_numpy(std::move(samples), {classes, count, points}));
@@ -287,5 +287,5 @@ NB_MODULE(detection, module) {
              unlocked([&] { new (curves) Curves(ranking, range, thresholds, first, stop); });
            })
       .def("measure", &measure, nb::arg("weights").none(), nb::arg("objects"), nb::arg("thresholds"),
-           nb::arg("recalls"), nb::arg("sampled"));
+           nb::arg("steps"), nb::arg("sampled"));
 }

@@ -108,6 +108,10 @@ class Scanner {
 
   // Reads records until one starts at or after `stop`. Returns true if the array ended first.
   bool read(Cursor& json, size_t stop) {
+    return vectorised([&] { return read_records(json, stop); });  // For its bit instructions.
+  }
+
+  JAEDA_INLINE bool read_records(Cursor& json, size_t stop) {
     const size_t likely = scored_ ? (stop - std::min(stop, json.offset())) / 64 : 0;
     out_.images.reserve(likely);
     out_.labels.reserve(likely);

@@ -126,6 +126,21 @@ inline bool by_arithmetic(uint64_t digits, int64_t exponent, double& value) {
   return false;
 }
 
+// Most numbers are like 258.15, and fit in one word. Gives nullptr for any other.
+JAEDA_INLINE const char* parse_short(const char* at, const char* end, double& value) {
+  if (end - at < 8) return nullptr;
+  const uint64_t values = values_at(at), stops = non_digits(values), later = stops & (stops - 1);
+  if (!later) return nullptr;
+  const size_t point = static_cast<unsigned>(lowest_bit(stops)) / 8;
+  const size_t size = static_cast<unsigned>(lowest_bit(later)) / 8;
+  if (at[point] != '.' || size == 1 || (at[size] | 0x20) == 'e') return nullptr;
+  const uint64_t through_point = stops ^ (stops - 1);
+  const uint64_t closed = (values << 8 & through_point) | (values & ~through_point);
+  const auto digits = static_cast<int64_t>(joined(closed << (64 - 8 * size)));
+  value = static_cast<double>(digits) / kExactTens[size - point - 1];
+  return at + size;
+}
+
 inline const char* parse_any(const char* at, const char* end, double& value) {
   const bool negative = at < end && *at == '-';
   if (at < end && (*at == '-' || *at == '+')) ++at;
@@ -162,22 +177,8 @@ inline const char* parse_any(const char* at, const char* end, double& value) {
 // count), and an exponent. Returns its end, or nullptr if there is none. Never reads at or past `end`.
 // Too large a number gives infinity; "nan" and "inf" are not numbers.
 JAEDA_INLINE const char* parse_number(const char* at, const char* end, double& value) {
-  using namespace decimal;
-  if (end - at > 8) {  // Most numbers are like 258.15, and fit in one word.
-    const uint64_t values = values_at(at), stops = non_digits(values), later = stops & (stops - 1);
-    const int point = lowest_bit(stops | uint64_t{1} << 63) / 8;
-    if (later && point > 0 && at[point] == '.') {
-      const int size = lowest_bit(later) / 8;
-      if ((at[size] | 0x20) != 'e') {
-        const uint64_t whole = (uint64_t{1} << 8 * point) - 1;
-        const uint64_t closed = (values & whole) << 8 | (values & ~whole << 8);
-        const auto digits = static_cast<int64_t>(joined(closed << (64 - 8 * size)));
-        value = static_cast<double>(digits) / kExactTens[size - point - 1];
-        return at + size;
-      }
-    }
-  }
-  return parse_any(at, end, value);
+  const char* const stop = decimal::parse_short(at, end, value);
+  return stop ? stop : decimal::parse_any(at, end, value);
 }
 
 // Reads a sign and 1 to 18 digits. Returns their end, or nullptr if there are none or more.

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import warnings
 
 import numpy as np
 from pycocotools import mask as coco_masks
@@ -39,6 +40,11 @@ def compressed(polygons):
     return {"size": rle["size"], "counts": rle["counts"].decode()}
 
 
+def _pixels(polygons):
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return coco_masks.decode(compressed(polygons))
+
+
 def plain_runs(pixels):
     edges = np.flatnonzero(np.diff(pixels.ravel("F"), prepend=0))
     return {"size": list(pixels.shape), "counts": np.diff([0, *edges, pixels.size]).tolist()}
@@ -58,8 +64,7 @@ def coco_scene(seed, images=8, masks=False, boxes=True):
             annotations.append(annotation | {"area": area, "iscrowd": crowd})
             if masks:
                 shape = outline(box) + outline(_box(rng)) * int(rng.random() < 0.2)
-                pixels = coco_masks.decode(coco_masks.merge(coco_masks.frPyObjects(shape, HEIGHT, WIDTH)))
-                annotations[-1]["segmentation"] = plain_runs(pixels) if crowd else shape
+                annotations[-1]["segmentation"] = plain_runs(_pixels(shape)) if crowd else shape
             guesses += [(_near(rng, box), label) for _ in range(rng.integers(0, 4)) if label != 7]
         for box, label in guesses:
             result = {"image_id": image, "category_id": label, "score": int(rng.integers(1, 8)) / 8}

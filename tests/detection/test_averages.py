@@ -21,7 +21,6 @@ from tests.detection.scenes import (
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*is NaN:jaeda.JaedaWarning"),
-    pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools"),
 ]
 seeds = st.integers(0, 2**32 - 1)
 BOX = [0, 0, 10, 10]

@@ -9,7 +9,6 @@ from jaeda.vision._detection import _coco
 from tests.commands import run, run_json, values
 from tests.detection.scenes import TWELVE, coco_scene, entries, pycocotools_run, twelve
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 TRUTH, RESULTS = coco_scene(4, images=12, masks=True)
 WANTED = pytest.approx(twelve(TRUTH, RESULTS), abs=1e-12)
 FIRST = TRUTH["images"][0]["id"]
@@ -97,7 +96,8 @@ def test_null_and_absent_fields():
         each | {"iscrowd": bool(each["iscrowd"]) or None} for each in truth["annotations"]
     ]
     by_box, _ = changed(lambda record: record | {"area": record["bbox"][2] * record["bbox"][3]})
-    assert scores(truth | {"categories": None}, results) == pytest.approx(twelve(by_box, RESULTS))
+    with pytest.warns(jaeda.JaedaWarning, match="has classes that the truth does not: 9"):
+        assert scores(truth | {"categories": None}, results) == pytest.approx(twelve(by_box, RESULTS))
 
 
 def test_other_forms_of_the_same_data(saved):

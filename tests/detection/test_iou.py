@@ -9,7 +9,6 @@ import jaeda
 from jaeda.vision import box_iou, mask_iou
 from tests.detection.scenes import plain_runs
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 boxes = arrays(float, (5, 4), elements=st.integers(0, 40).map(lambda quarters: quarters / 4))
 crowds = arrays(np.uint8, 5, elements=st.integers(0, 1))
 SQUARE = np.ones((4, 4), bool)

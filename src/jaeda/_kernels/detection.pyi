@@ -126,7 +126,7 @@ class Curves:
         weights: _Floats | None,
         objects: _Floats,
         thresholds: Sequence[int],
-        recalls: _Floats,
+        steps: int,
         sampled: bool,
     ) -> tuple[_Floats, _Floats]:
-        """AP as classes × thresholds, and if `sampled` the precision at each recall. No recalls means all."""
+        """AP as classes × thresholds, and if `sampled` the precision at each recall. 0 steps takes all."""

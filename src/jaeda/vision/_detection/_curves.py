@@ -16,13 +16,9 @@ from jaeda.vision._detection._matching import SIZES, Size, cuts
 Protocol: TypeAlias = Literal["coco", "voc07", "voc12"]
 PerClass: TypeAlias = Callable[[Weights], Array]
 
-# Each grid has its reference's rounding, which decides whether a recall of 0.7 reaches the point 0.7.
-# The last point allows for fractional weights, whose sums depend on their order.
-RECALLS: dict[Protocol, Array] = {
-    "coco": np.minimum(np.linspace(0, 1, 101), 1 - 1e-13),
-    "voc07": np.minimum(np.arange(0, 1.1, 0.1), 1 - 1e-13),
-    "voc12": np.empty(0),
-}
+STEPS: dict[Protocol, int] = {"coco": 100, "voc07": 10, "voc12": 0}
+"""How many steps lie between the recalls at which precision is read; 0 for every recall."""
+
 _DETECTIONS_A_JOB = 65_536
 
 
@@ -124,23 +120,23 @@ class Reading:
     def precisions(self, rows: Rows) -> PerClass:
         """Each class's AP, averaged over the thresholds."""
         curves, count, bits = self._curves(rows), count_objects(rows, self.size), self._bits(rows)
-        recalls = RECALLS[self.protocol]
+        steps = STEPS[self.protocol]
 
         def per_class(weights: Weights) -> Array:
             objects = count(weights)
             areas = np.empty((len(objects), len(bits)))
             for classes, part in curves:
-                areas[classes] = part.measure(weights, objects[classes], bits, recalls, False)[0]
+                areas[classes] = part.measure(weights, objects[classes], bits, steps, False)[0]
             return areas.sum(axis=1) / len(bits)  # type: ignore[no-any-return]
 
         return per_class
 
-    def sampled(self, rows: Rows, recalls: Array) -> Array:
+    def sampled(self, rows: Rows, steps: int) -> Array:
         """The interpolated precision at each recall, as classes × thresholds × recalls."""
         objects, bits = count_objects(rows, self.size)(None), self._bits(rows)
-        samples = np.empty((len(objects), len(bits), len(recalls)))
+        samples = np.empty((len(objects), len(bits), steps + 1))
         for classes, part in self._curves(rows):
-            samples[classes] = part.measure(None, objects[classes], bits, recalls, True)[1]
+            samples[classes] = part.measure(None, objects[classes], bits, steps, True)[1]
         return samples
 
     def recalls(self, rows: Rows) -> PerClass:

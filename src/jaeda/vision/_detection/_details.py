@@ -9,7 +9,7 @@ import numpy as np
 from jaeda.core.details import Curve, Curves, Detail, Table
 from jaeda.core.rows import Array, Rows
 from jaeda.core.task import Scored
-from jaeda.vision._detection._curves import RECALLS, MeanOfClasses, Reading, count_objects, labels_of
+from jaeda.vision._detection._curves import STEPS, MeanOfClasses, Reading, count_objects, labels_of
 
 
 def details(scored: Scored) -> Mapping[str, Detail]:
@@ -46,8 +46,8 @@ def details(scored: Scored) -> Mapping[str, Detail]:
 
 def _curves(reading: Reading, rows: Rows, codes: list[int]) -> Curves:
     threshold = 0.5 if 0.5 in reading.thresholds else reading.thresholds[0]
-    samples: Array = replace(reading, thresholds=(threshold,)).sampled(rows, RECALLS["coco"])[codes, 0]
-    names, recalls = labels_of(rows).names, np.linspace(0, 1, 101)
+    samples: Array = replace(reading, thresholds=(threshold,)).sampled(rows, STEPS["coco"])[codes, 0]
+    names, recalls = labels_of(rows).names, np.linspace(0, 1, STEPS["coco"] + 1)
     curves = [Curve(str(names[code]), recalls, each) for code, each in zip(codes, samples, strict=True)]
     return Curves(
         f"Precision and recall at IoU {threshold:g}",
