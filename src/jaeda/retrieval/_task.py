@@ -5,15 +5,8 @@ from pathlib import Path
 
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.task import Task
+from jaeda.retrieval import _pairing as pairing
 from jaeda.retrieval._details import ranking_details
-from jaeda.retrieval._pairing import (
-    matched,
-    ranked_fields,
-    require_overlap,
-    unit_columns,
-    units_of,
-    warn_of_gaps,
-)
 from jaeda.retrieval._ranking import RankedBatch
 from jaeda.retrieval._reader import Field, Reader
 from jaeda.retrieval._trec import NOUNS, streamed
@@ -43,19 +36,16 @@ def _intake(inputs: Inputs) -> Iterator[RankedBatch]:
     if not len(truth):
         return
     is_trec = isinstance(pred, Path) and truth.owners is not None and reader.format_of(pred) == "trec"
-    run, name, columns = (
-        streamed(pred, truth) if is_trec else None,
-        str(pred) if is_trec else "",
-        truth.columns,
-    )
-    if run is None:
+    if is_trec and (run := streamed(pred, truth)):
+        name, columns = str(pred), truth.columns
+    else:
         lists = reader.ranking(pred)
-        run, name = matched(truth, lists, units_of(lists, truth)), lists.name
-        columns = unit_columns(truth, lists, run.units, len(truth))
+        run, name = pairing.matched(truth, lists, pairing.units_of(lists, truth)), lists.name
+        columns = pairing.unit_columns(truth, lists, run.units, len(truth))
     reader.finish()
-    require_overlap(truth, name, run.owners, run.units)
-    fields = ranked_fields(truth, run)
-    warn_of_gaps(truth, run, fields, inputs.metrics)
+    pairing.require_overlap(truth, name, run.owners, run.units)
+    fields = pairing.ranked_fields(truth, run)
+    pairing.warn_of_gaps(truth, run, fields, inputs.metrics)
     yield RankedBatch(**fields, columns=columns)
 
 

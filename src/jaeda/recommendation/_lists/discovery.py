@@ -22,7 +22,7 @@ from jaeda.retrieval._ranking import share
 
 __all__ = ["familiarity", "novelty", "serendipity"]
 
-_VARIANT = Help("Which definition to use; `jaeda explain` describes them.")
+_VARIANT = Help("Which of the definitions in the formula to use.")
 _NO_LISTS = "when no user has a list"
 
 
