@@ -11,6 +11,7 @@ CLASSES = "classes"
 """The fact that names the columns of a matrix."""
 
 NAME_THEM = "Name the columns with classes=[...] (--classes a,b,c)."
+_PADDING = -100
 
 
 class Finder:
@@ -88,6 +89,11 @@ def column_classes(true_labels: Sequence[Label], width: int, labels: Sequence[La
         named = {str(label) for label in labels} if text else set(labels)
         if named.issuperset(true_labels) and all(isinstance(label, str) == text for label in named):
             return sorted(named)
+    if _PADDING in true_labels:
+        raise InputError(
+            f"The truth has {_PADDING}, which usually marks padding: leave those examples out. If it is a "
+            "class, name the score columns with classes=[...] (--classes a,b,c)."
+        )
     if len(true_labels) == width:
         return sorted(true_labels)
     if width == 2 and isinstance(true_labels[0], bool):
@@ -110,7 +116,9 @@ def require_sorted(labels: Sequence[Label] | None, width: int) -> None:
         raise InputError(f"labels must be in sorted order, as unnamed score columns are. {NAME_THEM}")
 
 
-def warn_of_lookalikes(classes: Sequence[Label]) -> None:
+def warn_of_odd_labels(classes: Sequence[Label]) -> None:
+    if classes[0] == _PADDING:
+        warn(f"The label {_PADDING} counts as a class. If it marks padding, leave those examples out.")
     first: dict[str, str] = {}
     for label in classes:
         if not isinstance(label, str):

@@ -11,7 +11,7 @@ from jaeda.classification._classes import (
     positive_among,
     require_two_classes,
     scored_class,
-    warn_of_lookalikes,
+    warn_of_odd_labels,
 )
 from jaeda.classification._codes import combinations, masses, pooled_masses, square_of, weighted
 from jaeda.core.errors import InputError, warn
@@ -132,7 +132,7 @@ class Pairs:
         self._truth = np.array([index.get(name, -1) for name in truth.names]).take(truth.codes)
         self._pred = np.array([index.get(name, -1) for name in pred_names]).take(pred_codes)
         self._right = self._truth == self._pred
-        warn_of_lookalikes(self.classes)
+        warn_of_odd_labels(self.classes)
         if len(self.classes) > 3 and not self._right.any() and not np.isin(self._pred, self._truth).any():
             warn("No predicted label occurs in the truth. Do both name their classes in the same way?")
 
