@@ -52,8 +52,8 @@ template <class T>
 const uint8_t* as_bytes(const void* data, size_t start, size_t size, int32_t last, uint8_t* bytes) {
   const T* const labels = static_cast<const T*>(data) + start;
   if (std::is_same_v<T, uint8_t> && last == 255) return reinterpret_cast<const uint8_t*>(labels);
-  const bool fit =
-      vectorised([=] { return last == 255 ? narrowed(labels, size, bytes) : narrowed(labels, size, last, bytes); });
+  const bool fit = vectorised(
+      [=] { return last == 255 ? narrowed(labels, size, bytes) : narrowed(labels, size, last, bytes); });
   return fit ? bytes : nullptr;
 }
 

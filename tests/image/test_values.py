@@ -158,7 +158,7 @@ def test_a_data_set_scores_the_mean_of_its_images(shape):
         for metric in (psnr, ssim, rmse):
             each = [metric(*one) for one in pairs]
             assert result[metric.__name__].value == exactly(np.mean(each))
-            assert result._rows.per_unit(metric.__name__) == exactly(each)
+            assert list(result.per_unit(metric.__name__).values()) == exactly(each)
 
 
 def test_many_channels_need_their_axis():

@@ -74,7 +74,8 @@ def test_a_suffix_picks_the_labels_among_other_files(tmp_path):
         ("names.txt", "배경\n도로\ntraffic light\n"),
         ("names.txt", "\ufeff배경 \r\n도로\r\ntraffic light\r\n\r\n"),
         ("names.txt", "2: traffic light\n\n0: 배경\n1: 도로"),
-        ("names.csv", "0,배경\n1,도로\n2,traffic light\n"),
+        ("names.csv", "Idx;Ratio;Name\n2;0,5;traffic light\n0;0,3;배경\n1;0,2;도로\n"),
+        ("names.csv", "name\n배경\n도로\ntraffic light\n"),
         ("names.json", '["배경", "도로", "traffic light"]'),
         ("config.json", '{"id2label": {"0": "배경", "1": "도로", "2": "traffic light"}, "depth": 3}'),
     ],
@@ -93,6 +94,8 @@ def test_files_of_class_names(tmp_path, name, text):
         ("names.txt", "0 a\n0 b\n", "line 2"),
         ("names.txt", "", "names no class"),
         ("names.json", '{"road": 1}', "a text for each label"),
+        ("names.csv", "0,a\n1,b\n", "Its first row is data"),
+        ("names.csv", "id,name\n0,a\n0,b\n", "line 3"),
         ("names.json", "3", "must be a sequence"),
     ],
 )

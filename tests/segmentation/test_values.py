@@ -66,7 +66,7 @@ def test_each_image_scores_as_it_would_alone(seed, average, absent):
     options = {"ignore_index": 255, "num_classes": 6, "absent": absent}
     alone = [miou([t], [p], average=average, **options) for t, p in zip(truth, pred, strict=True)]
     result = jaeda.evaluate("segmentation", truth, pred, ["miou"], average=average, **options)
-    assert result._rows.per_unit("miou") == pytest.approx(alone, nan_ok=True)
+    assert list(result.per_unit("miou").values()) == pytest.approx(alone, nan_ok=True)
     if average == "macro":
         assert miou(truth, pred, average="images", **options) == pytest.approx(np.nanmean(alone))
 

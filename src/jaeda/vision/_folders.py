@@ -19,9 +19,10 @@ def images_in(folder: Path, ending: str) -> list[Path]:
     if not images:
         found = f"only {listing(file.name for file in files)}" if files else "nothing"
         raise InputError(f"{folder} holds {found}. Images end in {', '.join(sorted(SUFFIXES))}.")
-    if others := [file.name for file in files if file.suffix.lower() not in SUFFIXES]:
+    wanted = [file for file in files if composed(file.stem).endswith(ending)]
+    if others := [file.name for file in wanted if file.suffix.lower() not in SUFFIXES]:
         warn(f"Left out of {folder}, as not images: {listing(others, 3)}.")
-    if not (chosen := [file for file in images if composed(file.stem).endswith(ending)]):
+    if not (chosen := [file for file in wanted if file.suffix.lower() in SUFFIXES]):
         names = listing((file.name for file in images), 3)
         raise InputError(f"No stem in {folder} ends in {quoted(ending)}. It holds {names}.")
     return chosen

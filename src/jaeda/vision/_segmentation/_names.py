@@ -15,11 +15,11 @@ _NUMBERED = re.compile(r"(-?[0-9]{1,10})[\s,:;]+(\S.*)")
 
 
 def read_class_names(given: Any) -> dict[str, str]:
-    """From a sequence, a mapping from label, a JSON file of either, or a file with a name on each line."""
+    """From a sequence, a mapping from label, a JSON file of either, a table, or a file of lines."""
     source = "class_names"
     if isinstance(given, os.PathLike):
         path = Path(given)
-        source, given = str(path), read_json(path) if suffix_of(path) == ".json" else _names_by_line(path)
+        source, given = str(path), _READERS.get(suffix_of(path), _names_by_line)(path)
     if isinstance(given, Mapping):
         given = given.get("id2label", given)  # A transformers configuration.
     named: dict[str, str] = {}
@@ -28,7 +28,8 @@ def read_class_names(given: Any) -> dict[str, str]:
             raise InputError(
                 f"{source} must give a text for each label, but has {quoted(label)}: {quoted(name)}."
             )
-        named[str(int(label))] = str(name)
+        if named.setdefault(str(int(label)), name.strip()) != name.strip():
+            raise InputError(f"{source} gives the label {int(label)} two names.")
     if not named:
         raise InputError(f"{source} names no class.")
     return named
@@ -59,3 +60,22 @@ def _names_by_line(path: Path) -> dict[str, str]:
             f"{path}, line {lines.index('') + 1} is empty. Remove it, or start each line with its label."
         )
     return {str(label): name for label, name in enumerate(lines)}
+
+
+def _names_in_table(path: Path) -> dict[Any, str]:
+    from jaeda.io.tables import open_table
+
+    table = open_table(path)
+    name = table.usual("name", "class_name", "class", "label")
+    if len(table.names) == 1:
+        return dict(enumerate(table.read({name: "text"})[name].to_list()))
+    label = table.usual("id", "idx", "index", "class_id", "label_id")
+    rows = table.read({label: "label", name: "text"})
+    named: dict[Any, str] = {}
+    for row, (key, text) in enumerate(zip(rows.labels(label).tolist(), rows[name], strict=True)):
+        if named.setdefault(key, text) != text:
+            raise InputError(f"The label {quoted(key)} gets a second name at {rows.place(row)}.")
+    return named
+
+
+_READERS = {".json": read_json, ".csv": _names_in_table, ".tsv": _names_in_table, ".parquet": _names_in_table}

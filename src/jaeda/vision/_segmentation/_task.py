@@ -14,7 +14,7 @@ TASK = Task(
     keywords=[
         Keyword(
             "class_names",
-            "The classes' names: one a line from class 0, or each after its label, or a JSON list or object.",
+            "The classes' names: one a line from class 0, a table of id and name, or a JSON list or object.",
             "path",
         ),
         *KEYWORDS,
