@@ -16,6 +16,12 @@
 #include <intrin.h>
 #endif
 
+#if defined(__GNUC__)
+#define JAEDA_RARE __attribute__((noinline))
+#else
+#define JAEDA_RARE __declspec(noinline)
+#endif
+
 namespace jaeda {
 
 // The position of the lowest set bit. `bits` is not 0.
@@ -274,6 +280,8 @@ class Words {
   void shorten(size_t index, size_t length) { ends_[index] = starts_[index] + static_cast<uint32_t>(length); }
 
  private:
+  friend class Vocabulary;
+
   template <class Code>
   static JAEDA_INLINE bool copied_ascii(const Code* codes, uint8_t* out) {
     Code wide[16];
@@ -286,14 +294,15 @@ class Words {
   }
 
   // Writes in rounds, past the end if need be, since a loop that stops exactly is mispredicted.
-  static JAEDA_INLINE size_t list_bits(uint64_t bits, size_t offset, uint32_t* out) {
+  // Volatile keeps the compiler from packing the positions into vectors, which costs more than it saves.
+  static JAEDA_INLINE size_t list_bits(uint64_t bits, size_t offset, volatile uint32_t* out) {
     const size_t count = count_bits(bits);
     const auto write = [&](size_t from, size_t to) {
       for (size_t i = from; i < to; ++i, bits &= bits - 1)
         out[i] = static_cast<uint32_t>(offset) + lowest_bit(bits | uint64_t{1} << 63);
     };
-    write(0, 15);
-    for (size_t done = 15; done < count; done += 4) write(done, done + 4);
+    write(0, 14);
+    for (size_t done = 14; done < count; done += 4) write(done, done + 4);
     return count;
   }
 
@@ -311,7 +320,6 @@ class Vocabulary {
     const size_t wanted = std::max(std::min<size_t>(most * 16, 4096), most * 3);
     size_t slots = 64;
     for (shift_ = 58; slots < wanted; --shift_) slots *= 2;
-    last_slot_ = slots - 1;
     std::memset(room(slots_, slots), 0, slots * sizeof(uint32_t));
     room(keys_, most + 2);
     most_ = most, size_ = 0;
@@ -328,10 +336,10 @@ class Vocabulary {
   // The same for integers, such as code points or pairs of numbers.
   uint32_t add(uint64_t value) {
     require(size_ <= most_, "the vocabulary is full");
-    return number<true>(Key{value, 0}, [](uint32_t) { return true; }, size_, shift_);
+    return table().number<true>(Key{value, 0}, stirred(value), kAlways, size_);
   }
   uint32_t find(uint64_t value) {
-    return number<false>(Key{value, 0}, [](uint32_t) { return true; }, size_, shift_);
+    return table().number<false>(Key{value, 0}, stirred(value), kAlways, size_);
   }
 
  private:
@@ -340,6 +348,35 @@ class Vocabulary {
     uint64_t head, tail;
   };
   static constexpr uint64_t kLong = 0xfefefefefefefefeULL, kMix = 0x9e3779b97f4a7c15ULL;
+  static constexpr auto kAlways = [](uint32_t) { return true; };
+
+  // A copy of the members, which a loop can keep in registers.
+  struct Table {
+    Key* keys;
+    uint32_t* slots;
+    size_t shift;
+
+    // An empty slot holds 0, and key 0 is the one sought. So the only branch is on a collision.
+    template <bool Adds, class Same>
+    JAEDA_INLINE uint32_t number(Key key, uint64_t hash, Same same, size_t& size) const {
+      keys[0] = key;
+      size_t slot = hash >> shift;
+      uint32_t found = slots[slot];
+      while (((keys[found].head ^ key.head) | (keys[found].tail ^ key.tail)) || !same(found))
+        found = slots[slot = (slot + 1) & UINT64_MAX >> shift];
+      if constexpr (Adds) {
+        const size_t fresh = found == 0;
+        keys[size + 1] = key;
+        size += fresh;
+        slots[slot] = found |= static_cast<uint32_t>(size & (0 - fresh));
+      }
+      return found;
+    }
+  };
+
+  Table table() { return {keys_.data(), slots_.data(), shift_}; }
+
+  static JAEDA_INLINE uint64_t stirred(uint64_t bits) { return bits *= kMix, (bits ^ bits >> 32) * kMix; }
 
   static JAEDA_INLINE uint64_t eight_bytes(const void* start) {
     uint64_t bytes;
@@ -351,52 +388,39 @@ class Vocabulary {
   JAEDA_INLINE void number(const Words& words, uint32_t* numbers) {
     alignas(32) static constexpr uint64_t kFill[4] = {0, 0, UINT64_MAX, UINT64_MAX};
     require(!Adds || size_ + words.size() <= most_, "the vocabulary is full");
+    const Table table = this->table();
+    const uint8_t* const bytes = words.bytes_.data();
+    const uint32_t *const starts = words.starts_.data(), *const ends = words.ends_.data();
     size_t size = size_;
-    const size_t shift = shift_;
     for (size_t index = 0, count = words.size(); index < count; ++index) {
-      const std::string_view word = words[index];
-      if (word.size() <= 16) {
-        const char* const fill = reinterpret_cast<const char*>(kFill) + 16 - word.size();
-        const Key key{eight_bytes(word.data()) | eight_bytes(fill),
-                      eight_bytes(word.data() + 8) | eight_bytes(fill + 8)};
-        numbers[index] = number<Adds>(key, [](uint32_t) { return true; }, size, shift);
+      const size_t length = ends[index] - starts[index];
+      if (length > 16) {
+        size_ = size, numbers[index] = number_long<Adds>(words[index]), size = size_;
         continue;
       }
-      uint64_t hash = eight_bytes(word.data() + word.size() - 8) * kMix + word.size();
-      for (size_t done = 0; done + 8 < word.size(); done += 8)
-        hash = (hash ^ hash >> 29 ^ eight_bytes(word.data() + done)) * kMix;
-      std::string_view* const spellings = room(spellings_, size + 2);
-      spellings[0] = spellings[size + 1] = word;
-      const auto same = [&](uint32_t found) { return spellings[found] == word; };
-      numbers[index] = number<Adds>(Key{hash, kLong}, same, size, shift);
+      const uint8_t* const word = bytes + starts[index];
+      const char* const fill = reinterpret_cast<const char*>(kFill) + 16 - length;
+      const Key key{eight_bytes(word) | eight_bytes(fill), eight_bytes(word + 8) | eight_bytes(fill + 8)};
+      numbers[index] = table.number<Adds>(key, (key.tail * kMix + key.head) * kMix, kAlways, size);
     }
     size_ = size;
   }
 
-  // An empty slot holds 0, and key 0 is the one sought. So the only branch is on a collision.
-  template <bool Adds, class Same>
-  JAEDA_INLINE uint32_t number(Key key, Same same, size_t& size, size_t shift) {
-    Key* const keys = keys_.data();
-    uint32_t* const slots = slots_.data();
-    keys[0] = key;
-    const uint64_t mixed = key.head * kMix + key.tail;
-    size_t slot = (mixed ^ mixed >> 32) * kMix >> shift;
-    uint32_t found = slots[slot];
-    while (((keys[found].head ^ key.head) | (keys[found].tail ^ key.tail)) || !same(found))
-      found = slots[slot = (slot + 1) & last_slot_];
-    if constexpr (Adds) {
-      const uint32_t fresh = found == 0;
-      keys[size + 1] = key;
-      slots[slot] = found |= static_cast<uint32_t>(size + 1) & (0 - fresh);
-      size += fresh;
-    }
-    return found;
+  template <bool Adds>
+  JAEDA_RARE uint32_t number_long(std::string_view word) {
+    uint64_t hash = eight_bytes(word.data() + word.size() - 8) * kMix + word.size();
+    for (size_t done = 0; done + 8 < word.size(); done += 8)
+      hash = (hash ^ hash >> 29 ^ eight_bytes(word.data() + done)) * kMix;
+    std::string_view* const spellings = room(spellings_, size_ + 2);
+    spellings[0] = spellings[size_ + 1] = word;
+    const auto same = [&](uint32_t found) { return spellings[found] == word; };
+    return table().number<Adds>(Key{hash, kLong}, stirred(hash), same, size_);
   }
 
   std::vector<uint32_t> slots_;
   std::vector<Key> keys_;
   std::vector<std::string_view> spellings_;
-  size_t size_ = 0, most_ = 0, last_slot_ = 0, shift_ = 0;
+  size_t size_ = 0, most_ = 0, shift_ = 0;
 };
 
 }  // namespace jaeda

@@ -43,12 +43,14 @@ inline bool cut_13a(Words& words) {
     const bool in_word = between(byte | 32, 'a', 'z') | between(byte, '0', '9') | (byte == '\'');
     return between(byte, '!', '~') & !in_word;
   };
+  // As three comparisons, this would compile to a branch for each byte.
+  const auto may_begin_markup = [](uint8_t byte) -> bool {
+    return std::min(std::min<uint8_t>(byte ^ '&', byte ^ '<'), static_cast<uint8_t>(byte ^ '\n')) == 0;
+  };
   bool markup = false;
   words.cut([&](const uint8_t* block) {
     Words::Marks marks{~bits_where(block, is_ascii_space), bits_where(block, is_symbol)};
-    markup |= bits_where(block, [](uint8_t byte) -> bool {
-                return (byte == '&') | (byte == '<') | (byte == '\n');
-              }) != 0;
+    markup |= bits_where(block, may_begin_markup) != 0;
     const uint64_t digits = bits_where(block, is_digit);
     const uint64_t after_digit = digits << 1 | (block != first && is_digit(block[-1]));
     const uint64_t before_digit = digits >> 1 | uint64_t{is_digit(block[64])} << 63;

@@ -242,11 +242,15 @@ def _in_order_of(truth: Side, other: Side) -> Side:
 
 
 def _unequal(truth: Side, other: Side) -> InputError:
-    sizes = [f"{side.name} has {len(side.texts)}{' lines' if side.lines else ''}" for side in (truth, other)]
+    sizes = [f"{s.name} has {len(s.texts)}{'' if s.lines is None else ' lines'}" for s in (truth, other)]
     longer = max(truth, other, key=lambda side: len(side.texts))
     hint = ""
-    if longer.lines and "" in longer.texts:
-        hint = f" An empty line, such as {longer.place(longer.texts.index(''))} of {longer.name}, counts too."
+    if (
+        longer.lines
+        and not longer.records
+        and "" in (stripped := [str(text).strip() for text in longer.texts])
+    ):
+        hint = f" An empty line, such as {longer.place(stripped.index(''))} of {longer.name}, counts too."
     elif truth.texts and all(isinstance(g, list | tuple) and len(g) == len(other.texts) for g in truth.texts):
         hint = " If the truth is a list of reference streams, pass list(zip(*streams))."
     return InputError(f"The lengths differ: {sizes[0]} and {sizes[1]}.{hint}")

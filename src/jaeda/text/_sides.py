@@ -97,7 +97,14 @@ def read_side(
 
 
 def _read_records(path: Path, text_key: str | None, id_key: str | None, flag: str) -> Side:
-    numbered = read_json_lines(path)
+    try:
+        numbered = read_json_lines(path)
+    except InputError as error:
+        if "not valid JSON" not in str(error):
+            raise
+        raise InputError(
+            f"{error} JSON Lines has one whole object a line, with no array around them."
+        ) from None
     lines, records = [number for number, _ in numbered], [record for _, record in numbered]
     if not text_key and not id_key and all(isinstance(record, str) for record in records):
         return Side(str(path), records, lines=lines)
