@@ -50,6 +50,8 @@ def records(texts, **more):
         pl.Series,
         pa.array,
         lambda texts: pd.DataFrame({"text": texts}),
+        lambda texts: pl.DataFrame({"output": texts}),
+        lambda texts: np.array(texts)[:, np.newaxis],
         lambda texts: [np.str_(text) for text in texts],
     ],
 )
@@ -72,6 +74,13 @@ def test_further_references_and_none_as_padding():
 
 def test_mappings_pair_by_id():
     assert chrf(dict(enumerate(REFERENCES)), dict(reversed(list(enumerate(HYPOTHESES))))) == EXPECTED
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+def test_records_and_frames_go_by_their_keys(form):
+    assert chrf(form(records(REFERENCES, note=SECOND)), form(records(HYPOTHESES)[::-1])) == EXPECTED
+    both = form([{"gold": gold, "output": text} for gold, text in zip(REFERENCES, HYPOTHESES, strict=True)])
+    assert chrf(both, truth_column="gold", pred_column="output") == EXPECTED
 
 
 def test_the_users_lists_are_left_alone():
@@ -199,7 +208,7 @@ def test_ids_on_one_side_only_are_no_use(write):
         ("h.jsonl", [{"id": 0, "text": "a"}], r"missing from .*h\.jsonl: 1"),
         ("h.jsonl", [[1, 2]], "line 1: expected one object a line"),
         ("h.jsonl", records([["a", "b"], ["c"]]), "swapped"),
-        ("h.jsonl", ['{"id": 0,'], "line 1: not valid JSON"),
+        ("h.jsonl", ['{"id": 0,'], "line 1: not valid JSON.*one whole object a line"),
         ("h.txt", records("ab"), "--format jsonl"),
         ("h.csv", ["a", "b"], "--format lines"),
     ],

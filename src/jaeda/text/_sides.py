@@ -62,29 +62,32 @@ class Side:
         for index, record in enumerate(self.records or ()):
             if (found := key if key in record else _spelled(record, key)) is None:
                 place = f"{self.name}, {self.place(index)}"
-                raise InputError(f"{place}: there is no key {quoted(key)}. {nearest(key, record)}{advice}")
+                raise InputError(
+                    f"{place}: there is no key {quoted(key)}. {nearest(key, map(str, record))}{advice}"
+                )
             values.append(record[found])
         return values
 
 
 def _spelled(record: Mapping[str, Any], key: str) -> str | None:
-    return next((known for known in record if known.strip().casefold() == key.casefold()), None)
+    return next((known for known in record if str(known).strip().casefold() == key.casefold()), None)
 
 
 def read_side(
     source: Any, name: str, form: str | None = None, text_key: str | None = None, id_key: str | None = None
 ) -> Side:
-    """A path, a mapping from id to text, or a sequence. `form` is "lines", "jsonl", or None to go by name."""
+    """A path, a mapping from id, a frame, or a sequence. `form` is "lines", "jsonl" or None."""
+    flag = "--pred" if name == "the prediction" else "--truth"
     if isinstance(source, Mapping):
         return Side(name, list(source.values()), list(source))
     if not isinstance(source, Path):
-        texts = as_list(source, name)
-        if hasattr(source, "columns") or getattr(source, "ndim", 1) == 2:
-            texts = [row[0] if len(row) == 1 else row for row in texts]
-        return Side(name, texts)
+        items = _items(source, name, text_key)
+        if items and isinstance(items[0], dict):
+            return _of_records(Side(name, items, records=items), text_key, id_key, flag)
+        return Side(name, items)
     suffix = suffix_of(source)
     if form == "jsonl" or (form is None and (suffix in _JSON_SUFFIXES or text_key)):
-        return _read_records(source, text_key, id_key, "--pred" if name == "the prediction" else "--truth")
+        return _read_records(source, text_key, id_key, flag)
     if form is None and suffix in _TABLE_SUFFIXES:
         raise InputError(
             f"{source} is named like a table, but this task reads plain lines or JSON Lines. "
@@ -94,6 +97,17 @@ def read_side(
     if form is None and _JSON_OBJECT.fullmatch(next(filter(None, lines), "")):
         raise InputError(f"{source} looks like JSON Lines. Pass --format jsonl, or else --format lines.")
     return Side(str(source), lines, lines=range(1, len(lines) + 1))
+
+
+def _items(source: Any, name: str, text_key: str | None) -> Sequence[Any]:
+    """A frame gives records if its columns are named so; else each of its columns is a reference."""
+    if hasattr(source, "columns"):
+        keys = list(getattr(source, "column_names", None) or source.columns)
+        if text_key or {"id", "text"} & {str(key).casefold() for key in keys}:
+            rows = zip(*(as_list(source[key], name) for key in keys), strict=True)
+            return [dict(zip(map(str, keys), row, strict=True)) for row in rows]
+    items = as_list(source, name)
+    return [row[0] for row in items] if getattr(source, "shape", ())[1:] == (1,) else items
 
 
 def _read_records(path: Path, text_key: str | None, id_key: str | None, flag: str) -> Side:
@@ -108,19 +122,22 @@ def _read_records(path: Path, text_key: str | None, id_key: str | None, flag: st
     lines, records = [number for number, _ in numbered], [record for _, record in numbered]
     if not text_key and not id_key and all(isinstance(record, str) for record in records):
         return Side(str(path), records, lines=lines)
-    for number, record in numbered:
+    return _of_records(Side(str(path), records, lines=lines, records=records), text_key, id_key, flag)
+
+
+def _of_records(side: Side, text_key: str | None, id_key: str | None, flag: str) -> Side:
+    for index, record in enumerate(side.texts):
         if not isinstance(record, dict):
             raise InputError(
-                f'{path}, line {number}: expected one object a line, such as {{"id": 1, "text": "..."}}, '
-                f"not {quoted(record)}."
+                f"{side.name}, {side.place(index)}: expected one object{' a line' if side.lines else ''}, "
+                f'such as {{"id": 1, "text": "..."}}, not {quoted(record)}.'
             )
-    side = Side(str(path), records, lines=lines, records=records)
     texts = side.column(text_key or "text", f" Name the key with {flag}.")
     ids = side.column(id_key or "id") if id_key or side.has("id") else None
     for index, name in enumerate(ids or ()):
         if ids and isinstance(name, float) and name.is_integer():
             ids[index] = int(name)
-        elif type(name) not in (str, int):
-            place = f"{path}, {side.place(index)}"
+        elif not isinstance(name, str) and type(name) is not int:
+            place = f"{side.name}, {side.place(index)}"
             raise InputError(f"{place}: the id must be text or a whole number, not {quoted(name)}.")
-    return Side(str(path), texts, ids, lines, records)
+    return Side(side.name, texts, ids, side.lines, side.records)

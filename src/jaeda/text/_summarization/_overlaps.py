@@ -107,8 +107,7 @@ class Overlaps(Summed):
             if np.isnan(its_counts[0]).any():
                 raise _too_long(overlap, its_counts, batch)
             columns |= overlap.columns(its_counts, batch.offsets)
-        facts = {"the tokeniser": _mecab.version(self.tokenize)} if self.tokenize in _mecab.TOKENIZERS else {}
-        return Rows(batch.size, columns, facts)
+        return Rows(batch.size, columns, _mecab.version_facts(self.tokenize))
 
 
 def _too_long(overlap: Overlap, counts: Array, batch: Segments) -> InputError:

@@ -8,6 +8,7 @@ from jaeda.core.errors import InputError, quoted
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Rows
+from jaeda.text._mecab import VERSION
 from jaeda.text._references import references_per_unit
 from jaeda.text._summarization._overlaps import Combine, Overlap, Overlaps
 from jaeda.text._summarization._task import TASK
@@ -31,7 +32,7 @@ Skip = Annotated[
 
 def _mean(overlap: Overlap, measure: str, tokenize: str, stem: bool, stemmer: Stemmer) -> Measure:
     def facts(rows: Rows) -> dict[str, Any]:
-        version = {"tok": rows.facts["the tokeniser"]} if rows.facts else {}
+        version = {"tok": rows.facts[VERSION]} if rows.facts else {}
         return {"nrefs": references_per_unit(rows), **version}
 
     overlaps = Overlaps(tokenize, stemmer if stem else Stemmer.NONE, frozenset([overlap]))

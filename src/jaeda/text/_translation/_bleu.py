@@ -10,6 +10,7 @@ from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
+from jaeda.text._mecab import VERSION
 from jaeda.text._references import references_per_unit, share
 from jaeda.text._translation._counts import BleuCounts, brevity_penalty
 from jaeda.text._translation._task import TASK, Lowercase
@@ -60,7 +61,7 @@ def bleu(
             "nrefs": references_per_unit(rows),
             "case": "lc" if lowercase else "mixed",
             "eff": "yes" if effective_order else "no",
-            "tok": rows.facts.get("the tokeniser", tokenize),
+            "tok": rows.facts.get(VERSION, tokenize),
             "smooth": smooth_method + f"[{value:.2f}]" * (smooth_method in _USUAL_SMOOTH_VALUES),
         }
 

@@ -44,8 +44,9 @@ class BleuCounts(Summed):
         )
         ngrams, matches = counts[1 : 1 + self.order].T, counts[1 + self.order :].T
         columns = {"reference_length": counts[0], "hypothesis_ngrams": ngrams, "matches": matches}
-        facts = {"the tokeniser": _mecab.version(self.tokenize)} if self.tokenize in _mecab.TOKENIZERS else {}
-        return Rows(batch.size, columns | reference_counts(batch.offsets), facts)
+        return Rows(
+            batch.size, columns | reference_counts(batch.offsets), _mecab.version_facts(self.tokenize)
+        )
 
 
 def brevity_penalty(length: Array, reference_length: Array) -> Array:
