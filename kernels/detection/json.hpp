@@ -11,6 +11,7 @@
 namespace jaeda {
 
 inline constexpr int kDeepestNesting = 64;
+inline constexpr const char* kTrailingComma = "not valid JSON: there is a comma after the last item";
 
 // Bad input. `place` is a byte offset or the index of an object, as the function that throws it says.
 struct Refusal : std::invalid_argument {
@@ -68,7 +69,7 @@ struct Cursor {
     double value = 0;
     const char* stop = decimal::parse_short(at, end, value);
     if (!stop) {
-      peek();
+      if (peek() == '"') refuse("there is text where a number belongs; write numbers without quotes");
       double any = 0;
       stop = decimal::parse_any(at, end, any);
       if (!stop || std::isinf(any)) refuse(message);
@@ -92,6 +93,7 @@ struct Cursor {
   }
 
   std::string_view key() {
+    if (peek() == '}') refuse(kTrailingComma);
     if (peek() != '"') refuse("not valid JSON: expected a key in double quotes");
     const std::string_view name = string();
     expect(':', "not valid JSON: expected ':'");

@@ -118,7 +118,8 @@ class Scanner {
     out_.scores.reserve(likely);
     out_.boxes.reserve(4 * likely);
     do {
-      if (json.peek() != '{') json.refuse("expected an object with image_id and category_id");
+      if (json.peek() != '{')
+        json.refuse(json.peek() == ']' ? kTrailingComma : "expected an object with image_id and category_id");
       if (json.offset() >= stop) return false;
       record(json);
     } while (json.more(']'));
@@ -221,11 +222,11 @@ class Scanner {
       } else if (field == Field::kBox) {
         read_box(json, box);
       } else if (field == Field::kScore) {
-        score = json.number("score must be a finite number, without quotes");
+        score = json.number("score must be a finite number");
       } else if (field == Field::kMask) {
         mask = read_mask(json);
       } else if (field == Field::kArea) {
-        if (!json.take_word("null")) area = json.number("area must be a finite number, without quotes");
+        if (!json.take_word("null")) area = json.number("area must be a finite number");
         if (area < 0) json.refuse("area is negative");
       } else if (field == Field::kCrowd) {
         crowd = read_crowd(json);

@@ -190,7 +190,7 @@ def test_bad_results_are_placed(saved, monkeypatch, change, message):
         (TRUTH, b"image,score", "not COCO JSON"),
         (TRUTH, "[]".encode("utf-16"), "not UTF-8"),
         (TRUTH, json.dumps(RESULTS).encode()[:-30], "cut short"),
-        (TRUTH, json.dumps(RESULTS).encode()[:-1] + b",]", "expected an object"),
+        (TRUTH, json.dumps(RESULTS).encode()[:-1] + b",]", "comma after the last item"),
         (TRUTH, b"[][]", "more after its end"),
         (json.dumps(TRUTH, ensure_ascii=False).encode("cp949"), RESULTS, "not UTF-8"),
         ({"images": TRUTH["images"]}, RESULTS, "has no annotations"),

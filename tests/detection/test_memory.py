@@ -43,6 +43,12 @@ def test_polygons_take_the_size_of_the_other_sides_masks():
     )
 
 
+def test_shares_of_the_image_are_noticed_where_pixels_count():
+    side = [ONE | {"boxes": [[0.1, 0.1, 0.5, 0.5]]}]
+    with pytest.warns(jaeda.JaedaWarning, match="seem to be shares"):
+        map50(side, side, protocol="voc07")
+
+
 def test_a_key_of_the_truth_slices_it():
     truth = [ONE | {"light": "day"}, ONE | {"light": "night"}]
     slices = jaeda.evaluate("detection", truth, [ONE, NONE], ["map"], by="light").slices

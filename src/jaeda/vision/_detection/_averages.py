@@ -1,7 +1,8 @@
 """Mean average precision and mean average recall."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Any, Concatenate, Literal
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Rows
+from jaeda.core.task import MetricFunction, Options
 from jaeda.vision._detection._curves import MeanOfClasses, PerClass, Protocol, Reading
 from jaeda.vision._detection._matching import COCO_AREAS, MOST_THRESHOLDS, NO_LIMIT, IouType, Matching, Size
 from jaeda.vision._detection._task import TASK
@@ -26,6 +28,7 @@ __all__ = [
     "mean_average_precision",
 ]
 
+Of = Callable[[Reading, Rows], PerClass]
 ProtocolOption = Annotated[
     Protocol, Help("The rules: COCO's, or Pascal VOC's with 11 points (voc07) or with all (voc12).")
 ]
@@ -53,7 +56,7 @@ _COMMON: dict[str, Any] = {
 
 
 def _measure(
-    of: Callable[[Reading, Rows], PerClass],
+    of: Of,
     protocol: Protocol,
     iou_type: IouType,
     thresholds: float | Sequence[float] | str,
@@ -123,59 +126,6 @@ def map75(
 
 @TASK.metric(
     **_described(
-        "map with only areas up to 32²", "To see how well small objects are detected.", "small objects"
-    )
-)
-def map_small(
-    *,
-    protocol: ProtocolOption = "coco",
-    iou_type: IouTypeOption = "bbox",
-    iou_thresholds: Thresholds = "auto",
-    max_dets: MaxDets = "auto",
-    area_bounds: AreaBounds = COCO_AREAS,
-) -> Measure:
-    """Mean average precision on small objects."""
-    return _measure(Reading.precisions, protocol, iou_type, iou_thresholds, max_dets, "small", area_bounds)
-
-
-@TASK.metric(
-    **_described(
-        "map with only areas from 32² to 96²",
-        "To see how well medium objects are detected.",
-        "medium objects",
-    )
-)
-def map_medium(
-    *,
-    protocol: ProtocolOption = "coco",
-    iou_type: IouTypeOption = "bbox",
-    iou_thresholds: Thresholds = "auto",
-    max_dets: MaxDets = "auto",
-    area_bounds: AreaBounds = COCO_AREAS,
-) -> Measure:
-    """Mean average precision on medium objects."""
-    return _measure(Reading.precisions, protocol, iou_type, iou_thresholds, max_dets, "medium", area_bounds)
-
-
-@TASK.metric(
-    **_described(
-        "map with only areas from 96² up", "To see how well large objects are detected.", "large objects"
-    )
-)
-def map_large(
-    *,
-    protocol: ProtocolOption = "coco",
-    iou_type: IouTypeOption = "bbox",
-    iou_thresholds: Thresholds = "auto",
-    max_dets: MaxDets = "auto",
-    area_bounds: AreaBounds = COCO_AREAS,
-) -> Measure:
-    """Mean average precision on large objects."""
-    return _measure(Reading.precisions, protocol, iou_type, iou_thresholds, max_dets, "large", area_bounds)
-
-
-@TASK.metric(
-    **_described(
         "the mean, over classes and IoU thresholds, of the share of objects that are found",
         "For proposals, or when a miss costs more than a false alarm.",
     )
@@ -191,10 +141,10 @@ def mar(
     return _measure(Reading.recalls, protocol, iou_type, iou_thresholds, k)
 
 
-@TASK.metric(
-    **_described("mar with only areas up to 32²", "To see how many small objects are found.", "small objects")
-)
-def mar_small(
+def _by_size(
+    of: Of,
+    size: Size,
+    /,
     *,
     protocol: ProtocolOption = "coco",
     iou_type: IouTypeOption = "bbox",
@@ -202,39 +152,30 @@ def mar_small(
     max_dets: MaxDets = "auto",
     area_bounds: AreaBounds = COCO_AREAS,
 ) -> Measure:
-    """Mean average recall on small objects."""
-    return _measure(Reading.recalls, protocol, iou_type, iou_thresholds, max_dets, "small", area_bounds)
+    return _measure(of, protocol, iou_type, iou_thresholds, max_dets, size, area_bounds)
 
 
-@TASK.metric(
-    **_described(
-        "mar with only areas from 32² to 96²", "To see how many medium objects are found.", "medium objects"
+def _sized(
+    build: Callable[Concatenate[Of, Size, Options], Measure], mean: Literal["map", "mar"], size: Size
+) -> MetricFunction[Options]:
+    """Registers `map` or `mar` on the objects of one size."""
+    of, noun = (Reading.precisions, "precision") if mean == "map" else (Reading.recalls, "recall")
+    bound: Callable[Options, Measure] = partial(build, of, size)
+    vars(bound).update(
+        __name__=f"{mean}_{size}",
+        __qualname__=f"{mean}_{size}",
+        __module__=__name__,
+        __doc__=f"Mean average {noun} on {size} objects.",
+        __annotations__={name: hint for name, hint in build.__annotations__.items() if name != "of"},
     )
-)
-def mar_medium(
-    *,
-    protocol: ProtocolOption = "coco",
-    iou_type: IouTypeOption = "bbox",
-    iou_thresholds: Thresholds = "auto",
-    max_dets: MaxDets = "auto",
-    area_bounds: AreaBounds = COCO_AREAS,
-) -> Measure:
-    """Mean average recall on medium objects."""
-    return _measure(Reading.recalls, protocol, iou_type, iou_thresholds, max_dets, "medium", area_bounds)
+    areas = {"small": "up to 32²", "medium": "from 32² to 96²", "large": "from 96² up"}[size]
+    use = f"To see how well {size} objects are found."
+    return TASK.metric(**_described(f"{mean} with only areas {areas}", use, f"{size} objects"))(bound)
 
 
-@TASK.metric(
-    **_described(
-        "mar with only areas from 96² up", "To see how many large objects are found.", "large objects"
-    )
-)
-def mar_large(
-    *,
-    protocol: ProtocolOption = "coco",
-    iou_type: IouTypeOption = "bbox",
-    iou_thresholds: Thresholds = "auto",
-    max_dets: MaxDets = "auto",
-    area_bounds: AreaBounds = COCO_AREAS,
-) -> Measure:
-    """Mean average recall on large objects."""
-    return _measure(Reading.recalls, protocol, iou_type, iou_thresholds, max_dets, "large", area_bounds)
+map_small = _sized(_by_size, "map", "small")
+map_medium = _sized(_by_size, "map", "medium")
+map_large = _sized(_by_size, "map", "large")
+mar_small = _sized(_by_size, "mar", "small")
+mar_medium = _sized(_by_size, "mar", "medium")
+mar_large = _sized(_by_size, "mar", "large")

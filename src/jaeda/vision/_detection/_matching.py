@@ -10,7 +10,7 @@ import numpy as np
 
 from jaeda._kernels.detection import Columns, Refusal, enclose_masks, match
 from jaeda.core.additive import Summed
-from jaeda.core.errors import InputError
+from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Coded, Ragged, Rows
 from jaeda.core.threads import parallel_map, spans
@@ -64,10 +64,9 @@ class Matching(Statistic):
     def matched(self, batch: Scenes) -> tuple[Rows, Array]:
         """The rows, and each image's IoU summed over the hits at the first threshold."""
         sides = (batch.truth, batch.pred)
-        if not batch.truth.objects.in_pixels and (self.pascal or self.area_bounds):
-            what = "Pascal VOC counts pixels" if self.pascal else "Metrics by size need areas in pixels"
-            raise InputError(
-                f"{what}, but YOLO labels are shares of the image. Give the images with --images."
+        if self.pascal or self.area_bounds:
+            _require_pixels(
+                batch.truth.objects, "Pascal VOC counts" if self.pascal else "Metrics by size count"
             )
         # Reading masks may tell the images' shapes, so it comes first.
         masks = [_masks(side.objects, self.iou_type) for side in sides]
@@ -118,6 +117,13 @@ def cuts(offsets: Array, step: int) -> Sequence[tuple[int, int]]:
     """Consecutive runs of groups, each with about `step` records."""
     inner = np.searchsorted(offsets, np.arange(step, offsets[-1], step)).tolist()
     return list(pairwise(sorted({0, *inner, len(offsets) - 1})))
+
+
+def _require_pixels(truth: Objects, who_counts: str) -> None:
+    if not truth.in_pixels:
+        raise InputError(f"{who_counts} pixels, but YOLO labels are shares of the image. Give --images.")
+    if 0 < truth.boxes.max(initial=0) <= 1 and (truth.boxes % 1).any():
+        warn(f"{who_counts} pixels, but the boxes of {truth.source} seem to be shares of the image.")
 
 
 def _masks(objects: Objects, iou_type: IouType) -> Masks:
