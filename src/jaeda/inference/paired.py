@@ -34,7 +34,8 @@ class Pair:
 
     @property
     def difference(self) -> float:
-        return float(_minus(self.system.value, self.baseline.value))
+        difference = float(_minus(self.system.value, self.baseline.value))
+        return 0.0 if abs(difference) <= self.rounding else difference
 
     @property
     def spec(self) -> str:
