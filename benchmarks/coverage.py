@@ -27,13 +27,15 @@ TEST_RESAMPLES = 399
 
 
 def study(name, asked):
-    """For each size, the shares of trials that cover the population value and that call the systems different."""
+    """For each size, the shares of trials that cover the population value, and that find a difference."""
     os.environ["JAEDA_THREADS"] = "1"
     warnings.simplefilter("ignore")
     task, spec, population = STUDIES[name]
     truth, *predictions = population(np.random.default_rng(0))
     # The statistics are extracted once, and each trial takes its rows from them.
-    (metric, a), (_, b) = (jaeda.evaluate(task, truth, pred, [spec])._rows.scored()[0] for pred in predictions)
+    (metric, a), (_, b) = (
+        jaeda.evaluate(task, truth, pred, [spec])._rows.scored()[0] for pred in predictions
+    )
     systems = concatenate([a, b]), concatenate([b, a])
     value, shares, names = metric.value(systems[0]), [], set()
     for size in asked.sizes:

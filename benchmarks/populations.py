@@ -8,7 +8,9 @@ UNITS = 4000
 def labels(random):
     truth = random.choice(5, UNITS, p=[0.35, 0.25, 0.2, 0.12, 0.08])
     hard = random.beta(1, 3, UNITS)
-    return truth, *(np.where(random.random(UNITS) < hard, random.integers(5, size=UNITS), truth) for _ in "ab")
+    return truth, *(
+        np.where(random.random(UNITS) < hard, random.integers(5, size=UNITS), truth) for _ in "ab"
+    )
 
 
 def scores(random):
@@ -23,7 +25,10 @@ def sentences(random):
 
     def noisy(sentence, rate):
         edits = random.choice(4, len(sentence), p=[1 - rate, 0.6 * rate, 0.2 * rate, 0.2 * rate])
-        options = ([[word], [other], [], [word, other]] for word, other in zip(sentence, words(len(sentence)), strict=True))
+        options = (
+            [[word], [other], [], [word, other]]
+            for word, other in zip(sentence, words(len(sentence)), strict=True)
+        )
         return " ".join(word for edit, option in zip(edits, options, strict=True) for word in option[edit])
 
     truth, hard = [words(length) for length in 4 + random.poisson(14, UNITS)], random.beta(2, 6, UNITS)

@@ -64,7 +64,8 @@ def saved_bytes(task, truth, pred, keep_units):
 def main():
     warnings.simplefilter("ignore")
     print(
-        "| Task | Units measured | Full, a unit | Compact, in all | Units for a 16 GB reducer |\n|---|--:|--:|--:|--:|"
+        "| Task | Units measured | Full, a unit | Compact, in all | Units for a 16 GB reducer |"
+        "\n|---|--:|--:|--:|--:|"
     )
     for name, (truth, pred) in inputs().items():
         (full, units), (compact, _) = (

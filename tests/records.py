@@ -26,7 +26,8 @@ def _parameters(name, function):
         where = f"{position}: " if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else ""
         default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
         if parameter.name != "self":
-            yield f"{name}({where}{'**' * (parameter.kind == parameter.VAR_KEYWORD)}{parameter.name}{default})"
+            stars = "**" * (parameter.kind == parameter.VAR_KEYWORD)
+            yield f"{name}({where}{stars}{parameter.name}{default})"
 
 
 def _members(name, kind):
@@ -37,7 +38,9 @@ def _members(name, kind):
     own = {member for base in kind.__mro__ if base.__module__.startswith("jaeda") for member in vars(base)}
     for member in sorted(member for member in {*own, *fields} if not member.startswith("_")):
         value = getattr(kind, member, None)
-        yield from _parameters(f"{name}.{member}", value) if inspect.isroutine(value) else [f"{name}.{member}"]
+        yield from (
+            _parameters(f"{name}.{member}", value) if inspect.isroutine(value) else [f"{name}.{member}"]
+        )
 
 
 def surface():
@@ -51,7 +54,12 @@ def surface():
             else:
                 lines += _parameters(name, value) if callable(value) else [name]
     for name, command in application("--help").commands.items():
-        lines += [f"jaeda {name} {flag}" for p in command.params for flag in [*p.opts, *p.secondary_opts] if flag[0] == "-"]
+        lines += [
+            f"jaeda {name} {flag}"
+            for p in command.params
+            for flag in [*p.opts, *p.secondary_opts]
+            if flag[0] == "-"
+        ]
     for name in MODULES:
         task = find_task(name)
         lines += [f"{name} keyword {keyword}" for keyword in task.keywords]
@@ -69,7 +77,7 @@ def _escaped(text):
 def metric_reference():
     blocks = [
         "# Metric reference",
-        "`make records` writes this page from the metrics' definitions. `jaeda explain NAME` prints the same.",
+        "`make records` writes this page from the definitions. `jaeda explain NAME` prints the same.",
     ]
     for name in MODULES:
         task = find_task(name)
@@ -83,13 +91,22 @@ def metric_reference():
         options = {}
         for definition in task.definitions.values():
             facts = [f"- **{label}:** {_escaped(text)}" for label, text in facts_of(definition).items()]
-            defaults = [f"`{name}={format_value(option.default)}`" for name, option in definition.options.items()]
+            defaults = [
+                f"`{name}={format_value(option.default)}`" for name, option in definition.options.items()
+            ]
             facts += [f"- **Options:** {', '.join(defaults)}"] * bool(defaults)
             facts += [f"- **Function:** `{functions.get(definition)}`"] * (definition in functions)
-            blocks += [f"### {_escaped(shown_name(definition))}", _escaped(definition.summary), "\n".join(facts)]
+            blocks += [
+                f"### {_escaped(shown_name(definition))}",
+                _escaped(definition.summary),
+                "\n".join(facts),
+            ]
             options |= {(o.name, o.allowed(), o.help.text): None for o in definition.options.values()}
         rows = [f"| `{name}` | {_escaped(takes)} | {_escaped(text)} |" for name, takes, text in options]
-        blocks += [f"### Options of {name}", "\n".join(["| Option | Takes | Meaning |", "|---|---|---|", *rows])] * bool(rows)
+        blocks += [
+            f"### Options of {name}",
+            "\n".join(["| Option | Takes | Meaning |", "|---|---|---|", *rows]),
+        ] * bool(rows)
     blocks.append("## Experiments on a recommender")
     for each in experiments().values():
         facts = {"Formula": each.formula, "When to use": each.use, "Reference": each.reference}
@@ -113,7 +130,9 @@ def save_missing_states():
                 evaluator.save(path)
                 metrics = evaluator.compute().to_dict()["systems"][0]["metrics"]
                 values[path.name] = {spec: score["value"] for spec, score in metrics.items()}
-    lines = [f"{json.dumps(name)}: {json.dumps(each, ensure_ascii=False)}" for name, each in sorted(values.items())]
+    lines = [
+        f"{json.dumps(name)}: {json.dumps(each, ensure_ascii=False)}" for name, each in sorted(values.items())
+    ]
     values_file.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 

@@ -19,7 +19,9 @@ def test_the_public_surface_is_the_recorded_one():
 
 
 def test_the_metric_reference_is_current():
-    assert (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8") == metric_reference(), "Run `make records`."
+    assert (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8") == metric_reference(), (
+        "Run `make records`."
+    )
 
 
 @pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")

@@ -94,6 +94,11 @@ def test_slices_come_from_values_frames_and_ids(tmp_path):
         slices(["KR", "JP"])
 
 
+def test_slices_that_differ_only_in_spelling_get_a_warning():
+    with pytest.warns(jaeda.JaedaWarning, match="look alike"):
+        assert len(jaeda.evaluate("regression", [0, 1], [1, 1], ["mae"], by=["Seoul", "seoul "]).slices) == 2
+
+
 def test_the_worst_units_and_those_that_differ_most():
     systems = {"a": [1.0, 5.0, 2.0], "b": [1.0, 4.0, 9.0]}
     comparison = jaeda.compare("regression", [0.0] * 3, systems, ["mae"], ids=["z", "y", "x"], resamples=20)

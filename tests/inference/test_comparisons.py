@@ -116,3 +116,10 @@ def test_a_difference_is_found_in_its_slice():
     comparison = jaeda.compare("regression", np.zeros(120), systems, ["mae"], by={"north": north})
     assert comparison.slices["north=True"][0].p_adjusted == pytest.approx(2 / 1001)
     assert comparison.slices["north=False"][0].p_adjusted == 1
+
+
+def test_an_infinite_value_is_not_tested():
+    images = list(np.random.default_rng(0).integers(256, size=(6, 8, 8), dtype=np.uint8))
+    comparison = jaeda.compare("image", images, {"copy": images, "dark": [i // 2 for i in images]}, ["psnr"])
+    assert (comparison.comparisons[0].difference, comparison.comparisons[0].p_value) == (-np.inf, None)
+    assert any("not tested" in warning for warning in comparison.warnings)

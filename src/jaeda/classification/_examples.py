@@ -23,7 +23,6 @@ from jaeda.core.arrays import (
 )
 from jaeda.core.errors import InputError, collecting_warnings, listing, quoted, warn
 from jaeda.core.inputs import Batch
-from jaeda.core.metric import Metric
 from jaeda.core.rows import Array, Coded, Label, Rows
 from jaeda.core.spec import parse_word
 from jaeda.io.examples import Values
@@ -52,7 +51,9 @@ class Examples(Batch):
     is_score: bool = False
     """True if the user said that the prediction is a score, even if it is all whole numbers."""
 
-    metrics: Sequence[Metric] = ()
+    tentative: bool = False
+    """True for the usual set, whose metrics must give way later, not fail now, if they need probabilities."""
+
     place: Place = at_index
     _coded_truth: Coded | None = None
     _extent: tuple[float, float] | None = None
@@ -60,14 +61,6 @@ class Examples(Batch):
     @property
     def multilabel(self) -> bool:
         return not isinstance(self.truth, Coded) and self.truth.ndim == 2
-
-    @property
-    def tentative(self) -> bool:
-        """True for the usual set, whose metrics give way later, not fail now, if they need probabilities.
-
-        It is either still to be chosen, or has a metric twice: as itself, and as another's alternative.
-        """
-        return len({metric.spec for metric in self.metrics}) < max(1, len(self.metrics))
 
     @property
     def width(self) -> int | None:

@@ -40,7 +40,7 @@ def _intake(inputs: Inputs) -> Iterable[Examples]:
         and pred.dtype in _PLAIN_LABELS
         and not (inputs.keywords or inputs.columns)
     ):  # There is nothing more to check, and a call on a few labels should take microseconds.
-        return (Examples(size=len(truth), truth=truth, pred=pred, metrics=inputs.metrics),)
+        return (Examples(size=len(truth), truth=truth, pred=pred, tentative=inputs.usual),)
     return _read(inputs)
 
 
@@ -50,7 +50,7 @@ def _read(inputs: Inputs) -> Iterator[Examples]:
         weights = further.get("sample_weight")
         examples = checked(truth, pred, inputs.keywords.get("classes"), weights)
         examples.is_score, examples.ids, examples.columns = are_scores, ids, columns
-        examples.metrics = inputs.metrics
+        examples.tentative = inputs.usual
         if examples.size and pred.names and not examples.width:
             if are_scores:
                 _warn_if_named_after_other_class(examples, pred.names[0], inputs.metrics)

@@ -96,7 +96,7 @@ class Task:
         """Another task's metric on this task's batches. `changes` are fields of its `Definition`."""
         return self._added(dataclasses.replace(vars(function)["definition"], task=self, **changes), module)
 
-    def _added(self, definition: Definition, module: str) -> MetricFunction[...]:
+    def _added(self, definition: Definition, module: str) -> Callable[..., Value]:
         self.definitions[definition.name] = definition
 
         @functools.wraps(definition.build, assigned=("__name__", "__qualname__"))

@@ -82,9 +82,8 @@ class Evaluator:
             hint = nearest(name, [*task.keywords, "ids", "by", "cluster"])
             raise InputError(f"update takes no {quoted(name)}; options go to Evaluator(...). {hint}")
         tagger, metrics = Tagger(ids, by, cluster), plan.metrics if plan else ()
-        inputs = Inputs(
-            truth, pred, {**self._keywords, **data}, metrics, tagger.columns, not self._keep_units
-        )
+        keywords, in_pieces = {**self._keywords, **data}, not self._keep_units
+        inputs = Inputs(truth, pred, keywords, metrics, tagger.columns, in_pieces, self._data_decides)
         with collecting_warnings() as warnings:
             for batch in task.batches(inputs):
                 if plan is None:

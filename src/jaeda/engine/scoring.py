@@ -1,7 +1,8 @@
 """From one system's state to its result."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -91,14 +92,24 @@ def scored(system: System, settings: Settings) -> Result:
     with collecting_warnings() as said:
         whole = Scores.of_whole(system.plan, system.state.sample().distinct())
         result = _result(system.name, whole, settings, None)
-        slices = {}
+        slices, samples = {}, system.state.slices(whole.sample)
+        _warn_of_lookalikes(samples)
         with summarised_warnings() as of_slices:
-            for name, sample in track(system.state.slices(whole.sample).items(), "Slices"):
+            for name, sample in track(samples.items(), "Slices"):
                 with of_slices.of(name):
                     slices[name] = _result(name, whole.of_slice(sample), settings, result)
     for message in said:
         warn(message)
     return replace(result, slices=slices, warnings=list(dict.fromkeys([*system.warnings, *said])))
+
+
+def _warn_of_lookalikes(names: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name in names:
+        bare = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        if (first := spellings.setdefault(bare, name)) != name:
+            warn(f"The slices {listing([first, name])} look alike, but are scored apart.")
+            return
 
 
 def _result(name: str, scores: Scores, settings: Settings, whole: Result | None) -> Result:

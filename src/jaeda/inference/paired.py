@@ -34,7 +34,7 @@ class Pair:
 
     @property
     def difference(self) -> float:
-        difference = float(_minus(self.system.value, self.baseline.value))
+        difference = float(self.system.value - self.baseline.value)
         return 0.0 if abs(difference) <= self.rounding else difference
 
     @property
@@ -48,16 +48,13 @@ class Pair:
         return 1e-12 * max(sizes, default=0.0)
 
 
-def _minus(after: float, before: float) -> float:
-    return 0.0 if after == before else after - before  # Also for two infinite values.
-
-
 def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = True) -> None:
     """A test that suits none of the metrics is an error if `strict`; else those get their usual one."""
     assert settings.level is not None
-    pairs = [
-        p for p in pairs if not p.baseline.metric.definition.no_interval and not math.isnan(p.difference)
-    ]
+    for pair in pairs:
+        if math.isinf(pair.baseline.value) or math.isinf(pair.system.value):
+            warn(f"{pair.spec} is infinite for a system, so its difference is not tested.")
+    pairs = [p for p in pairs if not p.baseline.metric.definition.no_interval and math.isfinite(p.difference)]
     designs = [Design.of(pair.baseline, pair.baseline.rows) for pair in pairs]
     for pair, design in zip(pairs, designs, strict=True):
         if not design.same_as(Design.of(pair.system, pair.system.rows)):
@@ -144,7 +141,7 @@ def _within_range(pair: Pair, low: float, high: float) -> tuple[float, float]:
 def _bootstrap(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None:
     def difference_under(pair: Pair) -> Callable[[Array], float]:
         before, after = (side.metric.measure.prepare(side.rows) for side in (pair.baseline, pair.system))
-        return lambda weights: _minus(after(weights), before(weights))
+        return lambda weights: after(weights) - before(weights)
 
     with collecting_warnings(), np.errstate(all="ignore"):
         estimates = [Estimate(design, difference_under(pair), pair.difference) for pair, design in pairs]
@@ -179,7 +176,7 @@ def _randomize(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None
         assert stacked is not None
         with collecting_warnings(), np.errstate(all="ignore"):
             scorer = pair.baseline.metric.measure.prepare(stacked)
-        return lambda sides: _minus(scorer(sides[1]), scorer(sides[0]))
+        return lambda sides: scorer(sides[1]) - scorer(sides[0])
 
     for design, members in by_design([design for _, design in pairs]):
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -83,11 +83,11 @@ def read_side(
     if not isinstance(source, Path):
         items = _items(source, name, text_key)
         if items and isinstance(items[0], dict):
-            return _of_records(Side(name, items, records=items), text_key, id_key, flag)
+            return _with_texts(as_records(name, items, id_key), text_key, flag)
         return Side(name, items)
     suffix = suffix_of(source)
     if form == "jsonl" or (form is None and (suffix in _JSON_SUFFIXES or text_key)):
-        return _read_records(source, text_key, id_key, flag)
+        return _read_texts(source, text_key, id_key, flag)
     if form is None and suffix in _TABLE_SUFFIXES:
         raise InputError(
             f"{source} is named like a table, but this task reads plain lines or JSON Lines. "
@@ -110,7 +110,18 @@ def _items(source: Any, name: str, text_key: str | None) -> Sequence[Any]:
     return [row[0] for row in items] if getattr(source, "shape", ())[1:] == (1,) else items
 
 
-def _read_records(path: Path, text_key: str | None, id_key: str | None, flag: str) -> Side:
+def _read_texts(path: Path, text_key: str | None, id_key: str | None, flag: str) -> Side:
+    records, lines = _json_lines(path)
+    if not text_key and not id_key and all(isinstance(record, str) for record in records):
+        return Side(str(path), records, lines=lines)
+    return _with_texts(as_records(str(path), records, id_key, lines), text_key, flag)
+
+
+def _with_texts(side: Side, text_key: str | None, flag: str) -> Side:
+    return replace(side, texts=side.column(text_key or "text", f" Name the key with {flag}."))
+
+
+def _json_lines(path: Path) -> tuple[list[Any], list[int]]:
     try:
         numbered = read_json_lines(path)
     except InputError as error:
@@ -119,25 +130,36 @@ def _read_records(path: Path, text_key: str | None, id_key: str | None, flag: st
         raise InputError(
             f"{error} JSON Lines has one whole object a line, with no array around them."
         ) from None
-    lines, records = [number for number, _ in numbered], [record for _, record in numbered]
-    if not text_key and not id_key and all(isinstance(record, str) for record in records):
-        return Side(str(path), records, lines=lines)
-    return _of_records(Side(str(path), records, lines=lines, records=records), text_key, id_key, flag)
+    return [record for _, record in numbered], [line for line, _ in numbered]
 
 
-def _of_records(side: Side, text_key: str | None, id_key: str | None, flag: str) -> Side:
-    for index, record in enumerate(side.texts):
-        if not isinstance(record, dict):
+def read_records(path: Path, id_key: str | None) -> Side:
+    records, lines = _json_lines(path)
+    return as_records(str(path), records, id_key, lines)
+
+
+def as_records(
+    name: str, records: Sequence[Any], id_key: str | None, lines: Sequence[int] | None = None
+) -> Side:
+    """A side whose texts are still whole records, with their ids if they have any."""
+    side = Side(name, records, lines=lines, records=records)
+    for index, record in enumerate(records):
+        if not isinstance(record, Mapping):
             raise InputError(
-                f"{side.name}, {side.place(index)}: expected one object{' a line' if side.lines else ''}, "
-                f'such as {{"id": 1, "text": "..."}}, not {quoted(record)}.'
+                f"{name}, {side.place(index)}: expected one object{' a line' if lines else ''} with keys, "
+                f"not {quoted(record)}."
             )
-    texts = side.column(text_key or "text", f" Name the key with {flag}.")
-    ids = side.column(id_key or "id") if id_key or side.has("id") else None
-    for index, name in enumerate(ids or ()):
-        if ids and isinstance(name, float) and name.is_integer():
-            ids[index] = int(name)
-        elif not isinstance(name, str) and type(name) is not int:
-            place = f"{side.name}, {side.place(index)}"
-            raise InputError(f"{place}: the id must be text or a whole number, not {quoted(name)}.")
-    return Side(side.name, texts, ids, side.lines, side.records)
+    if not id_key and not side.has("id"):
+        return side
+    ids = [int(i) if isinstance(i, float) and i.is_integer() else i for i in side.column(id_key or "id")]
+    for index, found in enumerate(ids):
+        if isinstance(found, bool) or not isinstance(found, str | int):
+            place = f"{name}, {side.place(index)}"
+            raise InputError(f"{place}: the id must be text or a whole number, not {quoted(found)}.")
+    return replace(side, ids=ids)
+
+
+def usual_key(side: Side, keys: Sequence[str]) -> str | None:
+    """The first of the keys that any record has, in any letter case."""
+    present = {str(key).strip().casefold() for key in set().union(*(side.records or ()))}
+    return next((key for key in keys if key.casefold() in present), None)

@@ -12,9 +12,8 @@ from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array, Coded
 from jaeda.io.files import suffix_of
 from jaeda.io.tables import read_array
-from jaeda.text._records import read_records, usual_key
-from jaeda.text._segments import _as_ids, _columns, _in_order_of, _without_repeats
-from jaeda.text._sides import Side
+from jaeda.text._pairing import as_ids, columns_of, in_order_of, without_repeats
+from jaeda.text._sides import Side, read_records, usual_key
 
 _TARGET_KEYS = ("target_ids", "labels")
 _SCORE_KEYS = ("logprobs", "log_probs", "token_logprobs", "logits")
@@ -41,11 +40,11 @@ def read_sources(inputs: Inputs) -> Sources:
     pred = _read(inputs.pred, given.get("id_column"))
     byte_counts = given.get("byte_counts")
     if isinstance(truth, Side) and pred is None:
-        pred = truth = _without_repeats(truth)
+        pred = truth = without_repeats(truth)
     elif isinstance(truth, Side) and isinstance(pred, Side):
         _check_roles(truth, pred, given.get("pred_column"))
-        truth = _without_repeats(truth)
-        pred = _in_order_of(truth, pred)
+        truth = without_repeats(truth)
+        pred = in_order_of(truth, pred)
     elif pred is None and isinstance(inputs.truth, Path):
         truth, pred = None, truth
     sides = [side for side in (truth, pred) if isinstance(side, Side)]
@@ -58,7 +57,7 @@ def read_sources(inputs: Inputs) -> Sources:
     if len(sides) == 1 and sides[0].ids and len(set(map(str, sides[0].ids))) < len(sides[0].ids):
         raise InputError(f"{sides[0].name} repeats an id, so it cannot be paired in order with an array.")
     if isinstance(byte_counts, str):
-        byte_counts = _columns([byte_counts], sides[0], sides[-1])[byte_counts]
+        byte_counts = columns_of([byte_counts], sides[0], sides[-1])[byte_counts]
     elif byte_counts is None:
         byte_counts = _byte_counts(sides)
     file = pred if isinstance(pred, Side) else None
@@ -70,8 +69,8 @@ def read_sources(inputs: Inputs) -> Sources:
             given.get("pred_column") or usual_key(file, _SCORE_KEYS) or "logprobs",
             " Name the key with --pred.",
         )
-    ids = None if sides[0].ids is None else _as_ids(sides[0].ids)
-    return Sources(truth, pred, byte_counts, file, ids, _columns(inputs.columns, sides[0], sides[-1]))
+    ids = None if sides[0].ids is None else as_ids(sides[0].ids)
+    return Sources(truth, pred, byte_counts, file, ids, columns_of(inputs.columns, sides[0], sides[-1]))
 
 
 def _read(source: Any, id_key: str | None) -> Any:

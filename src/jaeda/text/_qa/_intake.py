@@ -14,9 +14,8 @@ from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
 from jaeda.io.files import read_json, read_text, suffix_of
 from jaeda.text._qa._squad import follows_squad2, is_squad, squad_questions
-from jaeda.text._records import as_records, read_records, usual_key
 from jaeda.text._segments import Segments, paired
-from jaeda.text._sides import Side
+from jaeda.text._sides import Side, as_records, read_records, usual_key
 
 _ANSWER_KEYS = ("answers", "answer", "references", "text")
 _PREDICTION_KEYS = ("prediction_text", "prediction", "predicted_answer", "pred")

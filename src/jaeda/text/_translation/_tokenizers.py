@@ -47,7 +47,7 @@ def roles_of(tokenizer: str, highest_code: int) -> Array:
         return roles
     if tokenizer == "intl":
         # sacreBLEU's source of Unicode categories, which is newer than Python's.
-        import regex  # type: ignore[import-untyped]
+        import regex
 
         roles = np.zeros(highest_code + 1, np.uint8)
         everything = np.arange(len(roles), dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
