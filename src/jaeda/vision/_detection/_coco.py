@@ -167,6 +167,7 @@ class Scan:
         return chunks
 
     def objects(self, columns: Sequence[str]) -> Objects:
+        self.jobs.clear()  # They refer to this scan, and would keep its text in memory.
         if not self._scored and self._images is None:
             raise InputError(f"{opening(self._name)} has no images, so there is nothing to evaluate.")
         chunks, images, categories = self._in_order(), self._images or [], self._categories or []
@@ -179,11 +180,11 @@ class Scan:
             for chunk in chunks
         ]
         owners, labels, boxes, scores, masks = _joined(chunks, recodings)
-        noun = "detection" if self._scored else "annotation"
+        where = f"{self._name}, the {'detection' if self._scored else 'annotation'} at index"
         objects = Objects(
             source=self._name,
             format="coco",
-            place=lambda index: f"{self._name}, the {noun} at index {index}",
+            place=lambda index: f"{where} {index}",
             images=list(image_index),
             owners=owners,
             classes=list(class_index),

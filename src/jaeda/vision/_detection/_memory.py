@@ -1,7 +1,7 @@
 """Reads a dict for each image: boxes, labels, and scores or flags."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ def read_entries(data: Any, name: str, scored: bool, box_format: str, columns: S
     labels = as_coded_labels(entries.joined("labels", _as_values), f"{name}'s labels", entries.spot)
     has_masks = any(entry.get("masks") is not None for entry in entries.each)
     boxes = entries.numbers("boxes", np.nan if has_masks else None, 4)
+    shapes = entries.shapes()
     objects = Objects(
         source=name,
         format="dict" if keyed else "list",
@@ -43,7 +44,7 @@ def read_entries(data: Any, name: str, scored: bool, box_format: str, columns: S
         labels=labels.codes,
         boxes=as_xywh(boxes, box_format, entries.place),
         boxless=has_masks and bool(np.isnan(boxes[:, 0]).any()),
-        shapes=entries.shapes(),
+        shapes=shapes,
         columns={column: entries.column(column) for column in columns},
     )
     if scored:
@@ -56,7 +57,7 @@ def read_entries(data: Any, name: str, scored: bool, box_format: str, columns: S
         if (negative := objects.areas < 0).any():
             raise InputError(f"{opening(entries.place(int(negative.argmax())))}: the area is negative.")
     if has_masks:
-        objects.masks = cache(lambda: entries.masks(objects))
+        objects.masks = cache(partial(entries.masks, shapes))
     return objects
 
 
@@ -185,17 +186,16 @@ class _Entries:
         sizes = [(_single(entry.get("height")), _single(entry.get("width"))) for entry in self.each]
         return as_shapes(sizes, lambda index: f"{self._name} at {self._image(index)}")
 
-    def masks(self, objects: Objects) -> Masks:
+    def masks(self, shapes: Array) -> Masks:
         """Also gives an image without a declared shape that of its masks, for drawing polygons."""
-        assert objects.shapes is not None
         pieces: list[bytes] = []
         for index, (entry, count) in enumerate(zip(self.each, self._counts, strict=True)):
             name, masks = f"the {self._named(index, 'masks')}", entry.get("masks")
             encoded, shape = ([b""] * count, None) if masks is None else encoded_masks(masks, name)
             if len(encoded) != count:
                 raise InputError(f"{opening(name)} number {len(encoded)}, but its labels number {count}.")
-            if shape and not objects.shapes[index].all():
-                objects.shapes[index] = _as_shape(shape, name)
+            if shape and not shapes[index].all():
+                shapes[index] = _as_shape(shape, name)
             pieces += encoded
         return Masks.of(pieces)
 
