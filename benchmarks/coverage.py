@@ -22,8 +22,8 @@ from jaeda.inference.intervals import intervals
 from jaeda.inference.paired import Pair, paired_tests
 from jaeda.inference.settings import Settings
 
-SIZES = (20, 50, 200, 1000)
-TEST_RESAMPLES = 399
+SIZES = (20, 100, 500)
+TEST_RESAMPLES = 199
 
 
 def study(name, asked):
@@ -37,7 +37,7 @@ def study(name, asked):
         jaeda.evaluate(task, truth, pred, [spec])._rows.scored()[0] for pred in predictions
     )
     systems = concatenate([a, b]), concatenate([b, a])
-    value, shares, names = metric.value(systems[0]), [], set()
+    value, shares = metric.value(systems[0]), []
     for size in asked.sizes:
         random, covered, different = np.random.default_rng(size), 0, 0
         for trial in range(asked.trials):
@@ -47,12 +47,13 @@ def study(name, asked):
             if math.isnan(pair.difference):
                 continue
             (interval,) = intervals([pair.baseline], Settings.of(0.95, 1000, trial, asked.method))
+            if metric.measure.swappable:
+                pair.ci = (0, 0)  # Spares the difference's interval, which its test does not use.
             paired_tests([pair], Settings.of(0.95, TEST_RESAMPLES, trial, None))
             covered += interval.low <= value <= interval.high
             different += pair.p_value <= 0.05
         shares.append((covered / asked.trials, different / asked.trials))
-        names = f"{interval.method}, {pair.test}"
-    return names, shares
+    return f"{interval.method}, {pair.test}", shares
 
 
 def main():

@@ -37,6 +37,7 @@ class Workload:
     goal: float | None
     memory_limit_mb: float | None
     memory_above_input: bool
+    linear: bool
     prepare: Callable[[int], Race]
 
 
@@ -51,17 +52,18 @@ def workload(
     goal: float | None = None,
     memory_limit_mb: float | None = None,
     memory_above_input: bool = False,
+    linear: bool = True,
 ) -> Callable[[Callable[[int], Race]], Callable[[int], Race]]:
     """Registers `prepare(scale)`, which makes seeded input at `scale` times the titled size.
 
     `step` and `goal` are peer time ÷ our time. The memory limit is for the whole process unless
-    `memory_above_input`.
+    `memory_above_input`. Only `linear` workloads are measured at a larger scale: aligning one pair is quadratic.
     """
 
     def register(prepare: Callable[[int], Race]) -> Callable[[int], Race]:
         name = prepare.__name__
         WORKLOADS[name] = Workload(
-            name, title, peer, step, goal, memory_limit_mb, memory_above_input, prepare
+            name, title, peer, step, goal, memory_limit_mb, memory_above_input, linear, prepare
         )
         return prepare
 

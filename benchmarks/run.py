@@ -141,7 +141,8 @@ def main() -> int:
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
     misses = []
     for name, workload in WORKLOADS.items():
-        if not asked.names or any(part in name for part in asked.names):
+        named = not asked.names or any(part in name for part in asked.names)
+        if named and (workload.linear or asked.scale == 1):
             row, faults = growth_row(workload, asked.scale) if asked.scale > 1 else race_row(workload)
             print(f"| {' | '.join(row)} |", flush=True)
             misses += [f"{name}: {fault}" for fault in faults]

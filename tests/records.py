@@ -38,9 +38,7 @@ def _members(name, kind):
     own = {member for base in kind.__mro__ if base.__module__.startswith("jaeda") for member in vars(base)}
     for member in sorted(member for member in {*own, *fields} if not member.startswith("_")):
         value = getattr(kind, member, None)
-        yield from (
-            _parameters(f"{name}.{member}", value) if inspect.isroutine(value) else [f"{name}.{member}"]
-        )
+        yield from (_parameters(f"{name}.{member}", value) if callable(value) else [f"{name}.{member}"])
 
 
 def surface():

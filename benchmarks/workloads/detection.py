@@ -80,7 +80,8 @@ def coco_boxes(scale):
     "COCO masks, 1k images, 100k RLE", peer="ultrafast-pycocotools", step=1.1, goal=2.5, memory_limit_mb=250
 )
 def coco_masks(scale):
-    return _twelve_numbers(_input("gt_segm", scale), _input("dt_segm", scale), "segm")
+    # With a box on each mask. Without, the peer spends most of its time making them.
+    return _twelve_numbers(_input("gt_segm", scale), _input("dt_segm_box", scale), "segm")
 
 
 @workload("mAP interval, COCO boxes, 1,000 resamples", peer="one plain evaluation", step=1 / 15)

@@ -71,7 +71,7 @@ def rouge(scale):
     return Race(ours, peer)
 
 
-@workload("ROUGE-L, one 100k-word pair", peer="rouge-score-rs", step=1, memory_limit_mb=500)
+@workload("ROUGE-L, one 100k-word pair", linear=False, peer="rouge-score-rs", step=1, memory_limit_mb=500)
 def rouge_long(scale):
     """The work is quadratic in the length, so a larger scale adds pairs."""
     random = np.random.default_rng(0)

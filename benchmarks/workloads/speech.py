@@ -49,11 +49,11 @@ def long_pair(words):
     return Race(lambda: word_error_rate([reference], [hypothesis]), peer)
 
 
-@workload("WER, one pair of 20k words", peer="jiwer", step=1)
+@workload("WER, one pair of 20k words", linear=False, peer="jiwer", step=1)
 def wer_long_pair(scale):
     return long_pair(20_000 * scale)
 
 
-@workload("WER, one pair of 100k words", peer="jiwer", step=1, memory_limit_mb=500)
+@workload("WER, one pair of 100k words", linear=False, peer="jiwer", step=1, memory_limit_mb=500)
 def wer_very_long_pair(scale):
     return long_pair(100_000 * scale)

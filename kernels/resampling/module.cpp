@@ -19,33 +19,46 @@ struct Random {
   }
 };
 
-Out<double> draw_counts(size_t size, uint64_t seed) {
-  require(size > 0 && size <= UINT32_MAX, "can resample 1 to 2^32 - 1 units");
-  std::vector<double> weights;
-  {
-    nb::gil_scoped_release released;
-    // Bytes stay in cache. The chance that a unit is drawn 256 times is below 1e-500.
-    std::vector<uint8_t> counts(size);
-    uint8_t* const count = counts.data();
-    Random random{Random{seed}.next()};
-    // Rejecting these few products makes every unit exactly as likely (Lemire, 2019).
-    const uint32_t uneven = static_cast<uint32_t>((uint64_t{1} << 32) % size);
-    size_t left = size;
-    const auto draw = [&](uint32_t bits) {
-      const uint64_t product = uint64_t{bits} * size;
-      if (static_cast<uint32_t>(product) < uneven) return;
-      ++count[product >> 32];
-      --left;
-    };
-    while (left > 1) {
-      const uint64_t bits = random.next();
-      draw(static_cast<uint32_t>(bits));
-      draw(static_cast<uint32_t>(bits >> 32));
-    }
-    while (left > 0) draw(static_cast<uint32_t>(random.next()));
-    vectorised([&] { weights.assign(counts.begin(), counts.end()); });
+// A block's counts stay in the first cache, and one random word gives four draws from it.
+constexpr size_t kBlock = 1 << 14;
+
+// Bytes are enough: the chance that a unit is drawn 256 times is below 1e-500.
+void draw_within(size_t size, size_t draws, Random& seeded, uint8_t* count) {
+  Random random = seeded;  // A local copy cannot alias the counts, so it stays in a register.
+  for (; size == kBlock && draws >= 4; draws -= 4) {
+    const uint64_t bits = random.next();
+    for (int shift = 0; shift < 64; shift += 16) ++count[(bits >> shift) % kBlock];
   }
-  return to_numpy(std::move(weights));
+  // Rejecting these few products makes every unit exactly as likely (Lemire, 2019).
+  const uint32_t uneven = static_cast<uint32_t>((uint64_t{1} << 32) % size);
+  const auto draw = [&](uint32_t bits) {
+    const uint64_t product = uint64_t{bits} * size;
+    if (!draws || static_cast<uint32_t>(product) < uneven) return;
+    ++count[product >> 32];
+    --draws;
+  };
+  while (draws) {
+    const uint64_t bits = random.next();
+    draw(static_cast<uint32_t>(bits));
+    draw(static_cast<uint32_t>(bits >> 32));
+  }
+  seeded = random;
+}
+
+void draw_counts(In<int64_t> draws, uint64_t seed, InOut<double> weights) {
+  const size_t size = weights.shape(0);
+  require(draws.shape(0) == (size + kBlock - 1) / kBlock, "one number of draws per block");
+  nb::gil_scoped_release released;
+  Random random{Random{seed}.next()};
+  uint8_t counts[kBlock];
+  for (size_t block = 0; block < draws.shape(0); ++block) {
+    const size_t units = std::min(kBlock, size - block * kBlock);
+    require(draws(block) >= 0, "draws cannot be negative");
+    std::fill_n(counts, units, 0);
+    draw_within(units, draws(block), random, counts);
+    vectorised(
+        [units, from = &counts[0], to = weights.data() + block * kBlock] { std::copy_n(from, units, to); });
+  }
 }
 
 // BLAS would start threads of its own, and its sums would depend on how many.
@@ -82,6 +95,7 @@ Out<double> weighted_totals(In<double> weights, In<double, 2> rows) {
 }  // namespace jaeda
 
 NB_MODULE(resampling, module) {
-  module.def("draw_counts", &jaeda::draw_counts);
+  module.attr("BLOCK") = jaeda::kBlock;
+  module.def("draw_counts", &jaeda::draw_counts, nb::arg(), nb::arg(), nb::arg().noconvert());
   module.def("weighted_totals", &jaeda::weighted_totals);
 }

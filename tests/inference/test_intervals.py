@@ -8,7 +8,8 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 import jaeda
-from jaeda._kernels.resampling import draw_counts
+from jaeda._kernels.resampling import BLOCK
+from jaeda.inference.design import resampled_counts
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
 
@@ -18,10 +19,20 @@ def mean_of(values, **settings):
 
 
 def test_draws_are_multinomial():
-    counts = np.array([draw_counts(7, seed) for seed in range(20_000)])
+    counts = np.array([resampled_counts(7, seed) for seed in range(20_000)])
     assert (counts.sum(axis=1) == 7).all()
     assert np.cov(counts.T) == pytest.approx(np.eye(7) - 1 / 7, abs=0.03)
     assert stats.chisquare(counts.sum(axis=0)).pvalue > 0.001
+
+
+@pytest.mark.parametrize("size", [BLOCK, 2 * BLOCK, 2 * BLOCK + 1000])
+def test_draws_are_multinomial_across_blocks(size):
+    counts = np.array([resampled_counts(size, seed) for seed in range(600)])
+    assert (counts.sum(axis=1) == size).all()
+    assert 0.001 < stats.chisquare(counts.sum(axis=0)).pvalue < 0.999
+    for part in (counts[:, : size // 2], counts[:, -1000:], counts[:, ::2]):
+        expected = stats.binom(size, part.shape[1] / size)
+        assert stats.kstest(part.sum(axis=1), stats.norm(expected.mean(), expected.std()).cdf).pvalue > 0.001
 
 
 @pytest.mark.parametrize(("method", "theirs"), [("bootstrap", "percentile"), ("bca", "BCa")])

@@ -64,7 +64,8 @@ class Scores(Statistic):
 
     def pooled(self, rows: Rows) -> Rows | None:
         if self.bins is None:
-            return flat(rows)  # Even compact rows keep every score.
+            # Even compact rows keep every score. In their order, a resample reads its weights in sequence.
+            return flat(rows if "sorted" in rows or rows["score"].ndim > 1 else self.compact(rows))
         if "column" in rows or (rows["bin"].ndim > 1) or "sample_weight" in rows:
             return None
         cells = _histograms(rows)

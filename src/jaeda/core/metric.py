@@ -91,10 +91,10 @@ class Metric:
         facts = self.measure.facts(rows) if self.measure.facts else {}
         return f"{self.full_spec}|{format_pairs({**facts, 'jaeda': __version__})}"
 
+    @np.errstate(all="ignore")
     def value(self, rows: Rows) -> Value:
         """The plain score, with a warning if it is undefined."""
-        with np.errstate(all="ignore"):
-            value = self.measure.prepare(rows)(None)
+        value = self.measure.prepare(rows)(None)
         if isinstance(value, np.ndarray) and value.ndim:
             if np.isnan(value).any():
                 warn(f"Some values of {self.spec} are NaN: it is undefined {self.definition.undefined}.")

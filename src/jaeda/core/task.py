@@ -6,8 +6,11 @@ import inspect
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeAlias
+
+import numpy as np
 
 from jaeda.core.details import Detail
 from jaeda.core.errors import InputError, nearest, quoted
@@ -17,6 +20,8 @@ from jaeda.core.metric import Better, Definition, Metric
 from jaeda.core.rows import Rows, concatenate
 from jaeda.core.spec import parse_spec
 from jaeda.core.units import in_id_order
+
+_SIZE = attrgetter("size")
 
 Options = ParamSpec("Options")
 Usual: TypeAlias = Sequence[str | tuple[str, ...]]
@@ -118,7 +123,7 @@ class Task:
         return function
 
     def _one_value(self, definition: Definition, truth: Any, pred: Any, given: dict[str, Any]) -> Value:
-        keywords = {name: given.pop(name) for name in list(given) if name in self.keywords}
+        keywords = {name: given.pop(name) for name in list(given) if name in self.keywords} if given else {}
         metric = definition.configured(given)
         statistic = metric.measure.statistic
         parts, ids = [], []
@@ -132,11 +137,12 @@ class Task:
 
     def batches(self, inputs: Inputs) -> Iterator[Batch]:
         """The batches that are not empty, after the checks that every task shares."""
-        inputs.truth, inputs.pred = _side(inputs.truth, "truth"), _side(inputs.pred, "prediction")
+        if not type(inputs.truth) is type(inputs.pred) is np.ndarray:
+            inputs.truth, inputs.pred = _side(inputs.truth, "truth"), _side(inputs.pred, "prediction")
         if inputs.keywords:
             inputs.keywords = {name: value for name, value in inputs.keywords.items() if value is not None}
             self.check_keywords(inputs.keywords, inputs.metrics)
-        return (batch for batch in self.intake(inputs) if batch.size)
+        return filter(_SIZE, self.intake(inputs))
 
     def check_keywords(self, keywords: Mapping[str, Any], metrics: Sequence[Metric]) -> None:
         for name, value in keywords.items():

@@ -4,17 +4,17 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial
+from queue import SimpleQueue
+from typing import TypeAlias, TypeVar
 
 from jaeda.core.errors import InputError
 
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
-
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+_Jobs: TypeAlias = SimpleQueue[Callable[[], None]]
 
-_pools: dict[int, "ThreadPoolExecutor"] = {}
+_pools: dict[int, _Jobs] = {}
 _inside: ContextVar[bool] = ContextVar("inside_parallel_map", default=False)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pools.clear)  # A child has the pools but not their threads.
@@ -43,39 +43,46 @@ def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> 
         return [function(item) for item in items]
     outcomes: dict[int, Outcome] = {}
     failures: dict[int, Exception] = {}
-    waiting = list(reversed(range(len(items))))
-    lock = threading.Lock()
+    waiting = list(range(len(items) - 1, -1, -1))
 
-    def work() -> None:
+    def work(busy: threading.Lock) -> None:
         _inside.set(True)
-        while True:
-            with lock:
-                if not waiting or failures:
+        with busy:
+            while not failures:
+                try:
+                    index = waiting.pop()
+                except IndexError:
                     return
-                index = waiting.pop()
-            try:
-                outcomes[index] = function(items[index])
-            except Exception as error:
-                failures[index] = error
+                try:
+                    outcomes[index] = function(items[index])
+                except Exception as error:
+                    failures[index] = error
 
-    pool = _pool(threads - 1)
-    others = [pool.submit(copy_context().run, work) for _ in range(min(threads, len(items)) - 1)]
+    mine, *others = [threading.Lock() for _ in range(min(threads, len(items)))]
+    jobs = _pool(threads - 1)
     try:
-        copy_context().run(work)
+        for busy in others:
+            jobs.put(partial(copy_context().run, work, busy))
+        copy_context().run(work, mine)
     finally:
-        with lock:
-            waiting.clear()  # After Ctrl-C the other threads take nothing new.
-    for other in others:
-        if not other.cancel():
-            other.result()
+        waiting.clear()  # After Ctrl-C the other threads take nothing new.
+        for busy in others:
+            with busy:  # Free once that thread is done, or if it never began.
+                pass
     if failures:
         raise failures[min(failures)]
     return [outcomes[index] for index in range(len(items))]
 
 
-def _pool(size: int) -> "ThreadPoolExecutor":
+def _pool(size: int) -> _Jobs:
+    """Threads that serve a queue. An executor's futures would cost as much as a third of a 1080p PSNR."""
     if size not in _pools:
-        from concurrent.futures import ThreadPoolExecutor
-
-        _pools[size] = ThreadPoolExecutor(size, thread_name_prefix="jaeda")
+        _pools[size] = SimpleQueue()
+        for _ in range(size):
+            threading.Thread(target=_serve, args=(_pools[size],), name="jaeda", daemon=True).start()
     return _pools[size]
+
+
+def _serve(jobs: _Jobs) -> None:
+    while True:
+        jobs.get()()

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from jaeda._kernels.resampling import draw_counts
+from jaeda._kernels.resampling import BLOCK, draw_counts
 from jaeda.core.arrays import as_coded
 from jaeda.core.errors import collecting_warnings
 from jaeda.core.measure import Value
@@ -35,6 +35,17 @@ class Subject:
 
 def dense_codes(labels: "Array | Coded") -> Array:
     return np.unique(as_coded(labels).codes, return_inverse=True)[1]
+
+
+def resampled_counts(size: int, seed: int) -> Array:
+    """How often each unit comes up in `size` draws. These are first shared among blocks that fit the cache."""
+    draws, weights = np.array([size], np.int64), np.empty(size)
+    if size > BLOCK:
+        chances = np.full(-(-size // BLOCK), BLOCK / size)
+        chances[-1] = 0  # NumPy gives the last block what remains.
+        draws = np.random.default_rng(seed).multinomial(size, chances)
+    draw_counts(draws, seed, weights)
+    return weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +84,7 @@ class Design:
 
     def resample(self, seed: int) -> Array:
         if self.cells is None:
-            return self._spread(draw_counts(self.draws, seed))
+            return self._spread(resampled_counts(self.draws, seed))
         chances = self.cells.ravel() / self.cells.sum(dtype=np.float64)
         return self._share_of_cells(np.random.default_rng(seed).multinomial(self.draws, chances))
 

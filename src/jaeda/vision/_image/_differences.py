@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import reduce, wraps
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from jaeda.core.additive import Summed, Totals, ratio
 from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Measure, Scorer
 from jaeda.core.rows import Array, Rows
+from jaeda.core.task import MetricFunction, Options
 from jaeda.core.threads import parallel_map, spans
+from jaeda.vision._image._intake import MOST_CHANNELS
 from jaeda.vision._image._task import TASK, Channel, ChannelAxis, Crop, DataRange, of_one_pair
 from jaeda.vision._image._view import View, range_of, require_finite, warn_if_scaled_apart
 from jaeda.vision._pairing import Block, Pairs, opening
@@ -21,19 +24,26 @@ __all__ = ["psnr", "rmse"]
 
 _WORTH_A_THREAD = 1 << 20
 _ONE_THREAD_BYTES, _BAND_BYTES = 1 << 22, 1 << 23
-_FIRST_SHARE = 5 / 8
+_FIRST_SHARE = 9 / 16
 """Of two short bands the first is longer: the other thread must wake, and should still finish first."""
+
+
+def _summed_squares(truth: Array, pred: Array) -> Array:
+    if truth.nbytes <= _ONE_THREAD_BYTES:
+        return squared_errors(truth, pred)
+    share = _FIRST_SHARE if truth.nbytes <= _BAND_BYTES else 0.5 / math.ceil(truth.nbytes / _BAND_BYTES)
+    bands = spans(truth.shape[1], math.ceil(truth.shape[1] * share))
+    parts = [(truth[:, band], pred[:, band]) for band in bands]
+    return reduce(add, parallel_map(lambda sides: squared_errors(*sides), parts))
+
+
+def _in_decibels(mean_square: float, peak: float) -> float:
+    return 20 * math.log10(peak) - 10 * math.log10(mean_square) if mean_square else math.inf
 
 
 def _mean_squares(block: Block, view: View, data_range: float) -> Array:
     truth, pred = view.of(block, data_range)
-    if truth.nbytes <= _ONE_THREAD_BYTES:
-        sums = squared_errors(truth, pred)
-    else:
-        share = _FIRST_SHARE if truth.nbytes <= _BAND_BYTES else 0.5 / math.ceil(truth.nbytes / _BAND_BYTES)
-        bands = spans(truth.shape[1], math.ceil(truth.shape[1] * share))
-        parts = [(truth[:, band], pred[:, band]) for band in bands]
-        sums = reduce(add, parallel_map(lambda sides: squared_errors(*sides), parts))
+    sums = _summed_squares(truth, pred)
     if truth.dtype.kind == "f" and not np.isfinite(sums).all():
         require_finite(block)
         raise InputError(f"{opening(block.place(1))} has errors too large to square.")
@@ -52,7 +62,7 @@ class PeakRatios(Summed):
     def _decibels(self, block: Block) -> list[float]:
         peak = range_of(block, self.data_range)
         errors = _mean_squares(block, self.view, peak).tolist()
-        return [20 * math.log10(peak) - 10 * math.log10(error) if error else math.inf for error in errors]
+        return [_in_decibels(error, peak) for error in errors]
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,30 @@ def _mean_ratio(rows: Rows) -> Scorer:
     return lambda weights: (totals := Totals(rows, weights))["psnr"] / totals.units
 
 
+def _direct_for_bytes(function: MetricFunction[Options]) -> MetricFunction[Options]:
+    """Two like 8-bit arrays need no further check, and the general intake takes half as long as their sum."""
+
+    @wraps(function)
+    def direct(truth: Any, pred: Any = None, *args: Options.args, **options: Options.kwargs) -> Any:
+        if (
+            type(truth) is type(pred) is np.ndarray
+            and truth.dtype == pred.dtype == np.uint8
+            and truth.shape == pred.shape
+            and (truth.ndim == 2 or (truth.ndim == 3 and truth.shape[2] <= MOST_CHANNELS))
+            and truth.size
+            and not args
+            and (not options or options == {"data_range": 255})
+        ):
+            shape = (1, *truth.shape[:2], -1)
+            return _in_decibels(
+                _summed_squares(truth.reshape(shape), pred.reshape(shape)).item() / truth.size, 255
+            )
+        return function(truth, pred, *args, **options)
+
+    return direct
+
+
+@_direct_for_bytes
 @of_one_pair
 @TASK.metric(
     bounds=(-math.inf, math.inf),

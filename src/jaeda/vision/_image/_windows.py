@@ -11,7 +11,7 @@ from jaeda.core.rows import Array
 from jaeda.core.threads import parallel_map, spans
 
 LARGEST_WINDOW = 255
-_TILE_ROWS, _TILE_COLUMNS = 544, 240
+_TILE_ROWS, _TILE_COLUMNS = 272, 480
 
 
 @dataclass(frozen=True)
