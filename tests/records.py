@@ -8,6 +8,7 @@ from pathlib import Path
 import jaeda
 from jaeda.cli.app import application
 from jaeda.cli.catalogue import experiments, facts_of, shown_name
+from jaeda.core.errors import collecting_warnings
 from jaeda.core.spec import format_value
 from jaeda.engine.tasks import MODULES, find_task
 
@@ -137,4 +138,5 @@ def save_missing_states():
 if __name__ == "__main__":
     (ROOT / "tests" / "surface.txt").write_text(surface(), encoding="utf-8")
     (ROOT / "docs" / "metrics.md").write_text(metric_reference(), encoding="utf-8")
-    save_missing_states()
+    with collecting_warnings():
+        save_missing_states()
