@@ -14,6 +14,7 @@ export JAEDA_RECTOOLS_PYTHON ?= $(abspath .venv-rectools)/bin/python
 
 demo: $(VENV)/.has-demo
 	$(BIN)/python examples/make_classification.py
+	@mkdir -p build
 	$(BIN)/jaeda classification examples/classification/predictions.csv --truth label \
 		--score logistic --score forest -m accuracy -m f1 -m roc_auc -m log_loss --html build/demo.html
 	@echo; echo "The report is in build/demo.html."

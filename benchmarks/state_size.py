@@ -13,8 +13,8 @@ from benchmarks.race import SHARED
 
 DATA = SHARED / "data"
 REDUCER_BYTES = 16e9
-COPIES = 4
-"""A reducer holds the parts, their concatenation, and what a sort or a resample needs."""
+COPIES, WORKING_BYTES = 4, 64
+"""An estimate: a reducer holds the parts, their concatenation and a sort, and weights for each unit."""
 
 
 def inputs():
@@ -71,7 +71,7 @@ def main():
         (full, units), (compact, _) = (
             saved_bytes(name.split(",")[0], truth, pred, keep) for keep in (True, False)
         )
-        most = float(f"{REDUCER_BYTES / COPIES / (full / units):.1g}") / 1e6
+        most = float(f"{REDUCER_BYTES / (COPIES * full / units + WORKING_BYTES):.1g}") / 1e6
         print(f"| {name} | {units:,} | {full / units:,.0f} B | {compact / 1e3:,.0f} kB | {most:,g}M |")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from jaeda.core.details import Confusion, Curves, Detail, Forest, Table
 from jaeda.core.rows import Array
@@ -124,6 +124,11 @@ def _curves(detail: Curves) -> tuple[Axes, str]:
         handles += axes.plot(
             x, y, linewidth=1.6 if named else 0.8, alpha=1 if named else 0.35, markersize=3.5, **look
         )
+    if not named:  # The first is the mean, where a task gives one.
+        handles[0].set(color=_COLOURS[1], alpha=1, linewidth=2, zorder=3)
+        _legend(axes, handles[:1], [str(detail.curves[0].name)])
+    if all(np.array_equal(curve.x, np.round(curve.x)) for curve in detail.curves) and not detail.unit_square:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if detail.unit_square:
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     if detail.diagonal:

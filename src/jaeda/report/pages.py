@@ -1,21 +1,18 @@
 """What a result or a comparison says, in the order that a reader wants it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from jaeda.core.details import Curves, Detail, Forest, Table
-from jaeda.core.errors import InputError
+from jaeda.core.details import Table
 from jaeda.core.presentable import Page
 from jaeda.core.result import Comparison, Difference, Result, Score
+from jaeda.report.details import report_details
+from jaeda.report.details import systems_of as systems_of
+from jaeda.report.details import task_details as task_details
+from jaeda.report.details import unit_tables as unit_tables
 from jaeda.report.text import counted, distinct, interval, number, percent
-
-_PLOTTED_METRICS = 4
-_PLOTTED_SYSTEMS = 4
-_REPORTED_UNITS = 10
 
 
 def page_of(outcome: Result | Comparison) -> Page:
@@ -30,19 +27,16 @@ def page_of(outcome: Result | Comparison) -> Page:
         tables.append(_slices(systems))
     if isinstance(outcome, Comparison) and outcome.slices:
         tables.append(_differences("Differences by slice", outcome.slices, outcome))
+    task = first.task.upper() if len(first.task) < 3 else first.task.replace("-", " ").capitalize()
     return Page(
-        f"{first.task.replace('-', ' ').capitalize()}: {' vs. '.join(system.name for system in systems)}",
+        f"{task}: {' vs. '.join(system.name for system in systems)}",
         [table for table in tables if len(table)],
-        lambda: _details(outcome),
+        lambda: report_details(outcome),
         subtitle=counted(first.units, first._unit),
         findings=findings,
         warnings=outcome.warnings,
         signatures=_signatures(systems),
     )
-
-
-def systems_of(outcome: Result | Comparison) -> list[Result]:
-    return list(outcome.systems.values()) if isinstance(outcome, Comparison) else [outcome]
 
 
 def _signatures(systems: Sequence[Result]) -> dict[str, str]:
@@ -128,7 +122,12 @@ def _differences(title: str, groups: Mapping[str, Sequence[Difference]], compari
     baseline, *others = comparison.systems
     rows = [
         [
-            *(name, row.metric, row.system if len(others) > 1 else "", number(row.difference, signed=True)),
+            *(
+                name,
+                row.metric,
+                row.system if len(others) > 1 else "",
+                number(row.difference, True, max(map(abs, row.ci or [0.0]))),
+            ),
             interval(*row.ci, signed=True) if row.ci else "",
             *(row.test, _p(row.p_value), _p(row.p_adjusted), _verdict(row, comparison)),
         ]
@@ -168,65 +167,3 @@ def _findings(comparison: Comparison) -> list[str]:
         if specs := by_verdict.get("not significant"):
             findings.append(f"This data does not tell {system} from {baseline} on {', '.join(specs)}.")
     return findings
-
-
-def unit_tables(outcome: Result | Comparison, count: int) -> dict[str, Table]:
-    """The worst units of each system, and those on which each differs most from the baseline."""
-    systems = systems_of(outcome)
-    tables = {}
-    for system in systems:
-        table = system.worst(count)
-        tables[_of(system, "worst", systems)] = replace(table, title=_of(system, table.title, systems))
-    if isinstance(outcome, Comparison):
-        for system in systems[1:]:
-            tables[_of(system, "most_different", systems)] = outcome.most_different(count, system=system.name)
-    return {name: _counted_from_one(table, systems[0]._unit) for name, table in tables.items()}
-
-
-def _counted_from_one(table: Table, unit: str) -> Table:
-    """As a reader counts the lines of a file."""
-    if "index" not in table.columns:
-        return table
-    rest = {name: values for name, values in table.columns.items() if name != "index"}
-    return replace(table, columns={f"{unit} no.": [index + 1 for index in table["index"]], **rest})
-
-
-def _of(system: Result, name: str, systems: Sequence[Result]) -> str:
-    return f"{name} ({system.name})" if len(systems) > 1 else name
-
-
-def task_details(systems: Sequence[Result]) -> dict[str, Detail]:
-    """Single curves go on shared axes; everything else is shown once for each system."""
-    details: dict[str, Detail] = {}
-    for name in dict.fromkeys(name for system in systems for name in system.details):
-        each = [(system, system.details[name]) for system in systems if name in system.details]
-        single = [(s.name, d) for s, d in each if isinstance(d, Curves) and len(d.curves) == 1]
-        if len(single) == len(each) > 1:
-            curves = [replace(detail.curves[0], name=system) for system, detail in single]
-            details[name] = replace(single[0][1], curves=curves)
-        else:
-            for system, detail in each[:_PLOTTED_SYSTEMS]:
-                details[_of(system, name, systems)] = replace(
-                    detail, title=_of(system, detail.title, systems)
-                )
-    return details
-
-
-def _details(outcome: Result | Comparison) -> dict[str, Detail | Forest]:
-    systems = systems_of(outcome)
-    details: dict[str, Detail | Forest] = {**task_details(systems)}
-    shared = [spec for spec in systems[0] if all(spec in s and s[spec].labels is None for s in systems)]
-    for spec in shared[:_PLOTTED_METRICS] if systems[0].slices else ():
-        rows = [f"{name} ({part.units:,})" for name, part in {"all": systems[0], **systems[0].slices}.items()]
-        series = {
-            system.name: np.array([_point(part[spec]) for part in (system, *system.slices.values())])
-            for system in systems
-        }
-        details[f"slices of {spec}"] = Forest(f"{spec} by slice", spec, rows, series, systems[0][spec].value)
-    with suppress(InputError):  # Not every metric has a score for each unit.
-        details |= unit_tables(outcome, _REPORTED_UNITS)
-    return details
-
-
-def _point(score: Score) -> tuple[float, float, float]:
-    return score.value, *(score.ci or (np.nan, np.nan))

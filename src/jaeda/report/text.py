@@ -9,7 +9,7 @@ from jaeda.core.details import Confusion, Table
 
 # Controls, surrogates, line separators, and the marks that reorder text around them.
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_NUMBER = re.compile(r"[-+<\[]? ?(\d|inf|NaN)[-+\d.,e \[\]infNa]*")
+_NUMBER = re.compile(r"\[?[-+]?(\d|inf|NaN)[-+\d.,e \[\]infNa]*")
 
 
 def visible(text: object) -> str:
@@ -17,17 +17,21 @@ def visible(text: object) -> str:
     return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
-def number(value: float, signed: bool = False) -> str:
+def number(value: float, signed: bool = False, beside: float = 0.0) -> str:
+    """`beside` is the size of its largest neighbour, whose decimals it takes so that they line up."""
     if math.isnan(value):
         return "NaN"
     sign = "+" if signed and value else ""
-    if value and not 1e-3 <= abs(value) < 1e9:
+    size = max(abs(value), min(beside, 1.0)) if abs(value) >= 1e-4 else abs(value)
+    if value and not 1e-3 <= size < 1e9:
         return f"{value:{sign}.3e}"
-    return f"{value:{sign},.{1 if abs(value) >= 1e4 else 4 if abs(value) >= 0.01 or not value else 5}f}"
+    return f"{value:{sign},.{1 if size >= 1e4 else 4 if size >= 0.01 or not value else 5}f}"
 
 
 def interval(low: float | None, high: float | None, signed: bool = False) -> str:
-    return "" if low is None or high is None else f"[{number(low, signed)}, {number(high, signed)}]"
+    if low is None or high is None:
+        return ""
+    return f"[{number(low, signed, abs(high))}, {number(high, signed, abs(low))}]"
 
 
 def percent(level: float) -> str:
@@ -56,6 +60,10 @@ class Grid:
         self.left_out = len(table) - len(self.rows)
         self.note = visible(table.note)
 
+    def characters(self) -> int:
+        """About how wide the table is."""
+        return sum(2 + max(map(len, column)) for column in zip(self.header, *self.rows, strict=True))
+
 
 def _cells(values: Any, names: bool) -> list[str]:
     items = values.tolist() if hasattr(values, "tolist") else list(values)
@@ -63,12 +71,13 @@ def _cells(values: Any, names: bool) -> list[str]:
         return [visible(f"{item:.6g}" if isinstance(item, float) else item) for item in items]
     floats = [item for item in items if isinstance(item, float)]
     counts = all(item.is_integer() for item in floats) and any(abs(item) > 1 for item in floats)
-    return [_cell(int(item) if counts and isinstance(item, float) else item) for item in items]
+    largest = max((abs(item) for item in floats if math.isfinite(item)), default=0.0)
+    return [_cell(int(item) if counts and isinstance(item, float) else item, largest) for item in items]
 
 
-def _cell(item: Any) -> str:
+def _cell(item: Any, largest: float) -> str:
     if isinstance(item, float):
-        return number(item)
+        return number(item, beside=largest)
     return "" if item is None else f"{item:,}" if type(item) is int else visible(item)
 
 
