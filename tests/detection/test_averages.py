@@ -100,7 +100,7 @@ def test_metrics_that_share_a_pass_equal_those_computed_alone():
 def test_pascal_voc_follows_the_devkit(seed, threshold):
     truth, pred = pascal_scene(seed)
     for protocol in ("voc07", "voc12"):
-        value = vision.mean_average_precision(truth, pred, protocol=protocol, iou_thresholds=threshold)
+        value = vision.map(truth, pred, protocol=protocol, iou_thresholds=threshold)
         assert value == close(pascal_map(truth, pred, protocol == "voc07", threshold))
 
 
@@ -189,7 +189,7 @@ def test_details_match_pycocotools():
 def test_a_detection_inside_a_crowd_is_no_false_positive():
     truth = [{"boxes": [BOX, [50, 50, 150, 150]], "labels": [1, 1], "iscrowd": [0, 1]}]
     pred = [{"boxes": [[60, 60, 70, 70], BOX], "labels": [1, 1], "scores": [0.9, 0.8]}]
-    assert vision.mean_average_precision(truth, pred) == 1
+    assert vision.map(truth, pred) == 1
 
 
 def test_no_detections_score_zero():
@@ -200,7 +200,7 @@ def test_no_detections_score_zero():
 def test_no_objects_is_undefined():
     nothing = [{"boxes": [], "labels": [], "scores": []}]
     with pytest.warns(jaeda.JaedaWarning, match="the truth has no objects"):
-        assert np.isnan(vision.mean_average_precision(nothing, nothing))
+        assert np.isnan(vision.map(nothing, nothing))
     assert jaeda.evaluate("detection", nothing, nothing).details == {}
 
 

@@ -252,3 +252,45 @@ def test_real_voc_and_yolo(shared_data):
     wanted = dict(zip(VOC, (0.6075105147322852, 0.6138747922842811), strict=True))
     assert scores(voc / "xml", voc / "det", VOC) == pytest.approx(wanted, abs=1e-12)
     assert scores(voc / "yolo_gt", voc / "yolo_det")["map50"] == pytest.approx(0.6100296805315172, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "shown"),
+    [
+        ("truth/classes.txt", "10 won\n50 won", "50 won"),
+        ("a.names", "10 won\n50 won", "50 won"),
+        ("data.yaml", "names: [yes, no]", "no"),
+    ],
+)
+def test_names_that_look_like_something_else(tmp_path, name, text, shown):
+    if name == "data.yaml":
+        pytest.importorskip("yaml")
+    sides = pair(tmp_path, "1 .5 .5 .2 .2", "1 .5 .5 .2 .2 .9")
+    (tmp_path / name).write_text(text)
+    given = {} if "/" in name else {"class_names": tmp_path / name}
+    assert jaeda.evaluate("detection", *sides, **given).details["per_class"]["class"] == [shown]
+
+
+def test_labels_in_a_subfolder_are_pointed_out(tmp_path):
+    truth, pred = pair(tmp_path, "0 .5 .5 .2 .2", "0 .5 .5 .2 .2 .9")
+    (truth / "night").mkdir()
+    (truth / "night/b.txt").write_text("0 .5 .5 .2 .2")
+    with pytest.warns(jaeda.JaedaWarning, match="Left out of .*truth, as subfolders: 'night'"):
+        assert scores(truth, pred, ["map"]) == {"map": 1}
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred", "side"),
+    [("dog 1 1 50 50", "dog .9 .1 .1 .5 .5", "pred"), ("dog .1 .1 .5 .5", "dog .9 1 1 50 50", "truth")],
+)
+def test_shares_against_pixels_are_pointed_out(tmp_path, truth, pred, side):
+    with pytest.warns(jaeda.JaedaWarning, match=f"{side} seem to be shares of the image, and those"):
+        scores(*pair(tmp_path, truth, pred), ["map"])
+
+
+def test_a_truth_with_further_splits_is_pointed_out(tmp_path):
+    truth, pred = pair(tmp_path, "dog 1 1 9 9", "dog .9 1 1 9 9")
+    for index in range(11):
+        (truth / f"train{index}.txt").write_text("dog 1 1 9 9")
+    with pytest.warns(jaeda.JaedaWarning, match="no detections on 11 of the 12 images"):
+        assert scores(truth, pred, ["mar"]) == {"mar": pytest.approx(1 / 12)}

@@ -115,3 +115,14 @@ def test_polygons_need_a_size_and_have_a_limit():
 def test_bad_boxes_are_named(pred, options, message):
     with pytest.raises(jaeda.InputError, match=message):
         box_iou([[0, 0, 1, 1]], pred, **options)
+
+
+def test_a_single_mask_drops_its_axis():
+    half = {"size": [4, 4], "counts": [8, 8]}
+    assert mask_iou(SQUARE, half).tolist() == mask_iou(half, SQUARE, paired=True).tolist() == 0.5
+    assert mask_iou([SQUARE, half], half).tolist() == mask_iou(half, [SQUARE, half]).tolist() == [0.5, 1]
+
+
+def test_the_metric_points_bare_boxes_to_box_iou():
+    with pytest.raises(jaeda.InputError, match="use box_iou or mask_iou"):
+        jaeda.vision.iou([[0, 0, 1, 1]], [[0, 0, 1, 1]])

@@ -237,3 +237,61 @@ def test_a_value_that_is_not_finite_is_found_even_in_a_corner(spec, value):
     images[2, 29, 29, 1] = value
     with pytest.raises(jaeda.InputError, match=r"prediction at index 2 has .* in row 29, column 29"):
         jaeda.evaluate("image", references, images, [spec], **({} if "rmse" in spec else {"data_range": 1}))
+
+
+BYTE_VIEWS = {
+    "plain": lambda image: image,
+    "flipped": lambda image: image[::-1, ::-1],
+    "last axis reversed": lambda image: image[..., ::-1],
+    "strided": lambda image: image[::2, ::3],
+    "one channel": lambda image: np.atleast_3d(image)[..., 0],
+    "transposed": lambda image: image.swapaxes(0, 1),
+    "axes reversed": lambda image: image.T,
+    "column major": np.asfortranarray,
+    "broadcast": lambda image: np.broadcast_to(image[:1], image.shape),
+}
+
+
+@pytest.mark.parametrize("view", BYTE_VIEWS.values(), ids=BYTE_VIEWS)
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (1, 1),
+        (1, 67),
+        (67, 1),
+        (33, 65),
+        (1, 1, 1),
+        (3, 3, 3),
+        (7, 9, 2),
+        (31, 43, 3),
+        (3, 9, 4),
+        (3, 4, 19),
+        (1201, 1203, 3),
+    ],
+)
+def test_the_shortcut_for_bytes_equals_the_general_path(shape, view):
+    random = np.random.default_rng(0)
+    reference, image = (view(random.integers(0, 256, shape, np.uint8)) for _ in range(2))
+    general = psnr.__wrapped__(reference, image)
+    assert general == exactly(peak_signal_noise_ratio(reference, image))
+    assert type(psnr(reference, image)) is type(general)
+    assert psnr(reference, image) == psnr(reference, image, data_range=255) == general
+    assert psnr(reference, image.copy()) == psnr(reference.copy(), image) == general
+    assert psnr(reference, reference) == math.inf
+
+
+def test_the_shortcut_for_bytes_leaves_the_rest_to_the_general_path():
+    reference, image, _ = pair(0, (20, 30, 3))
+    for options in ({"data_range": 300}, {"data_range": 255, "crop": 2}, {"channel": "y"}):
+        assert (
+            psnr(reference, image, **options)
+            == psnr.__wrapped__(reference, image, **options)
+            != psnr(reference, image)
+        )
+    for sides, options, message in (
+        ((reference, image), {"data_range": np.array([255, 255])}, "data_range"),
+        ((reference, image.swapaxes(0, 1)), {}, "differ in size"),
+        ((reference[:0], image[:0]), {}, "no pixels"),
+    ):
+        with pytest.raises(jaeda.InputError, match=message):
+            psnr(*sides, **options)

@@ -76,12 +76,18 @@ def test_a_suffix_picks_the_labels_among_other_files(tmp_path):
         ("names.txt", "2: traffic light\n\n0: 배경\n1: 도로"),
         ("names.csv", "Idx;Ratio;Name\n2;0,5;traffic light\n0;0,3;배경\n1;0,2;도로\n"),
         ("names.csv", "name\n배경\n도로\ntraffic light\n"),
+        ("data.yaml", "nc: 3\nnames:\n  0: 배경\n  1: 도로\n  2: traffic light\n"),
         ("names.json", '["배경", "도로", "traffic light"]'),
         ("config.json", '{"id2label": {"0": "배경", "1": "도로", "2": "traffic light"}, "depth": 3}'),
     ],
 )
 def test_files_of_class_names(tmp_path, name, text):
+    if name == "data.yaml":
+        pytest.importorskip("yaml")
     (tmp_path / name).write_bytes(text.encode())
+    boxes = [{"boxes": [[0, 0, 9, 9]] * 3, "labels": [0, 1, 2], "scores": [1, 1, 1]}]
+    result = jaeda.evaluate("detection", boxes, boxes, ["map"], class_names=str(tmp_path / name))
+    assert result.details["per_class"]["class"] == ["traffic light", "도로", "배경"]
     result = jaeda.evaluate("segmentation", LABELS, LABELS, class_names=tmp_path / name)
     assert result.details["per_class"]["class"] == ["배경", "도로", "traffic light"]
 

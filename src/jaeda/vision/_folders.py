@@ -2,12 +2,12 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.vision._image_files import SUFFIXES
+from jaeda.vision._words import file_name
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
@@ -19,7 +19,7 @@ def images_in(folder: Path, ending: str) -> list[Path]:
     if not images:
         found = f"only {listing(file.name for file in files)}" if files else "nothing"
         raise InputError(f"{folder} holds {found}. Images end in {', '.join(sorted(SUFFIXES))}.")
-    wanted = [file for file in files if composed(file.stem).endswith(ending)]
+    wanted = [file for file in files if file_name(file.stem).endswith(ending)]
     if others := [file.name for file in wanted if file.suffix.lower() not in SUFFIXES]:
         warn(f"Left out of {folder}, as not images: {listing(others, 3)}.")
     if not (chosen := [file for file in wanted if file.suffix.lower() in SUFFIXES]):
@@ -45,17 +45,12 @@ def _files_under(folder: Path, above: set[Path]) -> list[Path]:
     return files
 
 
-def composed(name: str) -> str:
-    """macOS stores Hangul and accents decomposed."""
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
-
-
 def stem_of(file: Path, ending: str) -> str:
-    return composed(file.stem).removesuffix(ending)
+    return file_name(file.stem).removesuffix(ending)
 
 
 def subfolder_of(file: Path, folder: Path) -> str:
-    return composed(file.parent.relative_to(folder).as_posix())
+    return file_name(file.parent.relative_to(folder).as_posix())
 
 
 def by_name(files: Sequence[Path], folder: Path, ending: str, nested: bool) -> dict[str, Path]:

@@ -16,13 +16,13 @@ from jaeda.core.rows import Array, Coded
 from jaeda.core.threads import parallel_map, spans
 from jaeda.vision._folders import (
     by_name,
-    composed,
     has_one_order,
     images_in,
     stem_of,
     subfolder_of,
 )
 from jaeda.vision._image_files import is_picture
+from jaeda.vision._words import file_name, opening
 
 Outcome = TypeVar("Outcome")
 
@@ -113,11 +113,6 @@ class One:
     """Marks a side as a single image, whatever its shape."""
 
     image: Any
-
-
-def opening(place: str) -> str:
-    """A place as the first words of a sentence."""
-    return "T" + place[1:] if place.startswith(_SIDES) else place
 
 
 def shown(shape: Sequence[int]) -> str:
@@ -217,9 +212,9 @@ def _side(value: Any, name: str, suffix: str | None, reading: Reading, truth: Si
     if isinstance(value, One):
         return Side(name, [value.image], alone=True)
     if isinstance(value, Path):
-        return _from_path(value, name, composed(suffix or ""), reading, truth)
+        return _from_path(value, name, file_name(suffix or ""), reading, truth)
     if isinstance(value, Mapping):
-        ids = [composed(str(key)) for key in value]
+        ids = [file_name(str(key)) for key in value]
         if len(set(ids)) < len(ids):
             twice = next(key for index, key in enumerate(ids) if key in ids[:index])
             raise InputError(f"{opening(name)} has the name {quoted(twice)} twice.")
@@ -246,7 +241,7 @@ def _from_array(array: Array, name: str, reading: Reading, file: Path | None) ->
 
 def _from_path(path: Path, name: str, ending: str, reading: Reading, truth: Side | None) -> Side:
     if not os.path.exists(path):
-        raise InputError(f"Cannot read {path}: No such file or directory.")
+        raise InputError(f"Cannot read {path}: no such file or folder.")
     if not path.is_dir():
         side = (
             Side(name, [path], origin=path, alone=True)

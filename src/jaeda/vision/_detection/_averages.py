@@ -13,9 +13,11 @@ from jaeda.core.rows import Rows
 from jaeda.core.task import MetricFunction, Options
 from jaeda.vision._detection._curves import MeanOfClasses, PerClass, Protocol, Reading
 from jaeda.vision._detection._matching import COCO_AREAS, MOST_THRESHOLDS, NO_LIMIT, IouType, Matching, Size
+from jaeda.vision._detection._objects import BoxFormat
 from jaeda.vision._detection._task import TASK
 
 __all__ = [
+    "map",
     "map50",
     "map75",
     "map_large",
@@ -25,7 +27,6 @@ __all__ = [
     "mar_large",
     "mar_medium",
     "mar_small",
-    "mean_average_precision",
 ]
 
 Of = Callable[[Reading, Rows], PerClass]
@@ -89,18 +90,19 @@ def _described(formula: str, use: str, objects: str = "objects") -> dict[str, An
 
 
 @TASK.metric(
-    name="map",
     **_described(
         "the mean, over classes and IoU thresholds, of the interpolated precision at 101 recalls",
         "The headline number of a detector. It rewards both ranking and tight boxes.",
     ),
 )
-def mean_average_precision(
+def map(
     *,
     protocol: ProtocolOption = "coco",
     iou_type: IouTypeOption = "bbox",
     iou_thresholds: Thresholds = "auto",
     max_dets: MaxDets = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
 ) -> Measure:
     """Mean average precision, over the classes that have objects."""
     return _measure(Reading.precisions, protocol, iou_type, iou_thresholds, max_dets)
@@ -110,7 +112,12 @@ def mean_average_precision(
     **_described("map at the one IoU threshold 0.5", "When finding an object matters more than outlining it.")
 )
 def map50(
-    *, protocol: ProtocolOption = "coco", iou_type: IouTypeOption = "bbox", max_dets: MaxDets = "auto"
+    *,
+    protocol: ProtocolOption = "coco",
+    iou_type: IouTypeOption = "bbox",
+    max_dets: MaxDets = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
 ) -> Measure:
     """Mean average precision at an IoU of 0.5."""
     return _measure(Reading.precisions, protocol, iou_type, 0.5, max_dets)
@@ -118,7 +125,12 @@ def map50(
 
 @TASK.metric(**_described("map at the one IoU threshold 0.75", "When boxes or masks must be tight."))
 def map75(
-    *, protocol: ProtocolOption = "coco", iou_type: IouTypeOption = "bbox", max_dets: MaxDets = "auto"
+    *,
+    protocol: ProtocolOption = "coco",
+    iou_type: IouTypeOption = "bbox",
+    max_dets: MaxDets = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
 ) -> Measure:
     """Mean average precision at an IoU of 0.75."""
     return _measure(Reading.precisions, protocol, iou_type, 0.75, max_dets)
@@ -136,6 +148,8 @@ def mar(
     protocol: ProtocolOption = "coco",
     iou_type: IouTypeOption = "bbox",
     iou_thresholds: Thresholds = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
 ) -> Measure:
     """Mean average recall, with the k best detections of each class in each image."""
     return _measure(Reading.recalls, protocol, iou_type, iou_thresholds, k)
@@ -151,6 +165,8 @@ def _by_size(
     iou_thresholds: Thresholds = "auto",
     max_dets: MaxDets = "auto",
     area_bounds: AreaBounds = COCO_AREAS,
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
 ) -> Measure:
     return _measure(of, protocol, iou_type, iou_thresholds, max_dets, size, area_bounds)
 

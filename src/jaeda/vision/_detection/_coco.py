@@ -19,7 +19,8 @@ from jaeda.core.rows import Array
 from jaeda.core.threads import parallel_map
 from jaeda.io.files import decoded, opened
 from jaeda.vision._detection._masks import as_json, with_text_counts
-from jaeda.vision._detection._objects import Masks, Objects, as_shapes, opening
+from jaeda.vision._detection._objects import Masks, Objects, as_shapes
+from jaeda.vision._words import opening
 
 if TYPE_CHECKING:
     from jaeda._kernels.detection import _Records

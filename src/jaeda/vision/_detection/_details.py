@@ -39,7 +39,7 @@ def details(scored: Scored) -> Mapping[str, Detail]:
     }
     columns |= {name: mean.of(mean.reading, own)(None)[codes] for name, mean, own in shown}
     return {
-        "per_class": Table("Classes", columns, bars=spec, note="Classes without objects are left out."),
+        "per_class": Table("Per class", columns, bars=spec, note="Classes without objects are left out."),
         "pr_curves": _curves(first.reading, rows, codes),
     }
 

@@ -1,30 +1,24 @@
 """What the formats with a file for each image share: finding the files, and reading their lines."""
 
-import unicodedata
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, listing, quoted
 from jaeda.core.progress import track
 from jaeda.core.rows import Array
-from jaeda.io.files import read_lines, read_text, suffix_of
+from jaeda.io.files import read_lines, suffix_of
+from jaeda.vision._words import composed, file_name
 
 CLASS_LIST = "classes"
 """The stem of the file in which labelImg lists the classes, among the label files."""
 
 _IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".avif", ".mpo")
 _ORIENTATION, _TURNED = 274, (5, 6, 7, 8)
-
-
-def composed(text: str) -> str:
-    """macOS keeps Hangul decomposed in file names, where other systems and editors compose it."""
-    return unicodedata.normalize("NFC", text)
 
 
 def files_of(path: Path, suffixes: Collection[str]) -> dict[str, Path]:
@@ -36,10 +30,16 @@ def files_of(path: Path, suffixes: Collection[str]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for file in paths:
         if not file.name.startswith(".") and suffix_of(file) in suffixes:
-            stem = composed(Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem)
+            stem = file_name(Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem)
             if files.setdefault(stem, file) is not file:
                 raise InputError(f"{files[stem]} and {file} are both for the image {quoted(stem)}.")
     return dict(sorted(files.items()))
+
+
+def subfolders_of(path: Path) -> list[Path]:
+    entries = os.scandir(path) if path.is_dir() else ()
+    names = sorted(entry.name for entry in entries if entry.is_dir())
+    return [path / name for name in names if not name.startswith((".", "__MACOSX"))]
 
 
 @dataclass(frozen=True)
@@ -118,37 +118,3 @@ def _image_shape(path: Path) -> tuple[int, int]:
             return image.size if turned else (image.height, image.width)
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read the image {path}: {error}") from None
-
-
-def read_class_names(given: Any) -> dict[Any, str]:
-    """The name of each class number, from a list, a mapping, a file of lines, or Ultralytics' data.yaml."""
-    if isinstance(given, str | Path):
-        path = Path(given)
-        if suffix_of(path) in (".yaml", ".yml"):
-            given = _yaml_names(path)
-        else:
-            given = [line.strip() for line in read_lines(path)]
-            while given and not given[-1]:
-                given.pop()
-            if "" in given:
-                raise InputError(
-                    f"{path}, line {given.index('') + 1}: the line is empty, but names go by position."
-                )
-    pairs = given.items() if isinstance(given, Mapping) else enumerate(as_list(given, "class_names"))
-    return {number: composed(str(name)) for number, name in pairs}
-
-
-def _yaml_names(path: Path) -> Any:
-    try:
-        yaml = import_module("yaml")
-    except ImportError:
-        raise InputError(
-            f"Reading {path} needs PyYAML. Or give a text file with a class on each line."
-        ) from None
-    try:
-        content = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
-    if not isinstance(content, dict) or not isinstance(content.get("names"), list | dict):
-        raise InputError(f"{path} has no list of names.")
-    return content["names"]

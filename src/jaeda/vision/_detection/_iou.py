@@ -1,5 +1,6 @@
 """Intersection over union: of boxes, of masks, and its mean over the detections that match."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from jaeda.core.rows import Array
 from jaeda.vision._detection._averages import IouTypeOption, MaxDets, ProtocolOption, most_detections
 from jaeda.vision._detection._masks import encoded_masks
 from jaeda.vision._detection._matching import Matching, Overlaps
-from jaeda.vision._detection._objects import BoxFormat, Masks, as_shapes, as_xywh, opening
+from jaeda.vision._detection._objects import BoxFormat, Masks, as_shapes, as_xywh
 from jaeda.vision._detection._task import TASK
+from jaeda.vision._words import opening
 
 __all__ = ["box_iou", "iou", "mask_iou"]
 
@@ -36,6 +38,8 @@ def iou(
     protocol: ProtocolOption = "coco",
     iou_type: IouTypeOption = "bbox",
     max_dets: MaxDets = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
 ) -> Measure:
     """The mean intersection over union of the detections that match an object."""
     matching = Matching(protocol != "coco", iou_type, (min_iou,), most_detections(max_dets, protocol))
@@ -64,8 +68,11 @@ def box_iou(
     union -= shared
     np.copyto(union, area, where=crowds)
     np.divide(shared, union, out=shared, where=shared > 0)
-    kept = tuple(0 if boxes.shape == (4,) else slice(None) for boxes in sides)
-    return shared[kept if not paired else kept[0] if kept[0] == kept[1] else slice(None)]
+    return _without_single_axes(shared, [boxes.shape == (4,) for boxes in sides], paired)
+
+
+def _without_single_axes(ious: Array, single: list[bool], paired: bool) -> Array:
+    return ious[tuple(0 if dropped else slice(None) for dropped in ([all(single)] if paired else single))]
 
 
 def _boxes(boxes: Array, name: str, box_format: str) -> Array:
@@ -96,9 +103,11 @@ def mask_iou(
 
     A mask is a height × width array, a COCO RLE, or a list of polygons. Polygons are drawn at `size`,
     which is (height, width), or else at the size of the other masks. `iscrowd` is as in `box_iou`.
-    Empty masks give 0.
+    A side may be a single array or RLE, which drops its axis. Empty masks give 0.
     """
-    (first, first_size), (second, second_size) = map(encoded_masks, (truth, pred), _NAMES)
+    single = [isinstance(side, Mapping) or getattr(side, "ndim", 0) == 2 for side in (truth, pred)]
+    sides = [[side] if alone else side for side, alone in zip((truth, pred), single, strict=True)]
+    (first, first_size), (second, second_size) = map(encoded_masks, sides, _NAMES)
     if paired:
         require_same_length(len(first), len(second))
     if size is not None and np.shape(size) != (2,):
@@ -111,4 +120,4 @@ def mask_iou(
     except Refusal as refusal:
         message, index, side = refusal.args
         raise InputError(f"{opening(_NAMES[side])} at index {index}: {message}.") from None
-    return ious if paired else ious.reshape(len(first), len(second))
+    return _without_single_axes(ious if paired else ious.reshape(len(first), len(second)), single, paired)

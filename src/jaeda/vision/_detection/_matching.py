@@ -14,8 +14,9 @@ from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Coded, Ragged, Rows
 from jaeda.core.threads import parallel_map, spans
-from jaeda.vision._detection._objects import Masks, Objects, opening
+from jaeda.vision._detection._objects import Masks, Objects
 from jaeda.vision._detection._scenes import Scenes, Side
+from jaeda.vision._words import opening
 
 IouType: TypeAlias = Literal["bbox", "segm"]
 Size: TypeAlias = Literal["all", "small", "medium", "large"]

@@ -10,16 +10,8 @@ from jaeda.core.arrays import Place, as_array, as_coded, as_labels, as_list, as_
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.rows import Array, Coded
 from jaeda.vision._detection._masks import encoded_masks
-from jaeda.vision._detection._objects import (
-    CROWD,
-    DIFFICULT,
-    Masks,
-    Objects,
-    as_shapes,
-    as_xywh,
-    opening,
-    owners_of,
-)
+from jaeda.vision._detection._objects import CROWD, DIFFICULT, Masks, Objects, as_shapes, as_xywh, owners_of
+from jaeda.vision._words import opening
 
 
 def read_entries(data: Any, name: str, scored: bool, box_format: str, columns: Sequence[str]) -> Objects:
@@ -109,10 +101,11 @@ class _Entries:
     def _count(self, index: int) -> int:
         entry = self.each[index]
         if not isinstance(entry, Mapping):
-            found = "a null" if entry is None else f"a {type(entry).__name__}"
+            found = "a null" if entry is None else f"a value of type {type(entry).__name__}"
+            hint = "" if entry is None else " For the IoU of bare boxes or masks, use box_iou or mask_iou."
             raise InputError(
                 f"{opening(self._name)} has {found} at {self._image(index)}, "
-                "not a dict with boxes and labels."
+                f"not a dict with boxes and labels.{hint}"
             )
         if entry.get("labels") is None:
             raise self._missing(index, "labels")

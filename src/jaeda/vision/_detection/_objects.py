@@ -9,6 +9,7 @@ import numpy as np
 from jaeda.core.arrays import Place
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.rows import Array
+from jaeda.vision._words import opening
 
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 BOX_FORMATS = get_args(BoxFormat)
@@ -129,7 +130,3 @@ def _side(value: Any) -> float:
         return float(str(value))
     except ValueError:
         return 0.0
-
-
-def opening(place: str) -> str:
-    return "T" + place[1:] if place.startswith("the ") else place

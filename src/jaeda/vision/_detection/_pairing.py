@@ -9,8 +9,8 @@ import numpy as np
 from jaeda.core.arrays import require_same_length
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.rows import Array
-from jaeda.vision._detection._folders import composed
-from jaeda.vision._detection._objects import Objects, opening
+from jaeda.vision._detection._objects import Objects
+from jaeda.vision._words import composed, opening
 
 _FOLDERS = ("voc", "yolo")
 
@@ -48,7 +48,7 @@ def pair_images(truth: Objects, pred: Objects, all_listed: bool) -> tuple[Sequen
             f"{opening(pred.source)} has detections on an image that {truth.source} does not have: "
             f"{listing(strays, 3)}. The truth's images are {listing(ids, 2) or 'none'}."
         )
-    warn(f"{len(strays):,} images have predictions but no label file, so no objects: {listing(strays, 3)}.")
+    warn(f"Some images have predictions but no label file, so no objects: {listing(strays, 3)}.")
     images[unknown] = len(ids) + np.arange(len(strays))
     return [*ids, *map(str, strays)], images
 

@@ -6,23 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.errors import InputError, listing
+from jaeda.core.errors import InputError, listing, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.threads import parallel_map
 from jaeda.io.files import suffix_of
+from jaeda.vision._class_names import read_class_list
 from jaeda.vision._detection._coco import Scan, is_coco_data
-from jaeda.vision._detection._folders import (
-    CLASS_LIST,
-    Lines,
-    composed,
-    files_of,
-    image_shapes,
-    read_class_names,
-)
+from jaeda.vision._detection._folders import CLASS_LIST, Lines, files_of, image_shapes, subfolders_of
 from jaeda.vision._detection._memory import read_entries
 from jaeda.vision._detection._objects import Objects, as_shapes
 from jaeda.vision._detection._voc import read_boxes, read_xml
 from jaeda.vision._detection._yolo import looks_like_yolo, read_yolo
+from jaeda.vision._words import composed
 
 Sizes = Mapping[str, Any]
 
@@ -78,12 +73,14 @@ def _read(data: Any, inputs: Inputs, truth: Objects | None, sizes: Sizes | None)
         raise InputError(f"{data} is a folder, but COCO is one JSON file.")
     annotations, texts = files_of(data, (".xml",)), files_of(data, (".txt",))
     class_list = texts.pop(CLASS_LIST, None)
+    if annotations or texts:
+        _warn_of_subfolders(data)
     if annotations and not (texts and (scored or named == "yolo")):
         if scored:
             raise InputError(f"{data} is VOC XML, which has no scores. Are truth and prediction swapped?")
         return read_xml(data, annotations)
     if not texts and (not scored or any(not file.name.startswith(".") for file in data.iterdir())):
-        inside = sorted(file.name for file in data.iterdir() if file.is_dir()) if data.is_dir() else []
+        inside = [folder.name for folder in subfolders_of(data)]
         hint = f" Name one of its folders: {listing(inside)}." if inside else ""
         raise InputError(f"{data} has no .xml or .txt label files.{hint}")
     lines = Lines.of(texts)
@@ -95,8 +92,14 @@ def _read(data: Any, inputs: Inputs, truth: Objects | None, sizes: Sizes | None)
         sizes = _sizes_of(truth)
     objects = read_yolo(data, lines, scored, sizes)
     if class_list and "class_names" not in inputs.keywords:
-        objects.class_names = read_class_names(class_list)
+        objects.class_names = read_class_list(class_list)
     return objects
+
+
+def _warn_of_subfolders(path: Path) -> None:
+    """They are not searched, since they are usually other splits: train beside val."""
+    if nested := [folder.name for folder in subfolders_of(path) if files_of(folder, (".xml", ".txt"))]:
+        warn(f"Left out of {path}, as subfolders: {listing(nested, 3)}.")
 
 
 def _sizes_of(truth: Objects) -> Sizes:

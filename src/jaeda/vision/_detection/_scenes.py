@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaeda._kernels.detection import group
 from jaeda.core.arrays import as_labels
-from jaeda.core.errors import InputError
+from jaeda.core.errors import InputError, warn
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
-from jaeda.vision._detection._folders import read_class_names
+from jaeda.vision._class_names import read_class_names
 from jaeda.vision._detection._objects import Objects
 from jaeda.vision._detection._pairing import of_one_kind, pair_classes, pair_images
 from jaeda.vision._detection._reading import read_sides
+
+_SAMPLE = 200
 
 
 class Side(NamedTuple):
@@ -72,7 +75,7 @@ def intake(inputs: Inputs) -> Iterator[Scenes]:
     classes, recoding = pair_classes(truth, pred, names)
     ids, images = pair_images(truth, pred, "images" in inputs.keywords)
     size = len(ids)
-    yield Scenes(
+    scenes = Scenes(
         size=size,
         ids=as_labels(of_one_kind(ids), f"the image ids of {truth.source}") if truth.has_ids else None,
         columns=truth.columns,
@@ -80,3 +83,33 @@ def intake(inputs: Inputs) -> Iterator[Scenes]:
         pred=Side.of(pred, images, recoding.take(pred.labels), size),
         classes=classes,
     )
+    _warn_if_scaled_apart(truth, pred)
+    if isinstance(inputs.pred, Path):  # A batch in memory is too small a sample.
+        _warn_if_partial(scenes)
+    yield scenes
+
+
+def _warn_if_scaled_apart(truth: Objects, pred: Objects) -> None:
+    """Shares of the image against pixels would score 0."""
+    for shares, pixels in ((truth, pred), (pred, truth)):
+        if (
+            0 < shares.boxes[:_SAMPLE].max(initial=0) < 2
+            and pixels.boxes[:_SAMPLE].max(initial=0) >= 8
+            and shares.boxes.max() < 2
+            and (shares.boxes % 1).any()
+        ):
+            warn(
+                f"The boxes of {shares.source} seem to be shares of the image, "
+                f"and those of {pixels.source} pixels."
+            )
+
+
+def _warn_if_partial(scenes: Scenes) -> None:
+    """Pascal VOC keeps every split's annotations in one folder, and a run may have been cut short."""
+    occupied = np.diff(scenes.truth.offsets) > 0
+    missed, total = np.count_nonzero(occupied & (np.diff(scenes.pred.offsets) == 0)), occupied.sum()
+    if len(scenes.pred.order) and missed >= max(10, total / 3):
+        warn(
+            f"{scenes.pred.objects.source} has no detections on {missed:,} of the {total:,} images "
+            "with objects, which count as missed. If it covers one split, cut the truth to that."
+        )

@@ -2,6 +2,7 @@
 
 from jaeda.core.inputs import Keyword
 from jaeda.core.task import Task, Usual
+from jaeda.vision._class_names import CLASS_NAMES
 from jaeda.vision._detection._details import details
 from jaeda.vision._detection._objects import BOX_FORMATS
 from jaeda.vision._detection._scenes import Scenes, intake
@@ -34,11 +35,7 @@ TASK = Task(
             choices=("coco", "voc", "yolo"),
         ),
         Keyword("images", "The folder of the images, whose sizes turn YOLO labels into pixels.", "path"),
-        Keyword(
-            "class_names",
-            "The names of numbered classes: a file with one on each line, or data.yaml.",
-            "path",
-        ),
+        CLASS_NAMES,
         Keyword(
             "box_format",
             "The order of a box's numbers, in memory and in VOC text. The default is xyxy.",

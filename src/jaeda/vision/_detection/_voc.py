@@ -10,8 +10,9 @@ import numpy as np
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.progress import track
 from jaeda.io.files import read_text
-from jaeda.vision._detection._folders import Lines, composed, is_number
+from jaeda.vision._detection._folders import Lines, is_number
 from jaeda.vision._detection._objects import DIFFICULT, Objects, as_shapes, as_xywh, coded, owners_of
+from jaeda.vision._words import composed
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -18,7 +18,8 @@ from jaeda.core.threads import parallel_map, spans
 from jaeda.vision._image._intake import MOST_CHANNELS
 from jaeda.vision._image._task import TASK, Channel, ChannelAxis, Crop, DataRange, of_one_pair
 from jaeda.vision._image._view import View, range_of, require_finite, warn_if_scaled_apart
-from jaeda.vision._pairing import Block, Pairs, opening
+from jaeda.vision._pairing import Block, Pairs
+from jaeda.vision._words import opening
 
 __all__ = ["psnr", "rmse"]
 
@@ -88,6 +89,10 @@ def _mean_ratio(rows: Rows) -> Scorer:
     return lambda weights: (totals := Totals(rows, weights))["psnr"] / totals.units
 
 
+def _is_range_of_bytes(options: dict[str, Any]) -> bool:
+    return isinstance(options.get("data_range"), int | float) and options == {"data_range": 255}
+
+
 def _direct_for_bytes(function: MetricFunction[Options]) -> MetricFunction[Options]:
     """Two like 8-bit arrays need no further check, and the general intake takes half as long as their sum."""
 
@@ -100,7 +105,7 @@ def _direct_for_bytes(function: MetricFunction[Options]) -> MetricFunction[Optio
             and (truth.ndim == 2 or (truth.ndim == 3 and truth.shape[2] <= MOST_CHANNELS))
             and truth.size
             and not args
-            and (not options or options == {"data_range": 255})
+            and (not options or _is_range_of_bytes(options))
         ):
             shape = (1, *truth.shape[:2], -1)
             return _in_decibels(

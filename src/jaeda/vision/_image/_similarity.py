@@ -16,7 +16,8 @@ from jaeda.core.threads import parallel_map
 from jaeda.vision._image._task import TASK, Channel, ChannelAxis, Crop, DataRange, alone, of_one_pair
 from jaeda.vision._image._view import View, range_of, require_finite
 from jaeda.vision._image._windows import LARGEST_WINDOW, Window, halved, to_viewing_size
-from jaeda.vision._pairing import Block, Pairs, opening, shown
+from jaeda.vision._pairing import Block, Pairs, shown
+from jaeda.vision._words import opening
 
 __all__ = ["ms_ssim", "ssim", "ssim_map"]
 

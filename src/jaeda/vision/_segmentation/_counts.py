@@ -8,9 +8,9 @@ import numpy as np
 from jaeda._kernels.segmentation import count_pixels
 from jaeda.core.additive import KeyedTotals, Summed
 from jaeda.core.rows import Array, Ragged, Rows
+from jaeda.vision._class_names import LABEL_LIMIT
 from jaeda.vision._pairing import Block
 from jaeda.vision._segmentation._intake import Masks, label_error
-from jaeda.vision._segmentation._names import LABEL_LIMIT
 
 NAMES = "class_names"
 _WORTH_A_THREAD = 1 << 17

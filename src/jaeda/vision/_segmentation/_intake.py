@@ -9,9 +9,10 @@ import numpy as np
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array
+from jaeda.vision._class_names import read_class_names
 from jaeda.vision._image_files import read_mask
-from jaeda.vision._pairing import Block, Pairs, Reading, opening, paired_batches, shown
-from jaeda.vision._segmentation._names import read_class_names
+from jaeda.vision._pairing import Block, Pairs, Reading, paired_batches, shown
+from jaeda.vision._words import opening
 
 _MOST_PIXELS = 2**32 - 1
 
@@ -24,7 +25,7 @@ class Masks(Pairs):
 
 def intake(inputs: Inputs) -> Iterator[Masks]:
     given = inputs.keywords.get("class_names")
-    names = None if given is None else read_class_names(given)
+    names = None if given is None else {str(label): name for label, name in read_class_names(given).items()}
     for pairs in paired_batches(inputs, _LabelMaps()):
         yield Masks(
             size=pairs.size, ids=pairs.ids, columns=pairs.columns, blocks=pairs.blocks, class_names=names

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
-from jaeda.vision._segmentation._names import LABEL_LIMIT
+from jaeda.vision._class_names import LABEL_LIMIT
 from jaeda.vision._segmentation._scoring import jaccard, measure, overlap, recall
 from jaeda.vision._segmentation._task import TASK
 

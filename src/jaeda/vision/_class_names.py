@@ -1,0 +1,125 @@
+"""The names of numbered classes, from memory or from a file."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from jaeda.core.arrays import as_list
+from jaeda.core.errors import InputError, quoted
+from jaeda.core.inputs import Keyword
+from jaeda.io.files import read_json, read_lines, read_text, suffix_of
+from jaeda.vision._words import composed
+
+CLASS_NAMES = Keyword(
+    "class_names",
+    "The names of numbered classes: a file with one on each line from class 0, a table of id and name, "
+    "JSON, or data.yaml.",
+    "path",
+)
+LABEL_LIMIT = 2**31
+_NUMBERED = re.compile(r"(-?[0-9]{1,10})[\s,:;]+(\S.*)")
+
+
+def read_class_names(given: Any) -> dict[int, str]:
+    """From a sequence, a mapping from label, or a file."""
+    if not isinstance(given, str | os.PathLike):
+        return _checked(given, "class_names")
+    path = Path(given)
+    return _checked(_READERS.get(suffix_of(path), _names_by_line)(path), str(path))
+
+
+def read_class_list(path: Path) -> dict[int, str]:
+    """From a file whose names go by position, even if they start with a number."""
+    return _checked(_names_by_position(path), str(path))
+
+
+def _checked(given: Any, source: str) -> dict[int, str]:
+    if isinstance(given, Mapping):
+        given = given.get("id2label", given)  # A transformers configuration.
+    named: dict[int, str] = {}
+    for label, name in given.items() if isinstance(given, Mapping) else enumerate(as_list(given, source)):
+        if not _is_label(str(label)) or not isinstance(name, str | Integral):
+            raise InputError(
+                f"{source} must give a text for each label, but has {quoted(label)}: {quoted(name)}."
+            )
+        text = composed(str(name).strip())
+        if named.setdefault(int(label), text) != text:
+            raise InputError(f"{source} gives the label {int(label)} two names.")
+    if not named:
+        raise InputError(f"{source} names no class.")
+    return named
+
+
+def _is_label(text: str) -> bool:
+    return text.removeprefix("-").isdecimal() and len(text) < 12 and abs(int(text)) < LABEL_LIMIT
+
+
+def _names_by_line(path: Path) -> dict[str, str] | list[str]:
+    """Each line is the next class's name, or else each is a label and its name."""
+    lines = [line.strip() for line in read_lines(path)]
+    parts = {number: _NUMBERED.fullmatch(line) for number, line in enumerate(lines, 1) if line}
+    numbered = {number: found for number, found in parts.items() if found}
+    if len(numbered) > len(parts) / 2:
+        named: dict[str, str] = {}
+        for number in parts:
+            if number not in numbered or str(int(numbered[number][1])) in named:
+                raise InputError(
+                    f"{path}, line {number}: expected a new label and its name, as on the others."
+                )
+            named[str(int(numbered[number][1]))] = numbered[number][2]
+        return named
+    return _names_by_position(path)
+
+
+def _names_by_position(path: Path) -> list[str]:
+    lines = [line.strip() for line in read_lines(path)]
+    while lines and not lines[-1]:
+        lines.pop()
+    if "" in lines:
+        raise InputError(f"{path}, line {lines.index('') + 1} is empty, but names go by position.")
+    return lines
+
+
+def _names_in_table(path: Path) -> dict[Any, str]:
+    from jaeda.io.tables import open_table
+
+    table = open_table(path)
+    name = table.usual("name", "class_name", "class", "label")
+    if len(table.names) == 1:
+        return dict(enumerate(table.read({name: "text"})[name].to_list()))
+    label = table.usual("id", "idx", "index", "class_id", "label_id")
+    rows = table.read({label: "label", name: "text"})
+    named: dict[Any, str] = {}
+    for row, (key, text) in enumerate(zip(rows.labels(label).tolist(), rows[name], strict=True)):
+        if named.setdefault(key, text) != text:
+            raise InputError(f"The label {quoted(key)} gets a second name at {rows.place(row)}.")
+    return named
+
+
+def _names_in_yaml(path: Path) -> Any:
+    """Ultralytics' data.yaml."""
+    try:
+        yaml = import_module("yaml")
+    except ImportError:
+        raise InputError(
+            f"Reading {path} needs PyYAML. Or give a text file with a class on each line."
+        ) from None
+    try:
+        content = yaml.load(read_text(path), yaml.BaseLoader)  # All as text: a class may be called "no".
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
+    if not isinstance(content, dict) or not isinstance(content.get("names"), list | dict):
+        raise InputError(f"{path} has no list of names.")
+    return content["names"]
+
+
+_READERS: dict[str, Callable[[Path], Any]] = {
+    ".json": read_json,
+    ".names": _names_by_position,
+    **dict.fromkeys((".yaml", ".yml"), _names_in_yaml),
+    **dict.fromkeys((".csv", ".tsv", ".parquet"), _names_in_table),
+}
