@@ -1,4 +1,5 @@
 import json
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -184,3 +185,72 @@ def test_explain_names_the_variants_and_the_proxy():
     assert "variant=unseen" in said["novelty"]
     assert "variant=rectools" in said["serendipity"]
     assert "offline proxy" in said["familiarity"]
+
+
+def test_a_title_is_no_feature_and_other_text_is_tags(tmp_path):
+    path = tmp_path / "movies.csv"
+    path.write_text("movieId,title,genres,new\n0,1917,전쟁|드라마,0\n1,기생충,드라마,1\n2,괴물,,1\n")
+    with pytest.warns(JaedaWarning, match="taken to be 'genres', 'new', with text as tags.*value of 'title'"):
+        assert recommendation.diversity([[0, 1]], items=path) == pytest.approx(0.5)
+    assert recommendation.diversity([[0, 1]], items=path, features="title") == 1
+    assert recommendation.diversity([[0, 1]], items={0: "a|b", 1: "b|c"}) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("name", ["index", "Unnamed: 0", "__index_level_0__"])
+def test_a_saved_index_is_no_feature(name):
+    items = {name: [7, 8], "item_id": [0, 1], "a": [1, 0], "b": [0, 1]}
+    assert recommendation.diversity([[0, 1]], items=items) == 1
+
+
+@pytest.mark.parametrize(
+    ("keywords", "pattern"),
+    [
+        ({"items": {"item_id": [0, 1], "v": ["[1, 0]", "[1, 1]"]}, "features": "v"}, "lists written as text"),
+        ({"items": {"item_id": [0, 1, 2], "year": ["1999", "2001", "?"]}}, "index 2.*not a number"),
+        ({"items": {"item_id": [0, 1], "a": [1, None]}}, "index 1.*--features"),
+        ({"items": {"item_id": [0, 1]}, "features": np.eye(2)}, "themselves as items"),
+        ({"items": {"item_id": [0, 1]}, "features": [[1, 0], [0, 1]]}, "themselves as items"),
+        ({"items": np.eye(2), "features": "a"}, "is no table"),
+        ({"items": "items.csv"}, "pathlib.Path"),
+    ],
+)
+def test_features_that_would_be_misread_are_refused(keywords, pattern):
+    with pytest.raises(InputError, match=pattern):
+        recommendation.diversity([[0, 1]], **keywords)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("items.txt", "5\n6\n7\n8\n9\n"),
+        ("items.json", "[5, 6, 7, 8, 9]"),
+        ("items.json", json.dumps({item: [1, 0] for item in range(5, 10)})),
+        ("items.json", json.dumps([{"item_id": item} for item in range(5, 10)], indent=1)),
+        ("items.json", "".join(f'{{"item_id": {item}}}\n' for item in range(5, 10))),
+    ],
+)
+def test_a_catalogue_file_beside_the_lists_alone(name, text, tmp_path):
+    (items := tmp_path / name).write_text(text)
+    LISTS.to_csv(lists := tmp_path / "lists.csv")
+    assert commands.values("recommendation", lists, "--items", items, "-m", "coverage") == {"coverage": 0.8}
+
+
+def test_the_usual_metrics_do_not_read_the_ratings_of_the_history():
+    result = jaeda.evaluate("recommendation", TRUTH, LISTS, history=TRUTH.assign(rating=[1, None, 2, 3]))
+    assert result["novelty@10"].value == recommendation.novelty(LISTS, history=TRUTH)
+
+
+def test_grades_that_are_not_used_are_pointed_out():
+    with pytest.warns(JaedaWarning, match="Every row of the truth counts as relevant. To use 'label'"):
+        assert recommendation.mrr(TRUTH.assign(label=0), LISTS) == 0.5
+
+
+def test_an_experiment_takes_the_same_columns_and_ids():
+    class Constant:
+        def __init__(self, ratings, seed):
+            self.recommend = lambda users, k: [[decomposed]] * len(users)
+            self.predict = lambda users, items: [1] * len(users)
+
+    decomposed = unicodedata.normalize("NFD", "괴물")
+    ratings = {"customer_id": [1, 2], "product_id": [decomposed, "x"], "rating": [1, 5]}
+    assert recommendation.robustness(Constant, ratings, targets=["괴물"], progress=False).hit_ratio_after == 1

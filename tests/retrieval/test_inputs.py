@@ -241,3 +241,15 @@ def test_the_command_line(write):
     )
     outcome = commands.run("retrieval", files[1], files[0])
     assert (outcome.code, "looks like a run" in " ".join(outcome.err.split())) == (2, True)
+
+
+def test_named_tuples_and_json_lines_under_any_name(write):
+    frame = pd.DataFrame(rows(RUN), columns=["query_id", "doc_id", "score"])
+    lines = frame.to_json(orient="records", lines=True)
+    for run in (list(frame.itertuples()), write("run.json", lines), write("run.txt", lines)):
+        assert scores(QRELS, run) == scores(QRELS, RUN)
+
+
+def test_swapped_dicts_are_pointed_out():
+    with pytest.warns(JaedaWarning, match="may be swapped"):
+        retrieval.ndcg(RUN, QRELS)

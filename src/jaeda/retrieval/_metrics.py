@@ -92,7 +92,7 @@ def _fall_out(queries: Queries, k: int | None, min_grade: float, collection_size
     better="lower",
     formula="not relevant in the top k ÷ (collection size − all relevant); the unjudged are not relevant",
     use="When the cost is in how much of the irrelevant collection gets through, as in filtering.",
-    reference="van Rijsbergen, Information Retrieval (1979)",
+    reference="The formula itself",
 )
 def fall_out(
     *,
@@ -161,8 +161,7 @@ def _ndcg(queries: Queries, k: int | None, gain: str) -> Array:
     better="higher",
     formula=(
         "Σ gain ÷ log₂(rank + 1) over the top k, ÷ the same for the best order of all that is judged. The "
-        "gain is the grade (Järvelin and Kekäläinen, 2002), or with gain=exponential 2^grade − 1 (Burges "
-        "et al., 2005); a negative grade gains nothing"
+        "gain is the grade, or with gain=exponential 2^grade − 1; a negative grade gains nothing"
     ),
     use="The usual choice when judgements have grades, and the top of the list matters most.",
     reference="trec_eval (ndcg, ndcg_cut)",
@@ -250,8 +249,7 @@ def _bpref(queries: Queries, min_grade: float) -> Array:
     better="higher",
     formula=(
         "Σ over relevant results of 1 − min(n, R) ÷ min(N, R), ÷ R. R are relevant, N are judged not to "
-        "be, and n of those rank above the result. A negative grade counts as unjudged (Buckley and "
-        "Voorhees, 2004)"
+        "be, and n of those rank above the result. A negative grade counts as unjudged"
     ),
     use="When the judgements are incomplete: unjudged results neither help nor harm.",
     reference="trec_eval (bpref)",

@@ -71,6 +71,18 @@ def require_overlap(truth: Lists, name: str, owners: "Array | Coded", units: Arr
         )
 
 
+def warn_of_swap(truth: Lists, lists: Lists) -> None:
+    """Dicts and JSON have one form for both sides, so only their numbers can tell."""
+    grades, scores = truth.values, lists.values
+    if grades is None or scores is None or lists.are_ranks or not 0 < len(scores) <= len(grades):
+        return
+    if (grades != np.floor(grades)).any() and (scores == np.floor(scores)).all():
+        warn(
+            f"The grades in {truth.name} have fractions and the scores in {lists.name} have none, so they "
+            "may be swapped. The truth comes first."
+        )
+
+
 def _some(ids: "Array | Coded", chosen: "Array | None" = None) -> str:
     places = np.arange(len(ids)) if chosen is None else np.flatnonzero(chosen)
     more = f" and {len(places) - 3:,} more" if len(places) > 3 else ""

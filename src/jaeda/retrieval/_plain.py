@@ -1,6 +1,7 @@
 """Lists from data that is no table: dicts, lists of lists, arrays, sparse matrices and JSON."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
@@ -13,11 +14,21 @@ import numpy as np
 from jaeda.core.arrays import Place, as_array, as_list, as_numbers, at_index, library_of, require_finite
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.rows import Coded
-from jaeda.io.files import read_text
+from jaeda.io.files import opened, read_text
 from jaeda.retrieval._ids import Items, as_ids, as_items, encoded, packed
 from jaeda.retrieval._lists import Lists, Nouns, repeats_in
 
 _PADDING = -1
+_HEAD = 1 << 16
+_TWO_OBJECTS = re.compile(rb"\}[ \t\r]*\n\s*\{")
+
+
+def is_json_lines(path: Path) -> bool:
+    """Within one JSON value, two objects never follow each other without a comma."""
+    if not path.is_file():
+        return False
+    with opened(path) as stream:
+        return bool(_TWO_OBJECTS.search(stream.read(_HEAD)))
 
 
 def read_json_once(path: Path) -> Any:

@@ -8,17 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from jaeda.core.errors import InputError, listing, quoted
+from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.rows import Coded, take
 from jaeda.io.files import opened, suffix_of
 from jaeda.io.tables import FILE_KEYWORDS, Kind, Piece, TableReader, folded, is_table, open_table, read_array
 from jaeda.retrieval._ids import Items, as_ids, as_items, packed
 from jaeda.retrieval._lists import Lists, Nouns, grouping, judged_once
-from jaeda.retrieval._plain import plain_lists, read_json_once
+from jaeda.retrieval._plain import is_json_lines, plain_lists, read_json_once
 from jaeda.retrieval._trec import read_trec
 
-_GRADES = ("relevance", "grade", "rel", "relevancy", "label", "judgement", "judgment", "score")
+_PLAINLY_GRADES = ("relevance", "grade", "rel", "relevancy", "label", "judgement", "judgment")
+_GRADES = (*_PLAINLY_GRADES, "score")
 _SCORES = ("score", "prediction", "pred", "similarity")
 _RANKS = ("rank", "position")
 _TABLE_SUFFIXES = (".csv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx", ".xls")
@@ -84,9 +85,9 @@ class Reader:
     def judgements(self, source: Any) -> Lists:
         data = self.opened(source, "the truth", is_ranking=False)
         if isinstance(data, TableReader):
-            if data.find(*_RANKS) and not self._grade_column(data):
+            if not (grade := self._grade_column(data)) and data.find(*_RANKS):
                 self._refuse_swap(data)
-            data = self._from_table(data, self._grade_column(data), self._inputs.columns)
+            data = self._from_table(data, grade, self._inputs.columns)
         elif not self._field.is_search and data.values is not None and hasattr(source, "tocsr"):
             data = replace(data, values=None)  # Ratings in a matrix are no more grades than those in a table.
         return judged_once(data)
@@ -132,6 +133,8 @@ class Reader:
             if form == "table":
                 return open_table(source, name, self._keywords)
             source = read_array(source) if form == "array" else read_json_once(source)
+        elif isinstance(source, list | tuple) and self._are_named_rows(source):
+            source = dict(zip(source[0]._fields, map(list, zip(*source, strict=True)), strict=True))
         if self._has_columns(source):
             return open_table(source, name, self._keywords)
         field = self._field
@@ -141,8 +144,10 @@ class Reader:
         suffix = suffix_of(path)
         if "format" in self._keywords:
             return self._keywords["format"]  # type: ignore[no-any-return]
-        if suffix in (".json", ".npy"):
-            return "json" if suffix == ".json" else "array"
+        if suffix == ".npy":
+            return "array"
+        if suffix == ".json":
+            return "table" if is_json_lines(path) else "json"
         if not self._field.is_search or suffix in _TABLE_SUFFIXES or path.is_dir():
             return "table"
         if not path.is_file():
@@ -150,7 +155,7 @@ class Reader:
         with opened(path) as stream:
             head = stream.read(4096).decode(errors="replace").lstrip("\ufeff \t\r\n")
         if head.startswith("{"):
-            return "json"
+            return "table" if is_json_lines(path) else "json"
         lines = [line for line in head.splitlines()[:20] if not line.startswith("#")]
         cells = (re.split(r'[,;|"\t]' if re.search("[,;|\t]", line) else " ", line) for line in lines)
         return "table" if head.startswith("PAR1") or any(map(self._is_header, cells)) else "trec"
@@ -160,6 +165,12 @@ class Reader:
         sides = {"id_column": self._field.owner_names, self._field.item_keyword: self._field.item_names}
         return all(
             found & {*names, folded(self._keywords.get(key, names[0]))} for key, names in sides.items()
+        )
+
+    def _are_named_rows(self, rows: Sequence[Any]) -> bool:
+        """Named tuples of one type, as from a frame's itertuples."""
+        return (
+            bool(rows) and self._is_header(getattr(rows[0], "_fields", ())) and len(set(map(type, rows))) == 1
         )
 
     def _has_columns(self, data: Any) -> bool:
@@ -203,6 +214,11 @@ class Reader:
 
     def _grade_column(self, table: TableReader) -> str | None:
         grade = self._named(table, "grade", required=True)
+        if not (grade or self._field.is_search) and (unused := table.find(*_PLAINLY_GRADES)):
+            warn(
+                f"Every row of {table.name} counts as relevant. To use {quoted(unused)}, name it with "
+                "--grade."
+            )
         if grade or not self._field.is_search:
             return grade
         if grade := table.find(*_GRADES):

@@ -40,6 +40,7 @@ def _intake(inputs: Inputs) -> Iterator[RankedBatch]:
         name, columns = str(pred), truth.columns
     else:
         lists = reader.ranking(pred)
+        pairing.warn_of_swap(truth, lists)
         run, name = pairing.matched(truth, lists, pairing.units_of(lists, truth)), lists.name
         columns = pairing.unit_columns(truth, lists, run.units, len(truth))
     reader.finish()

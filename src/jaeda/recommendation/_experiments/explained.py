@@ -26,8 +26,8 @@ EXPLAINED = (
             "Call jaeda.recommendation.robustness(fit, ratings) from Python."
         ),
         reference=(
-            "Lam and Riedl, Shilling Recommender Systems for Fun and Profit (WWW 2004); Mobasher, Burke, "
-            "Bhaumik and Williams, Toward Trustworthy Recommender Systems (ACM TOIT 2007)"
+            "Lam and Riedl, Shilling Recommender Systems for Fun and Profit (WWW 2004), for the random "
+            "and average attacks"
         ),
     ),
     Explained(
@@ -79,6 +79,6 @@ EXPLAINED = (
             "To weight or filter the neighbours of collaborative filtering, or to find odd profiles. "
             "Call jaeda.recommendation.trust(ratings) from Python."
         ),
-        reference="O'Donovan and Smyth, Trust in Recommender Systems (IUI 2005)",
+        reference="O'Donovan and Smyth, Trust in Recommender Systems",
     ),
 )

@@ -9,6 +9,7 @@ from jaeda.core.arrays import as_coded, as_labels, as_numbers
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.rows import Array
 from jaeda.io.tables import Piece, open_table
+from jaeda.recommendation._lists._task import ITEM_COLUMNS, USER_COLUMNS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -79,8 +80,8 @@ def _columns(source: Any) -> Piece:
         raise InputError(f"The ratings must be a table or a pathlib.Path, not the string {quoted(source)}.")
     table = open_table(source, "the ratings")
     aliases = {
-        "user_id": table.usual("user_id", "userid", "user"),
-        "item_id": table.usual("item_id", "itemid", "item", "movie_id", "movieid"),
+        "user_id": table.usual(*USER_COLUMNS),
+        "item_id": table.usual(*ITEM_COLUMNS),
         "rating": table.usual("rating"),
     }
     piece = table.read({"user_id": "id", "item_id": "id", "rating": "number"}, aliases=aliases)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -211,6 +212,7 @@ def _target_codes(data: Ratings, targets: Any) -> list[int]:
     if not names:
         raise InputError("targets is empty. Name at least one item, or leave it out.")
     codes = {str(item): code for code, item in enumerate(data.item_ids.tolist())}
+    codes = {normalize(form, item): code for form in ("NFC", "NFD") for item, code in codes.items()} | codes
     if unknown := [name for name in names if str(name) not in codes]:
         raise InputError(
             f"targets has items that are not in the ratings: {listing(unknown)}. "

@@ -26,14 +26,17 @@ from jaeda.retrieval._pairing import (
     unit_columns,
     units_of,
     warn_of_gaps,
+    warn_of_swap,
 )
 from jaeda.retrieval._ranking import Ranking
 from jaeda.retrieval._reader import Field, Reader
 
+USER_COLUMNS = ("user_id", "userid", "user", "uid", "customer_id")
+ITEM_COLUMNS = ("item_id", "itemid", "item", "iid", "movie_id", "movieid", "product_id", "article_id")
 _FIELD = Field(
     Nouns("user", "users", "item"),
-    owner_names=("user_id", "userid", "user", "uid", "customer_id"),
-    item_names=("item_id", "itemid", "item", "iid", "movie_id", "movieid", "product_id", "article_id"),
+    owner_names=USER_COLUMNS,
+    item_names=ITEM_COLUMNS,
     item_keyword="item_column",
     is_search=False,
 )
@@ -43,12 +46,16 @@ _RATINGS = ("rating", "weight", "score")
 def _intake(inputs: Inputs) -> Iterator[ListBatch]:
     reader, metrics = Reader(_FIELD, inputs), inputs.metrics
     ranking = [metric for metric in metrics if isinstance(metric.measure.statistic, Ranking)]
-    if inputs.truth is None and (
-        needy := ranking or [m for m in metrics if m.definition.name == "serendipity"]
-    ):
+    needy = ranking or [metric for metric in metrics if metric.definition.name == "serendipity"]
+    if inputs.pred is None and metrics and not needy:
+        inputs = replace(inputs, truth=None, pred=inputs.truth)  # A lone input is the lists.
+    if inputs.truth is None and needy:
         raise InputError(f"The truth is missing, and {needy[0].spec} needs it.")
     truth = None if inputs.truth is None else reader.judgements(inputs.truth)
-    lists = in_rank_order(reader.ranking(inputs.pred))
+    lists = reader.ranking(inputs.pred)
+    if truth is not None:
+        warn_of_swap(truth, lists)
+    lists = in_rank_order(lists)
     history, baseline, catalogue = _further_data(inputs, reader)
     reader.finish()
     if truth is None:
@@ -91,7 +98,7 @@ def _further_data(inputs: Inputs, reader: Reader) -> tuple[Lists | None, Lists |
     }
     history = baseline = catalogue = None
     if "history" in given:
-        rated = not metrics or any(metric.options.get("min_rating") is not None for metric in metrics)
+        rated = any(metric.options.get("min_rating") is not None for metric in metrics)
         history = reader.interactions(given["history"], "the history", _RATINGS if rated else ())
         if not len(history.items.keys):
             raise InputError(f"There are no interactions in {history.name}.")

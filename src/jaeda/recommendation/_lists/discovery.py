@@ -79,7 +79,7 @@ def _unseen(batch: ListBatch, k: int | None) -> PerUser:
     better="higher",
     formula=(
         "the mean over a list's top k of −log₂(users who had the item ÷ users in the history), in bits; an "
-        "item that nobody had counts as had by one (self-information: Zhou et al., 2010). With "
+        "item that nobody had counts as had by one (self-information). With "
         "variant=unseen: the share of the top k that is not in this user's own history"
     ),
     use="To see whether lists go beyond the popular. Read it beside accuracy: random lists score high.",
@@ -112,7 +112,7 @@ def _familiar(batch: ListBatch, k: int | None, min_rating: float | None) -> PerU
         "As an offline proxy for trust, and no more: trust itself can only be measured by asking users or "
         "in a live test. It is 0 for a recommender that filters out what users have had."
     ),
-    reference="Shani and Gunawardana, Evaluating Recommendation Systems (2011)",
+    reference="The formula itself",
     undefined=_NO_LISTS,
 )
 def familiarity(
@@ -187,13 +187,12 @@ def _above_popularity(batch: ListBatch, k: int | None, min_grade: float) -> PerU
     better="higher",
     formula=(
         "the share of a list's top k that is relevant and not in the top k of a primitive recommender: the "
-        "baseline's list for that user, or else the items that most users had (after Ge, "
-        "Delgado-Battenfeld and Jannach, 2010; some divide by the unexpected items alone). With "
-        "variant=rectools: the mean over the top k of relevant × max(popularity rank − rank, 0) ÷ "
-        "catalogue size"
+        "baseline's list for that user, or else the items that most users had (some divide by the unexpected "
+        "items alone). With variant=rectools: the mean over the top k of relevant × max(popularity rank − "
+        "rank, 0) ÷ catalogue size"
     ),
     use="To see how many hits an obvious recommender would not have had.",
-    reference="Ge, Delgado-Battenfeld and Jannach (2010); RecTools (Serendipity) for its variant",
+    reference="The formula itself; RecTools (Serendipity) for its variant",
     undefined="when no user has both a list and a truth",
 )
 def serendipity(

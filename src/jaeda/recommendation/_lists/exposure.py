@@ -41,8 +41,8 @@ def _of_exposure(k: int | None, finish: Callable[[Array, Any], float], sized: st
     bounds=(0, 1),
     better="higher",
     formula=(
-        "distinct items in the top k of any list ÷ items in the catalogue (Ge, Delgado-Battenfeld and "
-        "Jannach, 2010). Some tools give the count, which is also called aggregate diversity"
+        "distinct items in the top k of any list ÷ items in the catalogue. Some tools give the count, "
+        "which is also called aggregate diversity"
     ),
     use="To see how much of the catalogue is ever shown. It grows with the users, so compare like sets.",
     reference="RecTools (CatalogCoverage, normalize=True)",
@@ -62,10 +62,10 @@ def _has_full_list(batch: ListBatch, k: int | None) -> PerUser:
     better="higher",
     formula=(
         "users with at least k items ÷ users in the truth or with a list; without k, one item is enough "
-        "(user space coverage in Shani and Gunawardana, 2011)"
+        "(user space coverage)"
     ),
     use="To see whom the recommender cannot serve, such as new users.",
-    reference="Shani and Gunawardana, Evaluating Recommendation Systems (2011)",
+    reference="The formula itself",
 )
 def user_coverage(*, k: Depth = None) -> Measure:
     """The share of the users who get a full list."""
@@ -81,7 +81,7 @@ def user_coverage(*, k: Depth = None) -> Measure:
         "scores 1. Some papers report 1 − Gini, or leave out items never shown"
     ),
     use="To see whether a few items get most of the exposure.",
-    reference="Shani and Gunawardana, Evaluating Recommendation Systems (2011), for corrected=true",
+    reference="EOSC Recommender Metrics (Diversity Gini Index) gives the formula of corrected=true",
     undefined="when nothing is recommended",
     no_interval=_BIASED,
 )
@@ -105,7 +105,7 @@ def gini(
     bounds=(0, math.inf),
     better="higher",
     formula=(
-        "−Σ p × log₂ p, where p is an item's share of all the recommendations (Shani and Gunawardana, 2011). "
+        "−Σ p × log₂ p, where p is an item's share of all the recommendations. "
         "Some tools use natural logarithms, or divide by the number of items"
     ),
     use="To see how widely exposure is spread: 2^entropy is the number of items that are in effect in play.",
