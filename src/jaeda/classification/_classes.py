@@ -1,5 +1,6 @@
 """Which class a label, an option or a score column means."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,6 +13,8 @@ CLASSES = "classes"
 
 NAME_THEM = "Name the columns with classes=[...] (--classes a,b,c)."
 _PADDING = -100
+_LIST = re.compile(r"\[([-\d.e]+([, ]+[-\d.e]+)+ *|['\"].*['\"])\]")
+_WHOLE = re.compile(r"^0*(\d+)(\.0)?$")
 
 
 class Finder:
@@ -119,14 +122,20 @@ def require_sorted(labels: Sequence[Label] | None, width: int) -> None:
 def warn_of_odd_labels(classes: Sequence[Label]) -> None:
     if classes[0] == _PADDING:
         warn(f"The label {_PADDING} counts as a class. If it marks padding, leave those examples out.")
+    if isinstance(classes[0], str) and _LIST.fullmatch(classes[0]):
+        warn(
+            f"The label {quoted(classes[0])} looks like a list, but counts as one class. "
+            "For multilabel data or scores, give a column for each class."
+        )
     first: dict[str, str] = {}
     for label in classes:
         if not isinstance(label, str):
             return
-        other = first.setdefault(unicodedata.normalize("NFC", label).strip().casefold(), label)
+        plain = unicodedata.normalize("NFC", label).strip().casefold()
+        other = first.setdefault(_WHOLE.sub(r"\1", plain) if plain[:1].isdigit() else plain, label)
         if other != label:
             warn(
                 f"The labels {quoted(other)} and {quoted(label)} count as two classes, though they differ "
-                "only in letter case, spaces or Unicode form."
+                "only in letter case, spaces, zeros or Unicode form."
             )
             return

@@ -264,6 +264,7 @@ def _name_scores(
     truth = examples.coded_truth()
     if isinstance(truth.names[0], str):
         given = [str(name) for name in given]
+        given = given if classes else _without_prefix(given, truth.names[0])
     else:
         numbers: list[Any] = [_as_number(name) for name in given]
         if None in numbers and classes:
@@ -284,6 +285,17 @@ def _name_scores(
             )
         given[column] = label
     examples.classes = given
+
+
+def _without_prefix(names: list[Any], label: str) -> list[Any]:
+    """Columns such as prob_cat and prob_dog are named after cat and dog."""
+    if Finder(names)(label) is None:
+        for mark in re.finditer(r"[_. :-]", names[0]):
+            prefix = names[0][: mark.end()]
+            rests = [name.removeprefix(prefix) for name in names]
+            if all(name.startswith(prefix) for name in names) and Finder(rests)(label) is not None:
+                return rests
+    return names
 
 
 def _as_number(name: Any) -> int | None:

@@ -1,6 +1,8 @@
 """The classification task."""
 
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from jaeda.classification._examples import Examples, checked
 from jaeda.core.errors import quoted, warn
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.metric import Metric
-from jaeda.core.rows import Coded
+from jaeda.core.rows import Array, Coded
 from jaeda.core.task import Task, Usual
 from jaeda.io import examples as tables
 
@@ -22,11 +24,15 @@ _ROLES = tables.Roles(
     ),
     further={"sample_weight": tables.Role("number")},
 )
+_SCORED_ROLES = replace(_ROLES, needs_scores=True)
+_OF_SCORES = frozenset({"roc_auc", "average_precision", "log_loss", "brier"})
+_PROBABILITY_OF = re.compile(r"^\.?(p|pred|prob|proba|probability)[_. ]", re.IGNORECASE)
 _CLASSES = Keyword(
     "classes",
     "The class of each column of scores or indicators, parted by commas, if the columns are not named so.",
     "text",
 )
+_BOOLEANS = ("false", "true")
 _PLAIN_LABELS = frozenset(map(np.dtype, (np.int64, np.int32, np.uint8, bool)))
 
 
@@ -45,7 +51,9 @@ def _intake(inputs: Inputs) -> Iterable[Examples]:
 
 
 def _read(inputs: Inputs) -> Iterator[Examples]:
-    for truth, pred, further, are_scores, ids, columns in tables.read_examples(inputs, _ROLES):
+    scored = not inputs.usual and any(metric.definition.name in _OF_SCORES for metric in inputs.metrics)
+    roles = _SCORED_ROLES if scored else _ROLES
+    for truth, pred, further, are_scores, ids, columns in tables.read_examples(inputs, roles):
         assert pred is not None
         weights = further.get("sample_weight")
         examples = checked(truth, pred, inputs.keywords.get("classes"), weights)
@@ -60,22 +68,40 @@ def _read(inputs: Inputs) -> Iterator[Examples]:
 
 
 def _warn_if_named_after_other_class(examples: Examples, column: str, metrics: Iterable[Metric]) -> None:
-    if column in map(str, examples.coded_truth().names):
-        for positive in {metric.options.get("pos_label", column) for metric in metrics} - {column}:
-            if str(positive) != column and str(positive) in map(str, examples.coded_truth().names):
+    labels = set(map(str, examples.coded_truth().names))
+    if (named := column if column in labels else _PROBABILITY_OF.sub("", column)) in labels:
+        for positive in {metric.options.get("pos_label", named) for metric in metrics}:
+            if str(positive) != named and str(positive) in labels:
                 warn(f"The column {quoted(column)} is read as the score of pos_label={quoted(positive)}.")
 
 
 def _spell_alike(examples: Examples) -> None:
-    """A table's column of 1, 2 and "other" is text, while its neighbour with only 1 and 2 is numbers."""
+    """A table's column of 1, 2 and "other" is text, while its neighbour with only 1 and 2 is numbers.
+
+    The same goes for true, false and "unsure".
+    """
     sides = {"truth": examples.truth, "pred": examples.pred}
     text = [side for side in sides.values() if isinstance(side, Coded)]
-    if len(text) != 1 or not any(name.removeprefix("-").isdecimal() for name in text[0].names):
+    if len(text) != 1:
+        return
+    if any(not isinstance(side, Coded) and side.dtype == bool for side in sides.values()):
+        names = [name.lower() if name.lower() in _BOOLEANS else name for name in text[0].names]
+        if len(set(names)) == len(names) and not set(names).isdisjoint(_BOOLEANS):
+            for name, side in sides.items():
+                spelled = Coded(side.codes, names) if side is text[0] else _as_words(side)
+                setattr(examples, name, spelled)
+        return
+    if not any(name.removeprefix("-").isdecimal() for name in text[0].names):
         return
     for name, side in sides.items():
         if not isinstance(side, Coded) and side.dtype.kind in "iu":
             numbers = coded(side)
             setattr(examples, name, Coded(numbers.codes, [str(number) for number in numbers.names]))
+
+
+def _as_words(booleans: Array) -> Coded:
+    found = coded(booleans)
+    return Coded(found.codes, [_BOOLEANS[int(value)] for value in found.names])
 
 
 def _usual(batch: Examples) -> Usual:

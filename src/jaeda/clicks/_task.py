@@ -37,7 +37,11 @@ _MOST_COUNTED = 2**53
 
 def _intake(inputs: Inputs) -> Iterator[Clicks]:
     for examples in read_examples(inputs, _ROLES):
-        truth, further = examples.truth.vector("the truth"), examples.further
+        truth, further = examples.truth, examples.further
+        if "impressions" in further and all(map(_is_count, (truth, further["impressions"]))):
+            truth = Values([truth.values])
+            further = {**further, "impressions": Values([further["impressions"].values])}
+        truth = truth.vector("the truth")
         size = len(truth.values)
         pred = examples.pred and examples.pred.vector("the prediction", size)
         if "impressions" in further:
@@ -59,6 +63,10 @@ def _intake(inputs: Inputs) -> Iterator[Clicks]:
             pred=pred,
             groups=groups,
         )
+
+
+def _is_count(side: Values) -> bool:
+    return isinstance(side.values, int | float | np.number)
 
 
 def _clicked(truth: Values) -> Array:

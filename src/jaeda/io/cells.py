@@ -39,6 +39,8 @@ class Cells:
         self.decimal = decimal
 
     def numbers(self, column: pl.Series, place: Place, nullable: bool = False) -> pl.Series:
+        if column.dtype == pl.String and len(column) and (column[0] or "").startswith("["):
+            column = _listed(column, place)
         if column.dtype.is_nested():
             return _rows_of_numbers(column, place)
         if column.dtype in (pl.String, pl.Categorical, pl.Enum):
@@ -152,6 +154,16 @@ def _shown(text: pl.Series, point: pl.Series, comma: pl.Series, place: Place) ->
             "Give the decimal mark: --decimal , or --decimal ."
         )
     return None
+
+
+def _listed(text: pl.Series, place: Place) -> pl.Series:
+    """Lists and arrays as pandas writes them into a cell: [0.8, 0.2] or [0.8 0.2]."""
+    if not (closed := text.str.contains(r"^\[[^\[\]]*\]\s*$")).all():
+        index = first(~closed)
+        raise InputError(
+            f"{place(index)}: {quoted(text.name)} has {quoted(text[index])}, which is not a list."
+        )
+    return text.str.strip_chars().str.strip_chars("[] ").str.replace_all(r"\s*,\s*|\s+", ",").str.split(",")
 
 
 def _rows_of_numbers(column: pl.Series, place: Place) -> pl.Series:

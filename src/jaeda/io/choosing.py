@@ -8,9 +8,13 @@ from typing import Any
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.io.examples import Role, Roles, have_roles
-from jaeda.io.tables import Kind, TableReader, folded, is_id_name, is_table, open_table
+from jaeda.io.tables import ROW_NUMBERS, Kind, TableReader, folded, is_id_name, is_table, open_table
 
-_ROW_NUMBERS = ("", "unnamed:_0", "index", "__index_level_0__")
+_KEY_NAMES = (
+    *("idx", "guid", "uuid", "filename", "file_name", "fname", "file", "image_name"),
+    *("user", "item", "uid", "iid", "userid", "itemid", "movieid"),
+)
+"""Columns that name a row, in files that have no id."""
 
 
 @dataclass
@@ -40,7 +44,7 @@ class Side:
 
     def spare(self, reserved: Sequence[str]) -> list[str]:
         """The columns that have no role, and are not ids or row numbers."""
-        taken = {*_ROW_NUMBERS, *map(folded, [*self.used(), *reserved])}
+        taken = {*ROW_NUMBERS, *_KEY_NAMES, *map(folded, [*self.used(), *reserved])}
         return [name for name in self.table.names if folded(name) not in taken and not is_id_name(name)]
 
 
@@ -75,6 +79,8 @@ class Choice:
             self._shared_key(roles.key)
         if len(self.sides) == 2 and "truth_column" not in keywords:
             self._warn_of_headers(roles)
+        if len(self.sides) == 2 and not pred_named:
+            self._warn_of_second_truth()
         for name in inputs.columns:
             self._further(f"column {name}", name, "id", False)  # As numbers, 1.1 and 1.10 would be one slice.
 
@@ -136,7 +142,13 @@ class Choice:
             truth.roles["truth"] = (roles.truth.kind, found)
         if pred and "pred" not in pred.roles:
             self._unnamed_prediction(pred, roles, reserved)
-        if truth and pred and truth is not pred and "truth_column" not in self._keywords:
+        if (
+            truth
+            and pred
+            and truth is not pred
+            and "pred" in pred.roles
+            and "truth_column" not in self._keywords
+        ):
             (_, mine), (_, theirs) = truth.roles["truth"], pred.roles["pred"]
             if _named_as(mine, roles.pred) and _named_as(theirs, roles.truth):
                 raise InputError(
@@ -147,9 +159,15 @@ class Choice:
 
     def _unnamed_prediction(self, pred: Side, roles: Roles, reserved: Sequence[str]) -> None:
         found, kind = pred.usual(roles.pred.usual), roles.pred.kind
-        if not found and roles.score and (found := pred.usual(roles.score.usual)):
-            kind, self.are_scores = roles.score.kind, True
+        scores = pred.usual(roles.score.usual) if roles.score else []
+        if found and scores and roles.needs_scores:
+            raise _unclear(pred, "score", "--score", [*scores, *found])
+        if not found and roles.score and scores:
+            found, kind, self.are_scores = scores, roles.score.kind, True
         if not found and pred is self.truth and roles.pred.optional:
+            return
+        only_further = not pred.spare(reserved) and not set(pred.roles).isdisjoint(roles.further)
+        if not found and only_further and roles.pred.optional:
             return
         if not found and pred is not self.truth:
             found = _sole(pred, reserved)
@@ -187,20 +205,34 @@ class Choice:
             for part in ("truth", "pred")
             for name in side.roles.get(part, ("", []))[1]
         }
-        shared = [
-            name for name in truth.table.names if name and folded(name) not in taken and pred.table.find(name)
-        ]
+        theirs = set(map(folded, pred.table.names)) - taken
+        shared = [name for name in truth.table.names if folded(name) in theirs]
         key = [name for name in shared if folded(name) == "id"]
         if not key and usual and set(map(folded, usual)) <= set(map(folded, shared)):
             key = list(usual)
-        for side in self.sides if (key := key or list(filter(is_id_name, shared))) else ():
+        key = key or list(filter(is_id_name, shared)) or [n for n in shared if folded(n) in _KEY_NAMES]
+        for side in self.sides if key else ():
             side.roles["id"] = ("id", [side.table.column(name) for name in key])
+        if shared and not key:
+            from jaeda.io.agreement import warn_if_out_of_step
+
+            warn_if_out_of_step(truth.table, pred.table, shared)
+
+    def _warn_of_second_truth(self) -> None:
+        truth, pred = self.sides
+        names = truth.roles["truth"][1]
+        if len(names) == 1 and "pred" in pred.roles and pred.usual(names):
+            from jaeda.io.agreement import warn_if_truth_differs
+
+            mine, theirs = (side.roles["id"][1] if "id" in side.roles else [] for side in self.sides)
+            warn_if_truth_differs(truth.table, pred.table, names[0], (mine, theirs), pred.roles["pred"][1][0])
 
 
 def _sole(side: Side, reserved: Sequence[str]) -> list[str]:
     """The only column left, or all the columns of a bare matrix."""
     spare = side.spare(reserved)
-    return spare if len(spare) == 1 or not side.table.has_header else []
+    numbered = spare == list(map(str, range(len(spare))))  # As pandas names the columns of an array.
+    return spare if len(spare) == 1 or numbered or not side.table.has_header else []
 
 
 def _named_as(names: Sequence[str], role: Role) -> bool:

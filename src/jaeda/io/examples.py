@@ -97,6 +97,9 @@ class Roles:
     key: Sequence[str] = ()
     """Columns that pair the rows of two files, if both have them all and no id is named."""
 
+    needs_scores: bool = False
+    """True if a metric needs scores, so that a usual prediction must not win over a usual score."""
+
 
 class Values(NamedTuple):
     values: Any

@@ -49,10 +49,20 @@ def read_text(path: Path) -> str:
 
 def read_lines(path: Path) -> list[str]:
     """Only a newline (LF or CRLF) ends a line, and the last line needs none."""
-    text = read_text(path).replace("\r\n", "\n")
+    text = read_text(path)
     if "\n" not in text and "\r" in text.rstrip("\r"):
         raise InputError(f"{path}: its lines end in a bare carriage return. Save it with LF or CRLF.")
-    return text.removesuffix("\n").split("\n") if text else []
+    return _lines(text)
+
+
+def read_record_lines(path: Path) -> list[str]:
+    """For formats whose records cannot hold a carriage return: in a file with no newline, it ends a line."""
+    text = read_text(path)
+    return _lines(text if "\n" in text else text.replace("\r", "\n"))
+
+
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
 def read_json(path: Path) -> Any:
@@ -61,7 +71,7 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path) -> list[tuple[int, Any]]:
     """The number and the value of every line that is not blank."""
-    numbered = enumerate(read_lines(path), 1)
+    numbered = enumerate(read_record_lines(path), 1)
     return [(number, _parsed(line, f"{path}, line {number}")) for number, line in numbered if line.strip()]
 
 

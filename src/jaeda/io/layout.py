@@ -23,6 +23,7 @@ NO_SEPARATOR = "\x1f"
 _SPELLED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": SPACES}
 _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_DIGITS = re.compile(r"[0-9]+")
 _WHOLE = re.compile(r"-?[0-9]{1,18}")
 
 
@@ -128,12 +129,23 @@ def _guess(text: str, path: Path) -> str:
         return best
     if " " in text and suffix_of(path) not in (".csv", ".tsv"):
         rows = [row for row in _sample(text, SPACES) if not row.cells[0].startswith("#")]
-        if len({len(row.cells) for row in rows}) == 1:
+        if len({len(row.cells) for row in rows}) == 1 or _has_row_numbers(rows):
             return SPACES
     return "\t" if suffix_of(path) == ".tsv" else ","
 
 
+def _has_row_numbers(rows: Sequence[Record]) -> bool:
+    """R's write.table numbers the rows, and gives that column no cell in the header."""
+    return len(rows) > 2 and all(
+        _length(row.cells) == len(rows[0].cells) + 1 and row.cells[0] == str(number)
+        for number, row in enumerate(rows[1:], 1)
+    )
+
+
 def _with_header(rows: list[Record], separator: str) -> Layout:
+    if separator != "," and _has_row_numbers(rows) and not rows[0].cells[0].startswith("#"):
+        below = [row.cells for row in rows[1:]]
+        return Layout(separator, ["", *rows[0].cells], True, rows[0].last_line + 1, below)
     lengths = Counter(_length(row.cells) for row in rows)
     usual = max(lengths, key=lambda length: (lengths[length], length))
     wide = (
@@ -181,13 +193,19 @@ def _numeric_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     return sorted(index for index, count in counts.items() if 2 * count > len(rows))
 
 
+def _is_code_like(cell: str, below: Sequence[Sequence[str]]) -> bool:
+    """Among many classes such as n01440764, the first need not come again soon."""
+    shape = _DIGITS.sub("0", cell)
+    return "0" in shape and all(_DIGITS.sub("0", row[0]) == shape for row in below)
+
+
 def _is_data(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """True if the row is like those below it, and so is no header."""
     if not below:
         return all(map(is_number, cells))
     numeric = [index for index in _numeric_columns(below) if index < len(cells)]
     if not numeric:
-        return len(cells) == 1 and cells in below
+        return len(cells) == 1 and (cells in below or _is_code_like(cells[0], below))
     if not all(is_number(cells[index]) for index in numeric):
         return False
     # Columns of scores may be named after numbered classes.

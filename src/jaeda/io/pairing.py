@@ -128,7 +128,7 @@ def _whole(choice: Choice, bare: Mapping[str, Bare]) -> Iterator[tuple[list[Piec
                 truth_ids, pred_ids = alike(*map(_key, pieces, choice.sides))
             pieces[1] = pieces[1].take(_matches(truth_ids, pred_ids, pieces, choice))
     elif len(pieces) == 2:
-        _require_one_length([(side.table.name, len(pieces[at])) for at, side in enumerate(choice.sides)])
+        _require_as_many_rows(choice, list(map(len, pieces)))
     if choice.has_ids:
         predicted = [column for piece in pieces[1:] for column in piece.frame]
         beside = [*predicted, *(source.array for source in bare.values())]
@@ -144,11 +144,19 @@ def _taken(array: Array, place: Place, rows: Array) -> Values:
     return Values(array[rows], lambda index: place(int(rows[index])))
 
 
-def _require_one_length(sizes: Sequence[tuple[str, int]]) -> None:
+def _require_as_many_rows(choice: Choice, sizes: Sequence[int]) -> None:
+    tables = [side.table for side in choice.sides]
+    short, advice = tables[sizes.index(min(sizes))], ""
+    if max(sizes) - min(sizes) == 1 and short.has_header and short.header_in_doubt:
+        advice = f" {quoted(short.names[0])} is read as a header. If it is a value, add a header above it."
+    _require_one_length([(table.name, size) for table, size in zip(tables, sizes, strict=True)], advice)
+
+
+def _require_one_length(sizes: Sequence[tuple[str, int]], advice: str = "") -> None:
     (first, size), *others = sizes
     for name, other in others:
         if other != size:
-            raise InputError(f"The lengths differ: {first} has {size} rows and {name} has {other}.")
+            raise InputError(f"The lengths differ: {first} has {size} rows and {name} has {other}.{advice}")
 
 
 def _without_repeats(piece: Piece, side: Side, beside: Sequence[Any]) -> tuple[Piece, "Array | None"]:
@@ -264,4 +272,4 @@ def _in_step(streams: list[Iterator[Piece]], choice: Choice) -> Iterable[list[Pi
     sizes = [
         done + len(piece or ()) + sum(map(len, stream)) for piece, stream in zip(held, streams, strict=True)
     ]
-    _require_one_length([(side.table.name, sizes[at]) for at, side in enumerate(choice.sides)])
+    _require_as_many_rows(choice, sizes)

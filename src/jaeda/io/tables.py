@@ -47,6 +47,9 @@ if TYPE_CHECKING:
 
 Kind: TypeAlias = Literal["number", "id", "label", "text"]
 
+ROW_NUMBERS = ("", "unnamed:_0", "index", "_index_level_0_")
+"""What pandas and R call the column that they add, as `folded` spells it."""
+
 FILE_KEYWORDS = (
     Keyword(
         "separator", "What parts the cells of a text table, such as ';' or tab. Found if not given.", "text"
@@ -175,7 +178,7 @@ def folded(name: str) -> str:
 
 
 def is_id_name(name: str) -> bool:
-    return folded(name) == "id" or folded(name).endswith("_id") or (name.endswith("Id") and len(name) > 2)
+    return folded(name) == "id" or folded(name).endswith("_id") or bool(re.search(r"(.Id|[a-z]ID)$", name))
 
 
 def is_table(value: Any) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from jaeda.core.arrays import as_numbers, as_sample_weight, require_same_length
-from jaeda.core.errors import InputError
+from jaeda.core.errors import InputError, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.task import Task
 from jaeda.io.examples import (
@@ -40,6 +42,8 @@ def _intake(inputs: Inputs) -> Iterator[Numbers]:
             )
         if truth.values.ndim == 2 and "pred_column" not in inputs.keywords:
             pred = _in_order_of(truth, pred)
+        if len(truth.names) > 1 and truth.names[0] == "column_1" and "truth_column" not in inputs.keywords:
+            _warn_of_ids(truth, pred)
         weight = examples.further.get("sample_weight")
         yield Numbers(
             size=size,
@@ -60,6 +64,20 @@ def _outputs(side: Values, name: str) -> Values:
         )
     names = side.names or (_frame_columns(side.values) if array.ndim == 2 else ())
     return Values(array[:, 0] if array.shape[1:] == (1,) else array, side.place, names)
+
+
+def _warn_of_ids(truth: Values, pred: Values) -> None:
+    """Without a header, nothing else tells a column of ids from an output."""
+    first = np.unique(truth.values[:, 0])
+    if (
+        len(first) > 1
+        and (first == np.floor(first)).all()
+        and np.array_equal(first, np.sort(pred.values[:, 0]))
+    ):
+        warn(
+            "The first column looks like ids, but it is scored as an output. If it holds ids, "
+            "give --id column_1, and name the others with --truth and --pred."
+        )
 
 
 def _frame_columns(frame: Any) -> list[str]:
