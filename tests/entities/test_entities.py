@@ -134,3 +134,20 @@ def test_wnut17(shared_data):
         "entities", folder / "gold.conll", folder / "spinningbytes.conll", "-m", "f1", "-m", "f1(scheme=IOB2)"
     )
     assert list(found.values()) == pytest.approx([0.40777719390436157, 0.4130551096843232])
+
+
+@pytest.mark.parametrize(("scheme", "expected"), [("BIO", 2 / 3), ("BIOES", 0)])
+def test_the_schemes_other_names(scheme, expected):
+    truth, pred = [["B-X", "O", "B-Y"]], [["B-X", "O", "I-Y"]]
+    assert text.entity_f1(truth, pred, scheme=scheme, zero_division=0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("tag", ["B-X ", "B-X\r"])
+def test_white_space_after_a_tag_makes_no_new_type(tag):
+    with pytest.raises(jaeda.InputError, match="not an entity tag"):
+        text.entity_f1([[tag]], [["B-X"]])
+
+
+def test_json_is_not_read_as_conll(tmp_path):
+    (path := tmp_path / "tags.jsonl").write_text('{"tags": ["O", "B-X"]}\n')
+    assert "reads CoNLL" in run("entities", path, path, "-m", "accuracy").err

@@ -205,3 +205,24 @@ def test_files_pair_by_id(tmp_path):
 def test_a_bad_record_is_named_by_its_line(tmp_path):
     with pytest.raises(InputError, match=r"a\.jsonl, line 2, token 1 is 0.5"):
         text.perplexity(jsonl(tmp_path / "a.jsonl", {"logprobs": [-1]}, {"logprobs": [-1, 0.5]}))
+
+
+@pytest.mark.parametrize("name", ["bytes.npy", "bytes.txt"])
+def test_byte_counts_from_a_file(tmp_path, name):
+    np.save(tmp_path / "logprobs.npy", np.log([[0.5, 0.25], [0.5, 0.125]]))
+    np.save(tmp_path / "bytes.npy", [3, 4])
+    (tmp_path / "bytes.txt").write_text("3\n4\n\n")
+    found = values("language-model", tmp_path / "logprobs.npy", "--byte-counts", tmp_path / name)
+    assert found["bits_per_byte"] == pytest.approx(1)
+
+
+def test_a_first_null_in_memory_is_skipped_and_left_there():
+    logprobs = [[None, -1.0, -3.0]]
+    with pytest.warns(JaedaWarning, match="first token"):
+        assert text.cross_entropy(logprobs) == 2
+    assert logprobs[0][0] is None
+
+
+def test_probabilities_in_place_of_logits_bring_a_warning():
+    with pytest.warns(JaedaWarning, match="logarithm"):
+        text.perplexity([[0, 1]], [[[0.9, 0.1], [0.2, 0.8]]])

@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,9 @@ FUNCTIONS = [text.exact_match, text.qa_f1, text.qa_precision, text.qa_recall]
 @given(st.data())
 def test_the_scripts_rules(lang, script, data):
     truth, pred = data.draw(questions(fewest_answers=script == "v1"))
+    rules = script if script != "auto" else "v1" if all(map(any, truth)) else "v2"
     expected = [
-        oracle.scores(answers, prediction, lang, script if answers else "v2")
+        oracle.scores(answers, prediction, lang, rules)
         for answers, prediction in zip(truth, pred, strict=True)
     ]
     found = [function(truth, pred, lang=lang, script=script) for function in FUNCTIONS]
@@ -141,3 +143,35 @@ def test_bad_files_are_named(tmp_path, files, message):
 def test_xquad(shared_data):
     found = values("qa", shared_data / "squad" / "xquad.en.json", shared_data / "squad" / "pred.bert.json")
     assert found == pytest.approx({"exact_match": 74.87394957983193, "f1": 86.32474793700983}, abs=1e-9)
+
+
+def test_one_unanswerable_question_puts_the_whole_set_under_the_second_script():
+    truth, pred = [[".", "Paris"], ["the"], []], ["", "", ""]
+    evaluator = jaeda.Evaluator("qa")
+    for answers, prediction in zip(truth, pred, strict=True):
+        evaluator.update([answers], [prediction])
+    for result in (evaluator.compute(), jaeda.evaluate("qa", truth, pred)):
+        assert result["exact_match"].value == result["f1"].value == pytest.approx(200 / 3)
+        assert list(result.per_unit("exact_match").values()) == [0, 100, 100]
+    assert (text.exact_match(truth[:2], pred[:2]), text.qa_f1(truth[:2], pred[:2])) == (100, 0)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_are_records(frame):
+    assert text.qa_f1(frame(TRUTH_RECORDS), frame(PRED_RECORDS)) == pytest.approx(EXPECTED["f1"])
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+@pytest.mark.parametrize("content", [json.dumps(PREDICTIONS, indent=1), lines(PRED_RECORDS)])
+def test_predictions_from_a_pipe(tmp_path, content):
+    reading, writing = os.pipe()
+    os.write(writing, content.encode())
+    os.close(writing)
+    with open(reading):
+        found = values("qa", *written(tmp_path, dev_json=squad(ANSWERS)), f"/dev/fd/{reading}")
+    assert found == pytest.approx(EXPECTED)
+
+
+def test_broken_json_is_placed_by_line(tmp_path):
+    files = written(tmp_path, dev_json=squad(ANSWERS), pred_json='{\n"q1": "a",\n"q2" "b"}')
+    assert "pred.json, line 3: not valid JSON" in run("qa", *files).err

@@ -190,3 +190,8 @@ def test_the_command_line():
     )
     (comparison,) = run_json("summarization", truth, old, new, "-m", "rougeSU4")["comparisons"]
     assert comparison["difference"] == pytest.approx(rouge(truth, new, "SU4") - rouge(truth, old, "SU4"))
+
+
+@pytest.mark.parametrize("measure", ["f", "f1", "fmeasure"])
+def test_the_names_of_the_f_score(measure):
+    assert jaeda.text.rouge(["a b c"], ["a"], measure=measure) == pytest.approx(0.5)

@@ -1,5 +1,6 @@
 """Matches the texts of two sides, by id or by position."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.rows import Array, Coded
 from jaeda.text._sides import Side
+
+_KEY_LIKE = re.compile(r"(id|idx|index|key|path|file|name)$", re.IGNORECASE)
 
 
 def without_repeats(side: Side) -> Side:
@@ -39,6 +42,7 @@ def in_order_of(truth: Side, other: Side) -> Side:
             warn(
                 f"Only {(other if truth.ids is None else truth).name} has ids, so texts are paired in order."
             )
+        _refuse_other_order(truth, other)
         return other
     if truth.ids == other.ids:
         return other
@@ -55,6 +59,26 @@ def in_order_of(truth: Side, other: Side) -> Side:
     if faults:
         raise InputError(f"The ids differ. Those {'; those '.join(faults)}.")
     return other.taken([index[name] for name in wanted])
+
+
+def _refuse_other_order(truth: Side, other: Side) -> None:
+    """Records whose ids go by another name, such as doc_id, would be paired wrongly by position."""
+    if not truth.records or not other.records:
+        return
+    for key in truth.records[0]:
+        if key in other.records[0] and _KEY_LIKE.search(str(key)):
+            ours, theirs = (
+                [str(record.get(key)) for record in records] for records in (truth.records, other.records)
+            )
+            if ours != theirs and len(set(ours)) == len(ours) and set(ours) == set(theirs):
+                raise InputError(
+                    f"{truth.name} and {other.name} have the same values of {quoted(key)} in another order. "
+                    f"Pair them with --id {key} (id_column in Python)."
+                )
+
+
+def swapped(evidence: str) -> InputError:
+    return InputError(f"The two sides seem swapped: {evidence}. The truth comes first.")
 
 
 def _unequal(truth: Side, other: Side) -> InputError:

@@ -1,11 +1,12 @@
 """Pairs references with hypotheses: strings in memory, line-aligned files, and JSON Lines with ids."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from jaeda.core.arrays import as_list, not_text
 from jaeda.core.errors import InputError
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
-from jaeda.text._pairing import as_ids, columns_of, in_order_of, without_repeats
-from jaeda.text._sides import Side, read_side
+from jaeda.text._keywords import refuse_unused_keys, require_two_keys
+from jaeda.text._pairing import as_ids, columns_of, in_order_of, swapped, without_repeats
+from jaeda.text._sides import Side, is_named_json, read_side
 
 _CHARACTERS_PER_SPAN = 400_000
 _TEXTS_PER_SPAN = 16_384
@@ -119,21 +121,46 @@ def nfc(texts: Sequence[str]) -> Sequence[str]:
     return changed_where(texts, may_compose(), lambda text: unicodedata.normalize("NFC", text))
 
 
-def read_segments(inputs: Inputs, *, several: bool = True) -> Iterator[Segments]:
-    """A task's `intake`. It honours the keywords of `_sides.KEYWORDS`, and `references`."""
+def read_segments(inputs: Inputs) -> Segments:
+    """It honours `format`, `references` and the `key_keywords`."""
     given = inputs.keywords
-    form, id_key = given.get("format"), given.get("id_column")
-    pred = inputs.truth if inputs.pred is None and "pred_column" in given else inputs.pred
-    truth = read_side(inputs.truth, "the truth", form, given.get("truth_column"), id_key)
-    hypotheses = read_side(pred, "the prediction", form, given.get("pred_column"), id_key)
-    further = given.get("references", ())
-    others = [
-        read_side(other, f"further reference {number}", form, given.get("truth_column"), id_key)
-        for number, other in enumerate(
-            [further] if isinstance(further, Path) else as_list(further, "references"), 1
+    read = partial(read_side, form=given.get("format"), id_key=given.get("id_column"))
+    truth, pred = both_sides(inputs, read)
+    further, others = given.get("references", ()), []
+    for number, other in enumerate(
+        [further] if isinstance(further, Path) else as_list(further, "references"), 1
+    ):
+        if isinstance(other, str):
+            raise InputError(
+                "references must hold whole lists of texts, or paths: references=[second, third]. "
+                f"Its item {number} is a bare string."
+            )
+        keyed = (
+            not isinstance(other, Path) or other == inputs.truth or is_named_json(other) or "format" in given
         )
-    ]
-    yield paired(truth, hypotheses, others, inputs.columns, several=several)
+        others.append(
+            read(other, f"further reference {number}", text_key=given.get("truth_column") if keyed else None)
+        )
+    return paired(truth, pred, others, inputs.columns)
+
+
+def both_sides(inputs: Inputs, read: Callable[..., Side]) -> tuple[Side, Side]:
+    """`read` is called as `read_side` is. With `pred_column`, the truth's source may hold both sides."""
+    given = inputs.keywords
+    truth_key, pred_key = given.get("truth_column"), given.get("pred_column")
+    together = inputs.pred is None and bool(pred_key)
+    source: Any = inputs.truth if together else inputs.pred
+    truth = read(inputs.truth, "the truth", text_key=truth_key)
+    if source is None and truth.records:
+        raise InputError(
+            f"The prediction is missing. If {truth.name} holds it too, name its key with --pred."
+        )
+    pred = read(source, "the prediction", text_key=pred_key)
+    if given and truth.texts and pred.texts:
+        refuse_unused_keys(given, truth.records is not None, pred.records is not None)
+    if together:
+        require_two_keys(truth.name, truth_key or "text", given["pred_column"])
+    return truth, pred
 
 
 def paired(
@@ -148,7 +175,7 @@ def paired(
         merged = [[text for group in unit for text in group] for unit in zip(*groups, strict=True)]
         references, offsets, reference_lengths, highest = _checked(replace(truth, texts=merged), True)
     if several and pred.records and isinstance(pred.texts[0], list) and isinstance(truth.texts[0], str):
-        raise InputError(f"{pred.name} has lists of texts, as only references may. Are the files swapped?")
+        raise swapped(f"{pred.name} has lists of texts, as only references may")
     hypotheses, _, lengths, highest_in_pred = _checked(pred, False)
     return Segments(
         size=len(hypotheses),

@@ -7,24 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from jaeda.core.arrays import as_list
-from jaeda.core.errors import InputError, nearest, quoted
-from jaeda.core.inputs import Keyword
+from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.io.files import read_json_lines, read_lines, suffix_of
-
-KEYWORDS = (
-    Keyword("truth_column", "The JSONL key of the references. Default: text.", "text", flag="truth"),
-    Keyword(
-        "pred_column", "The JSONL key of the hypotheses. Default: text.", "text", "pred", per_system=True
-    ),
-    Keyword("id_column", "The JSONL key that pairs the records. Default: id.", "text", flag="id"),
-)
-FORMAT = Keyword(
-    "format", "How the files are laid out, if their names do not say.", "text", choices=("lines", "jsonl")
-)
-REFERENCES = Keyword("references", "A further reference for every unit.", "paths", flag="reference")
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+_REFERENCE_NAME = re.compile(r"(ref.*|column_)?[0-9]*", re.IGNORECASE)
 _JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
 
 
@@ -81,14 +69,13 @@ def read_side(
     if isinstance(source, Mapping):
         return Side(name, list(source.values()), list(source))
     if not isinstance(source, Path):
-        items = _items(source, name, text_key)
-        if items and isinstance(items[0], dict):
+        items = items_of(source, name, None if text_key else ("id", "text"))
+        if items and isinstance(items[0], Mapping):
             return _with_texts(as_records(name, items, id_key), text_key, flag)
         return Side(name, items)
-    suffix = suffix_of(source)
-    if form == "jsonl" or (form is None and (suffix in _JSON_SUFFIXES or text_key)):
+    if form == "jsonl" or (form is None and (is_named_json(source) or text_key)):
         return _read_texts(source, text_key, id_key, flag)
-    if form is None and suffix in _TABLE_SUFFIXES:
+    if form is None and suffix_of(source) in _TABLE_SUFFIXES:
         raise InputError(
             f"{source} is named like a table, but this task reads plain lines or JSON Lines. "
             "If each whole line is one text, pass --format lines."
@@ -99,13 +86,33 @@ def read_side(
     return Side(str(source), lines, lines=range(1, len(lines) + 1))
 
 
-def _items(source: Any, name: str, text_key: str | None) -> Sequence[Any]:
-    """A frame gives records if its columns are named so; else each of its columns is a reference."""
-    if hasattr(source, "columns"):
-        keys = list(getattr(source, "column_names", None) or source.columns)
-        if text_key or {"id", "text"} & {str(key).casefold() for key in keys}:
-            rows = zip(*(as_list(source[key], name) for key in keys), strict=True)
-            return [dict(zip(map(str, keys), row, strict=True)) for row in rows]
+def is_named_json(path: Path) -> bool:
+    return suffix_of(path) in _JSON_SUFFIXES
+
+
+def _column_names(source: Any) -> list[Any]:
+    return list(getattr(source, "column_names", None) or getattr(source, "columns", ()))
+
+
+def frame_records(source: Any, name: str, keys: Sequence[str] | None) -> list[dict[str, Any]] | None:
+    """The rows of a frame that has one of the keys as a column. With no keys, of any frame."""
+    columns = _column_names(source)
+    if not columns or (keys is not None and {str(column).casefold() for column in columns}.isdisjoint(keys)):
+        return None
+    rows = zip(*(as_list(source[column], name) for column in columns), strict=True)
+    return [dict(zip(map(str, columns), row, strict=True)) for row in rows]
+
+
+def items_of(source: Any, name: str, keys: Sequence[str] | None) -> Sequence[Any]:
+    """A frame gives its `frame_records`; failing that, each of its columns is a reference."""
+    if (records := frame_records(source, name, keys)) is not None:
+        return records
+    columns = _column_names(source)
+    if len(columns) > 1 and not all(_REFERENCE_NAME.fullmatch(str(column)) for column in columns):
+        warn(
+            f"Each column of {name} is taken as a reference: {listing(columns)}. "
+            "To use only one, name it with truth_column."
+        )
     items = as_list(source, name)
     return [row[0] for row in items] if getattr(source, "shape", ())[1:] == (1,) else items
 

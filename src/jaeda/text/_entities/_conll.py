@@ -6,10 +6,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from jaeda.core.errors import InputError, listing, quoted, warn
-from jaeda.io.files import read_lines
+from jaeda.io.files import read_lines, suffix_of
 from jaeda.text._entities._schemes import any_tag
 
 _DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
+_OTHER_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".parquet")
 _METADATA = re.compile(r"#+\s*[\w.]+\s*=\s")
 
 
@@ -47,6 +48,11 @@ class Conll:
 
 
 def read_conll(path: Path) -> Conll:
+    if suffix_of(path) in _OTHER_SUFFIXES:
+        raise InputError(
+            f"{path} is named like JSON or a table, but this task reads CoNLL: a token and its tag a line, "
+            "with tabs or spaces between them. In Python, pass the lists of tags."
+        )
     rows: list[tuple[str, ...]] = []
     lines, offsets = [], [0]
     for number, line in enumerate(read_lines(path), 1):

@@ -8,12 +8,12 @@ import numpy as np
 
 from jaeda.core.rows import Array
 
-Scheme = Literal["IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"]
+Scheme = Literal["IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU", "BIO", "BIOES"]
 
 PREFIXES = "OBIES"
 _SYNONYMS = {"M": "I", "L": "E", "U": "S"}
-_PREFIX_FIRST = re.compile(r"(?P<prefix>[BIESMLU])(?:[-_](?P<type>.+))?", re.IGNORECASE | re.ASCII)
-_PREFIX_LAST = re.compile(r"(?:(?P<type>.+)[-_])?(?P<prefix>[BIESMLU])", re.IGNORECASE | re.ASCII)
+_PREFIX_FIRST = re.compile(r"(?P<prefix>[BIESMLU])(?:[-_](?P<type>.*\S))?", re.IGNORECASE | re.ASCII)
+_PREFIX_LAST = re.compile(r"(?:(?P<type>\S.*)[-_])?(?P<prefix>[BIESMLU])", re.IGNORECASE | re.ASCII)
 
 
 class _Rules(NamedTuple):
@@ -35,6 +35,7 @@ _RULES: dict[Scheme | None, _Rules] = {
     "IOBES": _Rules("OBIES", *_BOUNDED),
     "BILOU": _Rules("OBILU", *_BOUNDED),
 }
+_RULES |= {"BIO": _RULES["IOB2"], "BIOES": _RULES["IOBES"]}
 
 
 class Tag(NamedTuple):

@@ -1,5 +1,6 @@
-"""Target ids, logits and log-probabilities from .npy and JSON Lines files."""
+"""Target ids, logits and log-probabilities from .npy files, JSON Lines and records."""
 
+import os
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from jaeda.core.arrays import not_text
-from jaeda.core.errors import InputError, warn
+from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array, Coded
-from jaeda.io.files import suffix_of
+from jaeda.io.files import read_lines, suffix_of
 from jaeda.io.tables import read_array
-from jaeda.text._pairing import as_ids, columns_of, in_order_of, without_repeats
-from jaeda.text._sides import Side, read_records, usual_key
+from jaeda.text._keywords import refuse_unused_keys
+from jaeda.text._pairing import as_ids, columns_of, in_order_of, swapped, without_repeats
+from jaeda.text._sides import Side, as_records, frame_records, read_records, usual_key
 
-_TARGET_KEYS = ("target_ids", "labels")
+_TARGET_KEYS = ("target_ids", "targets", "labels")
 _SCORE_KEYS = ("logprobs", "log_probs", "token_logprobs", "logits")
 _BYTE_KEYS = ("byte_counts", "byte_count", "bytes")
 
@@ -28,7 +30,7 @@ class Sources:
     scores: Any
     byte_counts: Any
     file: Side | None = None
-    """The JSON Lines file that the scores came from."""
+    """The records that the scores came from."""
 
     ids: "Array | Coded | None" = None
     columns: Mapping[str, Any] | None = None
@@ -36,8 +38,9 @@ class Sources:
 
 def read_sources(inputs: Inputs) -> Sources:
     given = inputs.keywords
-    truth = _read(inputs.truth, given.get("id_column"))
-    pred = _read(inputs.pred, given.get("id_column"))
+    truth = _read(inputs.truth, "the truth", given)
+    pred = _read(inputs.pred, "the prediction", given)
+    refuse_unused_keys(given, isinstance(truth, Side), isinstance(truth if pred is None else pred, Side))
     byte_counts = given.get("byte_counts")
     if isinstance(truth, Side) and pred is None:
         pred = truth = without_repeats(truth)
@@ -45,13 +48,16 @@ def read_sources(inputs: Inputs) -> Sources:
         _check_roles(truth, pred, given.get("pred_column"))
         truth = without_repeats(truth)
         pred = in_order_of(truth, pred)
-    elif pred is None and isinstance(inputs.truth, Path):
-        truth, pred = None, truth
     sides = [side for side in (truth, pred) if isinstance(side, Side)]
-    if isinstance(byte_counts, str) and not sides:
-        raise InputError(
-            "byte_counts names a key, but there is no JSON Lines file. Give the counts themselves."
-        )
+    if isinstance(byte_counts, Path):
+        byte_counts = _read_counts(byte_counts)
+    elif isinstance(byte_counts, str) and not any(side.has(byte_counts) for side in sides):
+        if os.path.exists(byte_counts):
+            byte_counts = _read_counts(Path(byte_counts))
+        elif not sides:
+            raise InputError(
+                f"byte_counts names {quoted(byte_counts)}, but there is no such file, and no keys."
+            )
     if not sides:
         return Sources(truth, pred, byte_counts)
     if len(sides) == 1 and sides[0].ids and len(set(map(str, sides[0].ids))) < len(sides[0].ids):
@@ -73,10 +79,29 @@ def read_sources(inputs: Inputs) -> Sources:
     return Sources(truth, pred, byte_counts, file, ids, columns_of(inputs.columns, sides[0], sides[-1]))
 
 
-def _read(source: Any, id_key: str | None) -> Any:
-    if not isinstance(source, Path):
-        return source
-    return read_array(source, mapped=True) if suffix_of(source) == ".npy" else read_records(source, id_key)
+def _read(source: Any, name: str, given: Mapping[str, Any]) -> Any:
+    id_key = given.get("id_column")
+    if isinstance(source, Path):
+        return (
+            read_array(source, mapped=True) if suffix_of(source) == ".npy" else read_records(source, id_key)
+        )
+    named = "truth_column" in given or "pred_column" in given
+    source = frame_records(source, name, None if named else (*_TARGET_KEYS, *_SCORE_KEYS, "text")) or source
+    if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
+        return as_records(name, source, id_key)
+    return source
+
+
+def _read_counts(path: Path) -> Any:
+    if suffix_of(path) == ".npy":
+        return read_array(path)
+    lines = [line.strip() for line in read_lines(path)]
+    while lines and not lines[-1]:
+        lines.pop()
+    for number, line in enumerate(lines, 1):
+        if not line.isdecimal() or len(line) > 18:
+            raise InputError(f"{path}, line {number}: expected a number of bytes, not {quoted(line)}.")
+    return list(map(int, lines))
 
 
 def _check_roles(truth: Side, pred: Side, score_key: str | None) -> None:
@@ -84,10 +109,7 @@ def _check_roles(truth: Side, pred: Side, score_key: str | None) -> None:
     if truth.name == pred.name or not (key := usual_key(truth, keys)):
         return
     if not usual_key(pred, keys):
-        raise InputError(
-            f"The files seem swapped: {truth.name} has {key}, and {pred.name} does not. "
-            "The truth comes first."
-        )
+        raise swapped(f"{truth.name} has {key}, and {pred.name} does not")
     warn(
         f"{truth.name} is the truth here, so its own {key} are not scored. "
         "To compare with them, also give it as a prediction."

@@ -45,8 +45,7 @@ def intake(inputs: Inputs) -> Iterator[Sequences]:
     place: Place = (lambda index: f"{file.name}, {file.place(index)}") if file else at_index
     if scores is None and truth is not None and not _is_whole_numbers(truth):
         truth, scores = None, truth
-    if file:
-        scores, unscored = _without_first_nulls(scores)
+    scores, unscored = _without_first_nulls(scores)
     blocks = _blocks(scores, "the prediction", place)
     size = sum(len(block) for block in blocks)
     if truth is None:
@@ -62,8 +61,10 @@ def intake(inputs: Inputs) -> Iterator[Sequences]:
         targets = np.concatenate([block.ravel() for block in wanted]) if wanted else lengths
         blocks, with_logits = _aligned(blocks, lengths, single=all(b.ndim == 1 for b in wanted), place=place)
     offsets = np.concatenate([[0], np.cumsum(lengths)])
-    if file and unscored:
+    if unscored:
         targets[offsets[unscored]] = PADDING
+    if with_logits and blocks:
+        _warn_of_probabilities(blocks[0])
     logprobs = (
         None if with_logits else np.concatenate([np.zeros(0), *(as_float64(b).ravel() for b in blocks)])
     )
@@ -88,14 +89,26 @@ def _is_whole_numbers(value: Any) -> bool:
     return "int" in str(getattr(value, "dtype", "")).lower() or (isinstance(value, int) and value > 0)
 
 
-def _without_first_nulls(sequences: list[Any]) -> tuple[list[Any], list[int]]:
+def _without_first_nulls(sequences: Any) -> tuple[Any, list[int]]:
     """Servers that echo a prompt give its first token null, since nothing predicts it."""
+    if not isinstance(sequences, list | tuple):
+        return sequences, []
     unscored = [i for i, values in enumerate(sequences) if isinstance(values, list) and values[:1] == [None]]
     if unscored:
         warn("A first token whose log-probability is null is skipped.")
+        sequences = list(sequences)
     for index in unscored:
         sequences[index] = [0.0, *sequences[index][1:]]
     return sequences, unscored
+
+
+def _warn_of_probabilities(block: Array) -> None:
+    rows = block[0, :8]
+    if as_float64(rows[:, :64]).min() < 0:
+        return
+    values = as_float64(rows)
+    if values.min() >= 0 and values.max(axis=1).min() < 1 and np.allclose(values.sum(axis=1), 1, atol=0.01):
+        warn("The logits sum to 1, as probabilities do. If that is what they are, pass their logarithm.")
 
 
 def _blocks(value: Any, name: str, place: Place, ids: bool = False) -> list[Array]:

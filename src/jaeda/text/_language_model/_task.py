@@ -4,6 +4,7 @@ from jaeda.core.additive import Totals
 from jaeda.core.details import Detail, Table
 from jaeda.core.inputs import Keyword
 from jaeda.core.task import Scored, Task, Usual
+from jaeda.text._keywords import key_keywords
 from jaeda.text._language_model._intake import Sequences, intake
 
 
@@ -35,11 +36,7 @@ TASK = Task(
             "The length in UTF-8 of the text that each sequence's scored tokens spell.",
             "column",
         ),
-        Keyword("truth_column", "The JSONL key of the target ids. Default: target_ids.", "text", "truth"),
-        Keyword(
-            "pred_column", "The JSONL key of the scores. Default: logprobs.", "text", "pred", per_system=True
-        ),
-        Keyword("id_column", "The JSONL key that pairs the records. Default: id.", "text", "id"),
+        *key_keywords("target_ids", "logprobs"),
     ),
     details=_details,
 )

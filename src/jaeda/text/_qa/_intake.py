@@ -3,19 +3,21 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
-from jaeda.io.files import read_json, read_text, suffix_of
+from jaeda.io.files import read_text, suffix_of
+from jaeda.text._keywords import refuse_unused_keys, require_two_keys
+from jaeda.text._pairing import swapped
 from jaeda.text._qa._squad import follows_squad2, is_squad, squad_questions
 from jaeda.text._segments import Segments, paired
-from jaeda.text._sides import Side, as_records, read_records, usual_key
+from jaeda.text._sides import Side, as_records, items_of, read_records, usual_key
 
 _ANSWER_KEYS = ("answers", "answer", "references", "text")
 _PREDICTION_KEYS = ("prediction_text", "prediction", "predicted_answer", "pred")
@@ -38,15 +40,20 @@ class Questions(Batch):
 
 def intake(inputs: Inputs) -> Iterator[Questions]:
     given = inputs.keywords
-    truth, squad2 = _read(inputs.truth, "the truth", given.get("id_column"), given.get("format"))
-    together = inputs.pred is None and truth.records is not None
-    if together:
-        pred = _predictions(truth, given.get("pred_column"), _PREDICTION_KEYS)
+    truth_key, pred_key = given.get("truth_column"), given.get("pred_column")
+    read = partial(_read, id_key=given.get("id_column"), form=given.get("format"))
+    truth, squad2 = read(inputs.truth, "the truth", truth_key)
+    truth_key = truth_key or usual_key(truth, _ANSWER_KEYS) or "answers"
+    if inputs.pred is None and truth.records is not None:
+        require_two_keys(truth.name, truth_key, pred_key or usual_key(truth, _PREDICTION_KEYS) or "")
+        pred = _predictions(truth, pred_key, _PREDICTION_KEYS)
     else:
-        pred, _ = _read(inputs.pred, "the prediction", given.get("id_column"), given.get("format"))
+        pred, _ = read(inputs.pred, "the prediction", pred_key)
         _refuse_swapped(truth, pred)
-        pred = _predictions(pred, given.get("pred_column"), _PREDICTION_KEYS + _PLAIN_KEYS)
-    truth = _answers(truth, given.get("truth_column"))
+        if truth.texts and pred.texts:
+            refuse_unused_keys(given, truth.records is not None, pred.records is not None)
+        pred = _predictions(pred, pred_key, _PREDICTION_KEYS + _PLAIN_KEYS)
+    truth = _answers(truth, truth_key)
     pred, absent = _completed(pred, truth)
     texts = paired(truth, replace(pred, records=None) if absent else pred, (), inputs.columns)
     missing = np.zeros(texts.size, bool)
@@ -57,36 +64,50 @@ def intake(inputs: Inputs) -> Iterator[Questions]:
     )
 
 
-def _read(source: Any, name: str, id_key: str | None, form: str | None) -> tuple[Side, bool]:
+def _read(source: Any, name: str, key: str | None, id_key: str | None, form: str | None) -> tuple[Side, bool]:
     """The side, whose texts may still be records, and whether it follows SQuAD 2.0."""
     if isinstance(source, Path):
-        if form == "jsonl" or (form is None and _is_json_lines(source)):
+        if form == "jsonl" or (form is None and suffix_of(source) in (".jsonl", ".ndjson")):
             return read_records(source, id_key), False
-        path, name, source = source, str(source), read_json(source)
+        name, content = str(source), read_text(source)  # Only once, since it may be a pipe.
+        if form is None and _is_json_lines(content):
+            lines = {number: line for number, line in enumerate(content.split("\n"), 1) if line.strip()}
+            records = [_parsed(line, name, number) for number, line in lines.items()]
+            return as_records(name, records, id_key, list(lines)), False
+        source = _parsed(content, name)
         if not isinstance(source, dict | list):
             raise InputError(f"{name} holds only {quoted(source)}, not questions or answers.")
         if isinstance(source, dict) and not is_squad(source):
-            if any(key in source for key in ("answers", "prediction_text")) or (id_key or "id") in source:
+            if any(known in source for known in ("answers", "prediction_text", id_key or "id")):
                 return as_records(name, [source], id_key), False
-            pairs = json.loads(read_text(path), object_pairs_hook=tuple)
+            pairs = json.loads(content, object_pairs_hook=tuple)
             if len(pairs) > len(source):  # Parsing kept only the last of a repeated id.
-                return Side(name, [value for _, value in pairs], [key for key, _ in pairs]), False
+                return Side(name, [value for _, value in pairs], [asked for asked, _ in pairs]), False
     if is_squad(source):
         questions = squad_questions(source, name)
         return as_records(name, questions, id_key), follows_squad2(source, questions)
     if isinstance(source, Mapping):
         return Side(name, list(source.values()), list(source)), False
-    items = as_list(source, name)
+    items = items_of(source, name, None if key else ("id", *_ANSWER_KEYS, *_PREDICTION_KEYS))
     if len(items) and isinstance(items[0], Mapping):
         return as_records(name, items, id_key), False
     return Side(name, items), False
 
 
-def _is_json_lines(path: Path) -> bool:
-    """By its name, or by a second value after the first: `datasets` saves JSON Lines as .json."""
-    if suffix_of(path) in (".jsonl", ".ndjson"):
-        return True
-    first, _, rest = read_text(path).strip().partition("\n")
+def _parsed(text: str, name: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg})."
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: not valid JSON ({error}).") from None
+
+
+def _is_json_lines(content: str) -> bool:
+    """By a second value after the first: `datasets` saves JSON Lines as .json."""
+    first, _, rest = content.strip().partition("\n")
     return first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{")
 
 
@@ -95,16 +116,13 @@ def _refuse_swapped(truth: Side, pred: Side) -> None:
         return usual_key(side, ["answers"]) is not None
 
     if has_answers(pred) and not has_answers(truth) and not usual_key(pred, _PREDICTION_KEYS):
-        raise InputError(
-            f"The two sides seem swapped: {pred.name} has the questions' answers, and {truth.name} does not. "
-            "The truth comes first."
-        )
+        raise swapped(f"{pred.name} has the questions' answers, and {truth.name} does not")
 
 
-def _answers(side: Side, key: str | None) -> Side:
+def _answers(side: Side, key: str) -> Side:
     values = side.texts
     if side.records is not None:
-        values = side.column(key or usual_key(side, _ANSWER_KEYS) or "answers", " Name the key with --truth.")
+        values = side.column(key, " Name the key with --truth.")
     return replace(side, texts=[_texts_of(value) for value in values])
 
 
@@ -129,7 +147,7 @@ def _predictions(side: Side, key: str | None, usual: tuple[str, ...]) -> Side:
         others = [
             k
             for k, value in fields
-            if isinstance(value, str) and k.lower() not in (chosen, *_NOT_PREDICTIONS)
+            if isinstance(value, str) and str(k).lower() not in (chosen, *_NOT_PREDICTIONS)
         ]
         if others:
             warn(

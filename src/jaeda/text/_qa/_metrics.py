@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from jaeda.core.additive import Totals, additive
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
-from jaeda.core.rows import Rows
-from jaeda.text._qa._overlap import SCORES, Overlap
+from jaeda.core.rows import Array, Rows
+from jaeda.text._qa._overlap import SCORES, Overlap, total_scores
 from jaeda.text._qa._task import TASK
 
 __all__ = ["exact_match", "qa_f1", "qa_precision", "qa_recall"]
@@ -18,7 +18,7 @@ Lang = Annotated[
 Script = Annotated[
     Literal["auto", "v1", "v2"],
     Help(
-        "SQuAD's 1.1 or 2.0 rules for empty answers. auto is v2 for a 2.0 file or an unanswerable question."
+        "SQuAD's 1.1 or 2.0 rules for empty answers. auto is v2 for a 2.0 file, or if any question has none."
     ),
 ]
 
@@ -30,11 +30,16 @@ def _mean(score: str, lang: str, script: str) -> Measure:
 
     def successes(rows: Rows) -> tuple[float, float]:
         totals = Totals(rows, None)
-        return totals["scores"][column], totals.units
+        return total_scores(totals)[column], totals.units
+
+    def per_unit(rows: Rows) -> Array:
+        scores: Array = rows["scores"] + rows["squad2_changes"] * rows["squad2"].any()
+        return 100 * scores[:, column]
 
     return additive(
         Overlap(lang, script),
-        lambda totals: 100 * totals["scores"][..., column] / totals.units,
+        lambda totals: 100 * total_scores(totals)[column] / totals.units,
+        per_unit=per_unit,
         proportion=successes if score == "exact_match" else None,
         facts=lambda rows: {"squad": 2 if rows["squad2"].any() else 1},
     )

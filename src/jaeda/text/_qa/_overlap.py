@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from jaeda.core.additive import Summed
+from jaeda.core.additive import Summed, Totals
 from jaeda.core.errors import listing, warn
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Rows
@@ -26,9 +26,17 @@ _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 _NOTHING, _PERFECT = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
 
 
+def total_scores(totals: Totals) -> Array:
+    scores: Array = totals["scores"] + totals["squad2_changes"] * (totals["squad2"] > 0)
+    return scores
+
+
 @dataclass(frozen=True)
 class Overlap(Summed):
-    """`scores` holds the SCORES, from 0 to 1. `unanswerable_right` is each of them for such a question."""
+    """`scores` holds the SCORES, from 0 to 1. `unanswerable_right` is each of them for such a question.
+
+    With script=auto, a later batch may show that the set follows SQuAD 2.0. `squad2_changes` is then added.
+    """
 
     lang: str
     script: str
@@ -49,10 +57,17 @@ class Overlap(Summed):
                 answers, texts.hypotheses[index], always_v2 or (none and self.script == "auto")
             )
         scores[batch.missing] = 0
+        changes = np.zeros_like(scores)
+        if self.script == "auto":
+            # The two scripts differ only where an empty prediction matches an answer such as ".".
+            for index in np.flatnonzero(scores[:, 0] > scores[:, 1]).tolist():
+                answers = texts.references[texts.offsets[index] : texts.offsets[index + 1]]
+                changes[index] = self._best(answers, texts.hypotheses[index], True) - scores[index]
         if texts.highest_code > 0x7F:
             self._warn_of_other_forms(texts, np.flatnonzero(scores[:, 0] == 0))
         columns = {
             "scores": scores,
+            "squad2_changes": changes,
             "unanswerable": unanswerable,
             "unanswerable_right": unanswerable & (scores[:, 0] == 1),
             "squad2": (unanswerable & (self.script == "auto")) | always_v2,

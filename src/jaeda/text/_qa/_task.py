@@ -4,10 +4,10 @@ import numpy as np
 
 from jaeda.core.additive import Totals
 from jaeda.core.details import Detail, Table
-from jaeda.core.inputs import Keyword
 from jaeda.core.task import Scored, Task
+from jaeda.text._keywords import format_keyword, key_keywords
 from jaeda.text._qa._intake import intake
-from jaeda.text._qa._overlap import SCORES
+from jaeda.text._qa._overlap import SCORES, total_scores
 
 
 def _details(scored: Scored) -> dict[str, Detail]:
@@ -21,7 +21,7 @@ def _details(scored: Scored) -> dict[str, Detail]:
         "questions": ["answerable", "unanswerable"],
         "count": sizes.astype(int),
         **{
-            name: 100 * np.array([totals["scores"][i] - right, right]) / sizes
+            name: 100 * np.array([total_scores(totals)[i] - right, right]) / sizes
             for i, name in enumerate(SCORES[:2])
         },
     }
@@ -35,22 +35,6 @@ TASK = Task(
     files='SQuAD 1.1, 2.0 or KorQuAD 1.0 JSON, with predictions as {"id": "answer"}; or JSON Lines.',
     intake=intake,
     usual=("exact_match", "f1"),
-    keywords=(
-        Keyword(
-            "format",
-            "How the files are laid out, if their names do not say.",
-            "text",
-            choices=("json", "jsonl"),
-        ),
-        Keyword("truth_column", "The key of a record's answers. Default: answers.", "text", "truth"),
-        Keyword(
-            "pred_column",
-            "The key of a record's prediction. Default: prediction_text.",
-            "text",
-            "pred",
-            per_system=True,
-        ),
-        Keyword("id_column", "The key that pairs the records. Default: id.", "text", "id"),
-    ),
+    keywords=(format_keyword("json", "jsonl"), *key_keywords("answers", "prediction_text")),
     details=_details,
 )

@@ -15,7 +15,7 @@ __all__ = ["alignments"]
 
 def alignments(
     truth: Any,
-    pred: Any,
+    pred: Any = None,
     *,
     unit: Unit = "word",
     align: Align = "levenshtein",
@@ -23,6 +23,9 @@ def alignments(
     remove_punctuation: RemovePunctuation = False,
     remove_spaces: RemoveSpaces = False,
     format: str | None = None,
+    truth_column: str | None = None,
+    pred_column: str | None = None,
+    id_column: str | None = None,
 ) -> list[list[Step]]:
     """Each utterance's words or characters beside those of its hypothesis, in the order of the truth.
 
@@ -38,8 +41,14 @@ def alignments(
     }
     metric = vars(substitutions)["definition"].configured(options)
     edits: Edits = metric.measure.statistic
+    keywords = {
+        "format": format,
+        "truth_column": truth_column,
+        "pred_column": pred_column,
+        "id_column": id_column,
+    }
     aligned = []
-    for batch in TASK.batches(Inputs(truth, pred, {"format": format}, (metric,))):
+    for batch in TASK.batches(Inputs(truth, pred, keywords, (metric,))):
         assert isinstance(batch, Segments)
         texts = edits.preparation.applied(batch)
         aligned += [

@@ -9,7 +9,7 @@ from typing import Any
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.io.files import read_lines, suffix_of
-from jaeda.text._segments import Segments, paired
+from jaeda.text._segments import Segments, both_sides, paired
 from jaeda.text._sides import Side, read_side
 
 FORMATS = ("lines", "kaldi", "trn", "jsonl")
@@ -28,24 +28,25 @@ def intake(inputs: Inputs) -> Iterator[Segments]:
     given = inputs.keywords
     spellings: dict[str, str] = {}
 
-    def side(source: Any, name: str, key: str) -> Side:
+    def side(source: Any, name: str, text_key: str | None) -> Side:
         form = given.get("format")
         if not isinstance(source, Path):
-            return read_side(source, name)
+            return read_side(source, name, form, text_key, given.get("id_column"))
         if form is None and suffix_of(source) in (".ctm", ".stm"):
             raise InputError(f"{source} is named like a time-marked file. Convert it to TRN or Kaldi text.")
         if form == "trn" or (form is None and suffix_of(source) == ".trn"):
-            return _read_trn(source, spellings, bool(inputs.columns))
+            return _read_trn(source, spellings)
         if form == "kaldi":
-            return _read_kaldi(source, bool(inputs.columns))
-        read = read_side(source, name, form, given.get(key), given.get("id_column"))
+            return _read_kaldi(source)
+        read = read_side(source, name, form, text_key, given.get("id_column"))
         if form is None and read.records is None:
             _refuse_unread_ids(read)
         return read
 
-    pred = inputs.truth if inputs.pred is None and "pred_column" in given else inputs.pred
-    truth = side(inputs.truth, "the truth", "truth_column")
-    batch = paired(truth, side(pred, "the prediction", "pred_column"), (), inputs.columns, several=False)
+    truth, pred = both_sides(inputs, side)
+    if inputs.columns:
+        truth, pred = _with_speakers(truth), _with_speakers(pred)
+    batch = paired(truth, pred, (), inputs.columns, several=False)
     if batch.size and batch.characters.max() > MOST_CHARACTERS:
         raise InputError(
             f"The utterance at {batch.place(int(batch.characters.argmax()))} has over {MOST_CHARACTERS:,} "
@@ -56,15 +57,15 @@ def intake(inputs: Inputs) -> Iterator[Segments]:
     yield batch
 
 
-def _read_kaldi(path: Path, with_columns: bool) -> Side:
+def _read_kaldi(path: Path) -> Side:
     rows = []
     for number, line in enumerate(read_lines(path), 1):
         if fields := line.split(None, 1):
             rows.append((number, fields[0], fields[1].rstrip() if len(fields) > 1 else ""))
-    return _side(path, rows, with_columns)
+    return _side(path, rows)
 
 
-def _read_trn(path: Path, spellings: dict[str, str], with_columns: bool) -> Side:
+def _read_trn(path: Path, spellings: dict[str, str]) -> Side:
     """An id takes the letter case in which either file first had it."""
     rows = []
     for number, line in enumerate(read_lines(path), 1):
@@ -76,18 +77,22 @@ def _read_trn(path: Path, spellings: dict[str, str], with_columns: bool) -> Side
                 f"but this is {quoted(line)}."
             )
         rows.append((number, spellings.setdefault(found[1].lower(), found[1]), line[: found.start()].strip()))
-    return _side(path, rows, with_columns)
+    return _side(path, rows)
 
 
 def _trn_id(line: str) -> re.Match[str] | None:
     return _TRN_ID.match(line, max(line.rfind("("), 0))
 
 
-def _side(path: Path, rows: list[tuple[int, str, str]], with_columns: bool) -> Side:
-    side = Side(str(path), [row[2] for row in rows], [row[1] for row in rows], [row[0] for row in rows])
-    if not with_columns:
+def _side(path: Path, rows: list[tuple[int, str, str]]) -> Side:
+    return Side(str(path), [row[2] for row in rows], [row[1] for row in rows], [row[0] for row in rows])
+
+
+def _with_speakers(side: Side) -> Side:
+    """Gives columns to a Kaldi or TRN file, the only kinds that have ids and lines but no records."""
+    if side.ids is None or side.lines is None or side.records is not None:
         return side
-    return replace(side, records=[{"id": row[1], "speaker": _SPEAKER.findall(row[1])[0]} for row in rows])
+    return replace(side, records=[{"id": name, "speaker": _SPEAKER.findall(name)[0]} for name in side.ids])
 
 
 def _refuse_unread_ids(side: Side) -> None:

@@ -1,9 +1,7 @@
 """The task `speech`."""
 
-from dataclasses import replace
-
 from jaeda.core.task import Task
-from jaeda.text._sides import FORMAT, KEYWORDS
+from jaeda.text._keywords import format_keyword, key_keywords
 from jaeda.text._speech._details import details
 from jaeda.text._speech._intake import FORMATS, intake
 
@@ -14,6 +12,6 @@ TASK = Task(
     files="An utterance a line; or Kaldi text, TRN or JSON Lines, which pair by id.",
     intake=intake,
     usual=("wer", "cer"),
-    keywords=(replace(FORMAT, choices=FORMATS), *KEYWORDS),
+    keywords=(format_keyword(*FORMATS), *key_keywords()),
     details=details,
 )

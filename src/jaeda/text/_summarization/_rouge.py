@@ -10,12 +10,15 @@ from jaeda.core.options import Help
 from jaeda.core.rows import Rows
 from jaeda.text._mecab import VERSION
 from jaeda.text._references import references_per_unit
-from jaeda.text._summarization._overlaps import Combine, Overlap, Overlaps
+from jaeda.text._summarization._overlaps import MEASURES, Combine, Overlap, Overlaps
 from jaeda.text._summarization._task import TASK
 
 __all__ = ["rouge", "rouge_l", "rouge_lsum", "rouge_n", "rouge_s", "rouge_su", "rouge_w"]
 
-Which = Annotated[Literal["f", "precision", "recall"], Help("Which of the three numbers to report.")]
+Which = Annotated[
+    Literal["f", "precision", "recall", "f1", "fmeasure"],
+    Help("Which of the three numbers to report. f1 and fmeasure are other names for f."),
+]
 Tokenize = Annotated[
     Literal["unicode", "ascii", "char", "zh", "none", "ko-mecab", "ja-mecab"],
     Help("How text is cut into words. unicode keeps the letters of every script; ascii is rouge-score's."),
@@ -36,7 +39,7 @@ def _mean(overlap: Overlap, measure: str, tokenize: str, stem: bool, stemmer: St
         return {"nrefs": references_per_unit(rows), **version}
 
     overlaps = Overlaps(tokenize, stemmer if stem else Stemmer.NONE, frozenset([overlap]))
-    return ratio(overlaps, overlap.column(measure), facts=facts)
+    return ratio(overlaps, overlap.column(measure if measure in MEASURES else "f"), facts=facts)
 
 
 @TASK.metric(
@@ -195,8 +198,8 @@ def rouge(
     pred: Any = None,
     kind: int | str = "N",
     *,
-    measure: Literal["f", "precision", "recall"] = "f",
-    tokenize: Literal["unicode", "ascii", "char", "zh", "none", "ko-mecab", "ja-mecab"] = "unicode",
+    measure: Which = "f",
+    tokenize: Tokenize = "unicode",
     stem: bool = False,
     **options: Any,
 ) -> float:

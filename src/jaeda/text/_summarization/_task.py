@@ -6,8 +6,8 @@ from jaeda.core.details import Detail, Table
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.task import Scored, Task
+from jaeda.text._keywords import REFERENCES, format_keyword, key_keywords
 from jaeda.text._segments import Segments, read_segments
-from jaeda.text._sides import FORMAT, KEYWORDS, REFERENCES
 from jaeda.text._summarization._overlaps import MEASURES, Overlaps
 
 
@@ -15,12 +15,10 @@ def _intake(inputs: Inputs) -> Iterator[Segments]:
     separator = inputs.keywords.get("sentence_separator", "\n")
     if not isinstance(separator, str) or not separator:
         raise InputError(f"sentence_separator must be some text, such as '<n>', not {quoted(separator)}.")
-    for segments in read_segments(inputs):
-        yield (
-            segments
-            if separator == "\n"
-            else segments.changed(lambda texts: [text.replace(separator, "\n") for text in texts])
-        )
+    segments = read_segments(inputs)
+    if separator != "\n":
+        segments = segments.changed(lambda texts: [text.replace(separator, "\n") for text in texts])
+    yield segments
 
 
 def _details(scored: Scored) -> dict[str, Detail]:
@@ -44,8 +42,8 @@ TASK = Task(
         Keyword(
             "sentence_separator", "What stands between sentences in place of a newline, such as <n>.", "text"
         ),
-        FORMAT,
-        *KEYWORDS,
+        format_keyword("lines", "jsonl"),
+        *key_keywords(),
     ),
     details=_details,
 )

@@ -6,19 +6,19 @@ from jaeda.core.errors import warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.options import Help
 from jaeda.core.task import Task
+from jaeda.text._keywords import REFERENCES, format_keyword, key_keywords
 from jaeda.text._scripts import excerpt
 from jaeda.text._segments import Segments, read_segments
-from jaeda.text._sides import FORMAT, KEYWORDS, REFERENCES
 from jaeda.text._translation._details import details
 
 Lowercase = Annotated[bool, Help("Ignore letter case.")]
 
 
 def _intake(inputs: Inputs) -> Iterator[Segments]:
-    for segments in read_segments(inputs):
-        if segments.highest_code > 0xFF:
-            _warn_if_one_side_is_decomposed(segments)
-        yield segments
+    segments = read_segments(inputs)
+    if segments.highest_code > 0xFF:
+        _warn_if_one_side_is_decomposed(segments)
+    yield segments
 
 
 def _warn_if_one_side_is_decomposed(segments: Segments) -> None:
@@ -38,6 +38,6 @@ TASK = Task(
     files="One segment a line, in the same order; or JSON Lines with id and text.",
     intake=_intake,
     usual=("bleu", "chrf"),
-    keywords=(REFERENCES, FORMAT, *KEYWORDS),
+    keywords=(REFERENCES, format_keyword("lines", "jsonl"), *key_keywords()),
     details=details,
 )
