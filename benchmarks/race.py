@@ -57,7 +57,7 @@ def workload(
     """Registers `prepare(scale)`, which makes seeded input at `scale` times the titled size.
 
     `step` and `goal` are peer time ÷ our time. The memory limit is for the whole process unless
-    `memory_above_input`. Only `linear` workloads are measured at a larger scale: aligning one pair is quadratic.
+    `memory_above_input`. Only `linear` workloads are also measured at a larger scale.
     """
 
     def register(prepare: Callable[[int], Race]) -> Callable[[int], Race]:
