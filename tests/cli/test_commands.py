@@ -175,6 +175,12 @@ def test_a_glob_that_the_shell_expanded_gets_a_warning(table):
         (["regression", "all.csv", *COLUMNS, "--compact", "--cluster", "site"], "--cluster needs"),
         (["regression", "truth-*.csv", "pred-[01].parquet", *COLUMNS], "pairs with 'truth-2.csv'"),
         (["regression", "part-0.csv", "part-1.csv", *COLUMNS, "--workers", "2"], "quote the glob"),
+        (["regression", "all.csv", *COLUMNS, "--by", "./none.csv"], "no such file"),
+        (["regression", "all.csv", *COLUMNS, "--by", "site", "--by", "part-0.csv"], "Two slicings"),
+        (["regression", "all.csv", *COLUMNS, "--by", "part-0.csv", "--csv", "part-0.csv"], "also an input"),
+        (["regression", "all.csv", *COLUMNS, "--cluster", "site", "--cluster", "year"], "given 2 times"),
+        (["regression", "all.csv", *COLUMNS, "--worst", "0"], "at least 1"),
+        (["regression", "all.csv", *COLUMNS, "--save-state", "-"], "not stdout"),
         (["merge", "all.csv"], "not a jaeda state"),
     ],
 )
@@ -205,3 +211,18 @@ def test_ctrl_c_stops_long_work_and_leaves_no_output(table, tmp_path):
         assert "Traceback" not in child.stderr.read()
     assert child.returncode == 130
     assert not list(tmp_path.glob("*out.html*"))
+
+
+def test_ids_that_look_like_numbers_in_one_shard_only_still_merge(tmp_path):
+    (tmp_path / "part-0.csv").write_text("id,y,a\n0998,0,1\n0999,0,2\n")
+    (tmp_path / "part-1.csv").write_text("id,y,a\n1000,0,3\n1001,0,4\n")
+    document = run_json("regression", tmp_path / "part-*.csv", *COLUMNS, "--ids", "id", "--worst", "3")
+    assert [unit["id"] for unit in document["systems"][0]["worst"]] == ["1001", "1000", "0999"]
+
+
+def test_one_further_reference_is_not_reused_for_each_shard(tmp_path):
+    for name in ("ref-0", "ref-1", "hyp-0", "hyp-1", "more"):
+        (tmp_path / name).write_text("a b c d\n")
+    outcome = run("translation", tmp_path / "ref-*", tmp_path / "hyp-*", "--reference", tmp_path / "more")
+    assert (outcome.code, outcome.out) == (2, "")
+    assert "must be a glob too" in outcome.err

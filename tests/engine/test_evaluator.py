@@ -154,3 +154,26 @@ def test_an_interrupted_save_keeps_the_old_file(saved, monkeypatch):
         errors("mse").save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("keep_units", [True, False])
+def test_a_slice_is_one_whatever_else_its_batches_hold(keep_units):
+    evaluator = Evaluator("regression", ["mae"], keep_units=keep_units)
+    for sizes in ([1.0, 2.0], [1.0, 1.5], ["1", "large"]):
+        evaluator.update([0, 0], [1, 1], by={"size": sizes})
+    units = {name: part.units for name, part in evaluator.compute().slices.items()}
+    assert units == {"size=1": 3, "size=1.5": 1, "size=2": 1, "size=large": 1}
+
+
+def test_by_may_list_columns_or_their_names(tmp_path):
+    frame = pd.DataFrame({"y": 0.0, "p": [1.0, 3.0], "site": ["a", "b"], "year": 2020})
+    frame.to_csv(tmp_path / "all.csv", index=False)
+
+    def slices(table, by):
+        result = jaeda.evaluate("regression", table, metrics="mae", truth_column="y", pred_column="p", by=by)
+        return {name: part["mae"].value for name, part in result.slices.items()}
+
+    for table in (frame, tmp_path / "all.csv"):
+        for by in (["site", "year"], [frame.site, frame.year]):
+            assert slices(table, by) == {"site=a": 1, "site=b": 3, "year=2020": 2}
+        assert slices(table, ["site", "home"]) == {"by=site": 1, "by=home": 3}

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
@@ -123,3 +124,27 @@ def test_an_infinite_value_is_not_tested():
     comparison = jaeda.compare("image", images, {"copy": images, "dark": [i // 2 for i in images]}, ["psnr"])
     assert (comparison.comparisons[0].difference, comparison.comparisons[0].p_value) == (-np.inf, None)
     assert any("not tested" in warning for warning in comparison.warnings)
+
+
+@pytest.mark.parametrize("clusters", [2, 5])
+def test_few_clusters_cannot_give_a_small_bootstrap_p_value(clusters):
+    row = means(after=BEFORE + 1, test="bootstrap", cluster=np.arange(120) % clusters)
+    assert row.p_value == stats.binomtest(clusters, clusters).pvalue
+
+
+@pytest.mark.parametrize(("resamples", "warned"), [(30, True), (100, False)])
+def test_resamples_that_are_too_few_for_the_adjustment_get_a_warning(resamples, warned):
+    systems = {"a": BEFORE, "b": BEFORE + 1}
+    comparison = jaeda.compare("regression", 0 * BEFORE, systems, ["mae", "mse"], resamples=resamples)
+    assert any("Raise resamples to 400" in message for message in comparison.warnings) == warned
+    assert (comparison.comparisons[0].p_adjusted > 0.05) == warned
+
+
+def test_systems_may_be_a_frame_and_further_data_an_iterator():
+    systems, by = pd.DataFrame({"a": BEFORE, "b": AFTER}), (unit % 2 for unit in range(120))
+    comparison = jaeda.compare(
+        "regression", 0 * BEFORE, systems, ["mae"], by=by, sample_weight=iter([1] * 120)
+    )
+    assert (list(comparison), list(comparison.slices)) == (["a", "b"], ["by=0", "by=1"])
+    assert "c" not in comparison
+    assert comparison.comparisons[0].difference == pytest.approx(means().difference)

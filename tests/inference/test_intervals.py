@@ -131,3 +131,20 @@ def test_one_cluster_gives_no_interval():
 def test_settings_that_cannot_work_are_refused(settings, message):
     with pytest.raises(jaeda.InputError, match=message):
         mean_of([1.0, 2.0], **settings)
+
+
+def test_a_perfect_recall_rests_on_the_positives_alone():
+    labels = [1] * 30 + [0] * 970
+
+    def recall(**more):
+        return jaeda.evaluate("classification", labels, labels, ["recall"], ci=0.95, **more)
+
+    assert recall(cluster=np.arange(1000))["recall"].ci == recall()["recall"].ci
+    assert "understates" in recall(sample_weight=np.ones(1000)).warnings[0]
+
+
+@pytest.mark.parametrize(("clusters", "warned"), [(9, True), (10, False)])
+def test_few_clusters_get_a_warning(clusters, warned):
+    errors = np.arange(60.0)
+    result = jaeda.evaluate("regression", 0 * errors, errors, ["mae"], ci=0.95, cluster=errors % clusters)
+    assert any("too narrow" in message for message in result.warnings) == warned

@@ -65,3 +65,10 @@ def test_a_wrong_spec_fails_before_any_fitting():
         scorer("bleu")
     with pytest.raises(jaeda.InputError, match="Did you mean 'macro'"):
         scorer("f1", average="marco")
+
+
+def test_a_search_with_several_scorers_passes_on_its_weights():
+    scoring = {"ours": scorer("accuracy"), "theirs": "accuracy"}
+    search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scoring, refit=False)
+    found = search.fit(*BINARY, sample_weight=np.arange(120) % 3 + 1).cv_results_
+    assert found["mean_test_ours"] == pytest.approx(found["mean_test_theirs"], abs=1e-12)

@@ -93,3 +93,9 @@ def test_multilabel_logits_go_through_a_sigmoid():
     assert compute_metrics("classification", ["recall(average=micro)"])(prediction) == {
         "recall_average_micro": 2 / 3
     }
+
+
+def test_multilabel_decisions_stay_rows():
+    labels, decisions = np.array([[1.0, 0.0], [0.0, 1.0]]), np.array([[1, 0], [1, 1]])
+    computed = compute_metrics("classification", ["accuracy"])((decisions, labels))
+    assert computed == {"accuracy": accuracy_score(labels, decisions)}

@@ -67,3 +67,9 @@ def test_a_dead_worker_gives_no_partial_score():
 def test_what_is_not_shards_is_refused(shards, message):
     with pytest.raises(jaeda.InputError, match=message):
         jaeda.evaluate_shards("regression", shards)
+
+
+@pytest.mark.parametrize("name", ["by", "cluster", "ids", "sample_weight"])
+def test_values_by_position_are_not_reused_for_each_shard(name):
+    with pytest.raises(jaeda.InputError, match=f"{name} goes by the units' positions"):
+        jaeda.evaluate_shards("regression", [([0, 0], [1, 2]), ([0, 0], [3, 4])], ["mae"], **{name: [1, 2]})

@@ -92,6 +92,8 @@ def explain(
     """Show a metric's formula, range, direction, use, reference tool and options."""
     if task and metric in MODULES:
         metric, task = task, metric
+    if metric in MODULES:
+        return list_metrics(metric, as_json)
     name = parse_spec(metric).name
     tasks = [find_task(each) for each in ([task] if task else MODULES)]
     definitions = [found[0] for each in tasks if (found := each.find(name))]

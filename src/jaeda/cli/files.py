@@ -57,6 +57,8 @@ def tag_source(word: str) -> Columns | SideFile:
                 if os.path.isfile(word)
                 else SideFile(Path(file).absolute(), column)
             )
+        if word.startswith(("/", "./", "../")):
+            raise InputError(f"Cannot read {word}: no such file.")
     return Columns(tuple(word.split(",")))
 
 
@@ -113,7 +115,13 @@ def shards_of(system: Mapping[str, Any]) -> list[dict[str, Any]] | None:
         return None
     truth = system["truth"]
     if not isinstance(truth, Glob) or isinstance(system["pred"], Path):
-        raise InputError(f"{globs[0]} is read as shards, so truth and prediction must both be globs.")
+        raise InputError(
+            f"{globs[0]} is read as shards, so truth and prediction must both be globs. "
+            "If its files are systems to compare, leave it unquoted."
+        )
+    for path in (item for value in system.values() if isinstance(value, list) for item in value):
+        if isinstance(path, Path) and len(truth.files) > 1:
+            raise InputError(f"{truth} is read as shards, so {path} must be a glob too.")
     for other in globs:
         for has, lacks in ((truth, other), (other, truth)):
             if alone := [str(path) for key, path in has.files.items() if key not in lacks.files]:

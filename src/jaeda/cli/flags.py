@@ -73,9 +73,7 @@ _UNITS = [
         "COLUMN|FILE",
         "Score each slice too. A,B crosses columns; FILE[:COLUMN] is a side file.",
     ),
-    _flag(
-        "cluster", str | None, "--cluster", "COLUMN|FILE", "Resample these groups of units, such as speakers."
-    ),
+    _flag("cluster", _Texts, "--cluster", "COLUMN|FILE", "Resample these groups of units, such as speakers."),
 ]
 _SCALE = [
     _flag("workers", int | None, "--workers", "N", "Read the shards of a quoted glob in N processes."),
@@ -120,6 +118,8 @@ def _spelled(name: str) -> str:
 
 def _keyword_flag(keyword: Keyword) -> inspect.Parameter:
     name, spelling = KEYWORD + keyword.name, _spelled(keyword.flag or keyword.name)
+    if spelling == "--id":
+        spelling += " --ids"  # As the keyword is spelled in Python.
     if keyword.kind == "switch":
         return _flag(name, bool, spelling, None, keyword.help, False)
     metavar = "|".join(keyword.choices) or {"column": "COLUMN", "text": "TEXT"}.get(keyword.kind, "PATH")

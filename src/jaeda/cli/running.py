@@ -18,7 +18,7 @@ from jaeda.engine.calls import compare_evaluators, naming
 from jaeda.engine.comparing import compared
 from jaeda.engine.evaluator import Evaluator
 from jaeda.engine.scoring import scored
-from jaeda.engine.tags import Slicings
+from jaeda.engine.tags import SideFile, Slicings
 from jaeda.inference.settings import Settings
 
 _SMALL_FILE_BYTES = 32 << 20
@@ -28,17 +28,18 @@ _QUOTE = "If they are shards of one data set, quote the glob, as in 'part-*.csv'
 def run_task(task: Task, flags: Mapping[str, Any]) -> None:
     systems = systems_of(task, flags)
     settings = _settings(flags, len(systems))
-    check_destinations(flags, [value for system in systems.values() for value in system.values()])
+    slicings, clusters = ([tag_source(word) for word in flags[name] or ()] for name in ("by", "cluster"))
+    if len(clusters) > 1:
+        raise InputError(f"--cluster is given {len(clusters)} times, but takes one value.")
+    side_files = [source.path for source in (*slicings, *clusters) if isinstance(source, SideFile)]
+    check_destinations(flags, [*side_files, *(v for system in systems.values() for v in system.values())])
     specs = [*(flags["metrics"] or ()), *(limit.spec for limit in limits_of(flags))]
     options = {
         name: option_value(known, flags[OPTION + name])
         for name, known in task_options(task).items()
         if flags[OPTION + name] is not None
     }
-    tags = {
-        "by": flags["by"] and Slicings(tuple(map(tag_source, flags["by"]))),
-        "cluster": flags["cluster"] and tag_source(flags["cluster"]),
-    }
+    tags = {"by": slicings and Slicings(tuple(slicings)), "cluster": clusters and clusters[0]}
     tags = {name: source for name, source in tags.items() if source}
     sharded = isinstance(next(iter(systems.values()))["truth"], Glob)
     if not sharded and flags["preds"] and (flags["workers"] or flags["scheduler"]):
@@ -84,6 +85,10 @@ def _collected(
 def _settings(flags: Mapping[str, Any], systems: int) -> Settings:
     if flags["test"] and systems < 2:
         raise InputError("--test compares systems, but there is only one.")
+    if flags["worst"] is not None and flags["worst"] < 1:
+        raise InputError(f"--worst must be at least 1, not {flags['worst']}.")
+    if flags["save_state"] == "-":
+        raise InputError("--save-state writes a file, not stdout.")
     if flags["save_state"] and systems > 1:
         raise InputError("--save-state saves one system. Save each, then use `jaeda merge ... --versus ...`.")
     return Settings.of(flags["ci"], flags["resamples"], flags["seed"], flags["method"], flags["test"])

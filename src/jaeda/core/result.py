@@ -130,7 +130,10 @@ class Result(Presentable, Mapping[str, Score]):
         for each in self.metrics if spec is None else [spec]:
             if self[each].labels is None and (values := self._rows.per_unit(each)) is not None:
                 return each, values
-        raise InputError(f"A single {self._unit} has no {spec or ' or '.join(self.metrics)} of its own.")
+        raise InputError(
+            f"A single {self._unit} has no {spec or ' or '.join(self.metrics)} of its own. "
+            f"Choose a metric that scores each {self._unit}."
+        )
 
     def _naming(self, units: Array) -> dict[str, list[Any]]:
         ids = self.ids
@@ -216,6 +219,9 @@ class Comparison(Presentable):
     def __getitem__(self, name: str) -> Result:
         result: Result = _named(self.systems, name, "system")
         return result
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.systems)
 
     def __repr__(self) -> str:
         return str(self)

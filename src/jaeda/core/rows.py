@@ -136,9 +136,13 @@ def check_joinable(earlier: Rows, later: Rows) -> None:
     _check_columns(earlier.columns, later.columns)
 
 
-def _check_columns(earlier: Mapping[str, Column], later: Mapping[str, Column]) -> None:
+def check_same_names(earlier: Mapping[str, Column], later: Mapping[str, Column]) -> None:
     if odd := sorted(earlier.keys() ^ later.keys()):
         raise InputError(f"Some batches have {odd[0]} and others do not. Give it for all or for none.")
+
+
+def _check_columns(earlier: Mapping[str, Column], later: Mapping[str, Column]) -> None:
+    check_same_names(earlier, later)
     for name, old in earlier.items():
         new = later[name]
         if isinstance(old, Ragged) and isinstance(new, Ragged):

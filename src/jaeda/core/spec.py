@@ -25,10 +25,10 @@ class Spec:
 def parse_spec(text: str) -> Spec:
     """`@k` becomes the option `k`. What follows a `|` is left out, so a signature is a spec too."""
 
-    def malformed(expected: str, position: int) -> InputError:
+    def malformed(expected: str, position: int, more: str = "") -> InputError:
         return InputError(
             f"Cannot read the metric {quoted(text)}: expected {expected} at character {position + 1}. "
-            "Write name, name@k or name(option=value,...)."
+            f"Write name, name@k or name(option=value,...).{more}"
         )
 
     if not (head := _HEAD.match(text)):
@@ -55,7 +55,7 @@ def parse_spec(text: str) -> Spec:
             if after[1] == ")":
                 break
     if text[position:].strip()[:1] not in ("", "|"):
-        raise malformed("the end", position)
+        raise malformed("the end", position, " Give each metric on its own.")
     return Spec(head[1], options)
 
 

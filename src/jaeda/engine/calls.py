@@ -11,6 +11,7 @@ from jaeda.core.task import Task
 from jaeda.engine.comparing import compared
 from jaeda.engine.evaluator import Evaluator, Specs
 from jaeda.engine.scoring import scored
+from jaeda.engine.tags import columns_of
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Method, Settings, Test
 
@@ -35,7 +36,7 @@ def evaluate(
     metrics: specs such as "f1(average=macro)" or "ndcg@10"; by default the task's usual set.
     ci: the level of the intervals, such as 0.95.
     ids: a name for each unit. A repeated id counts once.
-    by: a value for each unit, to score each slice too; or a frame or dict of several such columns.
+    by: a value for each unit, to score each slice too; or a frame, dict or list of several columns.
     cluster: a value for each unit, such as its speaker, if units are only independent between clusters.
     keywords: options for every metric that has them, further data, and how to read the files.
 
@@ -65,11 +66,15 @@ def compare(
 ) -> Comparison:
     """Scores each named prediction as `evaluate` does, and tests it against the first.
 
+    `systems` may also be a frame with a column for each.
     Data that belongs to a prediction, such as `lower`, may be a dict with a value for each system.
     """
     settings = Settings.of(ci, resamples, seed, method, test)
+    if hasattr(systems, "columns"):
+        systems = columns_of(systems)
     _check_systems(systems)
-    truth = list(truth) if isinstance(truth, Iterator) else truth  # Every system reads it.
+    truth, ids, by, cluster = map(_rereadable, (truth, ids, by, cluster))
+    keywords = {name: _rereadable(value) for name, value in keywords.items()}
     states = []
     for name, pred in systems.items():
         evaluator = Evaluator(task, metrics, **keywords_of(name, systems, find_task(task), keywords))
@@ -104,6 +109,10 @@ def compare_evaluators(
         warn(message)
         vars(comparison)["warnings"] = [*comparison.warnings, message]
     return comparison
+
+
+def _rereadable(value: Any) -> Any:
+    return list(value) if isinstance(value, Iterator) else value
 
 
 def _check_systems(systems: Any) -> None:

@@ -37,7 +37,10 @@ def compared(systems: Sequence[System], settings: Settings) -> Comparison:
                     of_slices[name] = _differences(
                         parts, [system.name for system in systems], settings, False
                     )
-    adjusted = iter(_adjusted([row for rows in of_slices.values() for row in rows]))
+        within_slices = _adjusted([row for rows in of_slices.values() for row in rows])
+        for family in (differences, within_slices):
+            _warn_of_few_resamples(family, settings.resamples, 1 - level)
+    adjusted = iter(within_slices)
     slices = {name: [next(adjusted) for _ in rows] for name, rows in of_slices.items()}
     warnings: dict[str, None] = {}
     for system, result in zip(systems, results, strict=True):
@@ -104,3 +107,14 @@ def _adjusted(rows: Sequence[Difference]) -> list[Difference]:
     return [
         replace(row, p_adjusted=p) for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True)
     ]
+
+
+def _warn_of_few_resamples(rows: Sequence[Difference], resamples: int, alpha: float) -> None:
+    """A resampled p-value has a floor, which Holm's adjustment multiplies by the number of tests."""
+    floors = {"randomization": 1 / (resamples + 1), "bootstrap": 2 / (resamples + 1)}
+    tested = [row for row in rows if row.p_value is not None]
+    if any(row.p_value == floors.get(str(row.test)) and (row.p_adjusted or 0) > alpha for row in tested):
+        warn(
+            f"{resamples:,} resamples are too few to show a difference after the adjustment for "
+            f"{len(tested):,} tests. Raise resamples to {round(10 * len(tested) / alpha):,}."
+        )

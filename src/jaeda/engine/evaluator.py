@@ -13,7 +13,7 @@ from jaeda.core.result import Result
 from jaeda.engine.plan import Plan, check_known, restored_plan
 from jaeda.engine.scoring import System, scored
 from jaeda.engine.state import Sample, State
-from jaeda.engine.tags import Tagger
+from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Method, Settings
 
@@ -81,7 +81,7 @@ class Evaluator:
         for name in data.keys() - task.keywords.keys():
             hint = nearest(name, [*task.keywords, "ids", "by", "cluster"])
             raise InputError(f"update takes no {quoted(name)}; options go to Evaluator(...). {hint}")
-        tagger, metrics = Tagger(ids, by, cluster), plan.metrics if plan else ()
+        tagger, metrics = Tagger(ids, as_slicings(by, (truth, pred)), cluster), plan.metrics if plan else ()
         keywords, in_pieces = {**self._keywords, **data}, not self._keep_units
         inputs = Inputs(truth, pred, keywords, metrics, tagger.columns, in_pieces, self._data_decides)
         with collecting_warnings() as warnings:

@@ -6,9 +6,9 @@ from typing import Any
 
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Statistic
-from jaeda.core.rows import Array, Rows, check_joinable, concatenate
+from jaeda.core.rows import Array, Rows, check_joinable, check_same_names, concatenate
 from jaeda.core.units import id_order
-from jaeda.engine.tags import IDS, slices_of
+from jaeda.engine.tags import IDS, in_one_form, slices_of
 
 WHOLE = ""
 _FEW_UNITS = 4096
@@ -42,7 +42,7 @@ class Sample:
 
 
 def _joined(samples: Sequence[Sample]) -> Sample:
-    tags = [sample.tags for sample in samples if sample.tags is not None]
+    tags = in_one_form([sample.tags for sample in samples if sample.tags is not None])
     rows = [concatenate(parts) for parts in zip(*(sample.rows for sample in samples), strict=True)]
     return Sample(sum(sample.units for sample in samples), rows, concatenate(tags) if tags else None)
 
@@ -84,9 +84,10 @@ class State:
     def _appended(self, run: tuple[Sample, ...], sample: Sample) -> tuple[Sample, ...]:
         if run:
             first = run[0]
-            for old, new in zip([*first.rows, first.tags], [*sample.rows, sample.tags], strict=True):
-                if old is not None and new is not None:
-                    check_joinable(old, new)
+            for old, new in zip(first.rows, sample.rows, strict=True):
+                check_joinable(old, new)
+            if first.tags is not None and sample.tags is not None:
+                check_same_names(first.tags.columns, sample.tags.columns)
             # Facts, such as a catalogue, are kept once.
             pairs = zip(first.rows, sample.rows, strict=True)
             sample = Sample(

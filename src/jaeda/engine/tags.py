@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from jaeda.core.inputs import Batch
 from jaeda.core.rows import Array, Coded, Column, Rows, take
 
 IDS, CLUSTER, DIGEST, BY = "ids", "cluster", "digest", "by "
+_MOST_SLICINGS = 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,10 @@ class _ById:
 
     def aligned(self, ids: "Array | Coded | None", name: str) -> Any:
         if ids is None:
-            raise InputError(f"{name} is keyed by id, but these units have no ids. Give one value a unit.")
+            raise InputError(
+                f"{name} is keyed by id, but these units have no ids. "
+                "Give ids (--id COLUMN), or one value a unit."
+            )
         wanted = [str(unit) for unit in ids.tolist()]
         if missing := [unit for unit in wanted if unit not in self.positions]:
             raise InputError(f"{name} has no value for the id {listing(missing)}.")
@@ -64,6 +69,7 @@ class Tagger:
         }
         self.needs_units = [name for name in (IDS, CLUSTER) if name in self._sources]
         self.columns = [name for s in self._sources.values() if isinstance(s, Columns) for name in s.names]
+        self.by_position = [_shown(n) for n, s in self._sources.items() if isinstance(s, np.ndarray | Coded)]
         self._taken = 0
 
     def tags(self, batch: Batch) -> Rows:
@@ -120,13 +126,41 @@ def _slicings(by: Any) -> dict[str, Any]:
     if isinstance(by, str | Columns):
         return {by if isinstance(by, str) else ",".join(by.names): by}
     if isinstance(by, Slicings):
-        return {name: values for each in by.each for name, values in _slicings(each).items()}
+        named: dict[str, Any] = {}
+        for slicings in map(_slicings, by.each):
+            if twice := named.keys() & slicings.keys():
+                raise InputError(f"Two slicings have the name {quoted(min(twice))}. Give each its own.")
+            named |= slicings
+        return named
     if isinstance(by, Mapping) and not all(value is None or np.isscalar(value) for value in by.values()):
         return {str(name): values for name, values in by.items()}
     if hasattr(by, "columns"):
-        names = by.column_names if library_of(by) == "pyarrow" else by.columns
-        return {str(name): by[name] for name in names}
+        return columns_of(by)
     return {str(getattr(by, "name", None) or "by"): by}
+
+
+def columns_of(frame: Any) -> dict[str, Any]:
+    names = frame.column_names if library_of(frame) == "pyarrow" else frame.columns
+    return {str(name): frame[name] for name in names}
+
+
+def as_slicings(by: Any, sides: Sequence[Any]) -> Any:
+    """A list holds a value for each unit, unless its items are columns, or names of the input's columns."""
+    if not isinstance(by, list | tuple) or not 0 < len(by) <= _MOST_SLICINGS:
+        return by
+    if all(hasattr(item, "name") and hasattr(item, "dtype") for item in by):
+        return Slicings(tuple(by))
+    if all(isinstance(item, str) for item in by) and len(set(by)) == len(by):
+        from jaeda.io.tables import is_table, open_table
+
+        names: set[str] = set()
+        for side in sides:
+            if isinstance(side, Path) or is_table(side):
+                with suppress(InputError):  # Not every file is a table.
+                    names.update(open_table(side).names)
+        if names.issuperset(by):
+            return Slicings(tuple(by))
+    return by
 
 
 def _source(value: Any, name: str) -> Any:
@@ -182,5 +216,24 @@ def slices_of(tags: Rows) -> dict[str, Array]:
             ends = np.cumsum(np.bincount(coded.codes, minlength=len(coded.names)))
             for label, units in zip(coded.names, np.split(order, ends[:-1]), strict=True):
                 if len(units):
-                    slices[f"{name.removeprefix(BY)}={label}"] = units
+                    slices[f"{name.removeprefix(BY)}={_text(label)}"] = units
     return slices
+
+
+def _text(label: Any) -> str:
+    """2 and 2.0 are one label, whatever else their batches hold."""
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def in_one_form(tags: Sequence[Rows]) -> list[Rows]:
+    """Tags that are text in some batch become text in all: one file may hold "0999" and the next 1000."""
+    texts = {name for rows in tags for name, column in rows.columns.items() if isinstance(column, Coded)}
+
+    def as_text(column: Any) -> Coded:
+        coded = column if isinstance(column, Coded) else as_coded(column)
+        return coded if coded is column else Coded(coded.codes, [_text(label) for label in coded.names])
+
+    return [
+        Rows(rows.size, {name: as_text(c) if name in texts else c for name, c in rows.columns.items()})
+        for rows in tags
+    ]

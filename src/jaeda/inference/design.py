@@ -38,7 +38,7 @@ def dense_codes(labels: "Array | Coded") -> Array:
 
 
 def resampled_counts(size: int, seed: int) -> Array:
-    """How often each unit comes up in `size` draws. These are first shared among blocks that fit the cache."""
+    """How often each unit comes up in `size` draws. They are first shared among cache-sized blocks."""
     draws, weights = np.array([size], np.int64), np.empty(size)
     if size > BLOCK:
         chances = np.full(-(-size // BLOCK), BLOCK / size)

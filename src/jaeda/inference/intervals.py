@@ -13,6 +13,7 @@ from jaeda.inference.design import Design, Subject
 from jaeda.inference.formulas import critical_z, delong_error, wilson
 from jaeda.inference.settings import Settings
 
+_ENOUGH_CLUSTERS = 10
 _NEEDS = {
     "wilson": "a proportion of independent units, without weights or clusters",
     "delong": "a binary AUC with two examples of each class, without weights or clusters",
@@ -50,6 +51,9 @@ def intervals(
     for index in [index for index, estimate in estimates.items() if estimate.design.draws < 2]:
         warn(f"{subjects[index].metric.spec} has no interval: there is only one unit or cluster to resample.")
         del estimates[index]
+    for index, estimate in estimates.items():
+        if subjects[index].clusters is not None and estimate.design.draws < _ENOUGH_CLUSTERS:
+            warn(f"With fewer than {_ENOUGH_CLUSTERS} clusters, resampled intervals are too narrow.")
     method = "bca" if settings.method == "bca" else "bootstrap"
     for index, drawn in zip(estimates, bootstrap(list(estimates.values()), settings), strict=True):
         found[index] = Interval(drawn.low, drawn.high, method, drawn.undefined)
@@ -91,10 +95,16 @@ def _wilson(subject: Subject, successes: float, trials: float, level: float) -> 
 
 def _all_or_none(subject: Subject, design: Design, level: float) -> Interval | None:
     """With no success or no failure, resamples cannot vary. Each cluster then counts as one trial."""
-    share = subject.value / subject.metric.definition.bounds[1]
-    if subject.metric.measure.proportion and share in (0, 1):
-        return _wilson(subject, share * design.draws, design.draws, level)
-    return None
+    measure, share = subject.metric.measure, subject.value / subject.metric.definition.bounds[1]
+    if not measure.proportion or share not in (0, 1):
+        return None
+    counts = measure.proportion(subject.rows)
+    if counts is None and not measure.per_unit:
+        return (
+            None  # Only some units are trials, as the positives are for recall, and their number is hidden.
+        )
+    trials = design.draws if counts is None else min(design.draws, counts[1])
+    return _wilson(subject, share * trials, trials, level) if trials else None
 
 
 def _estimate(subject: Subject) -> Estimate:

@@ -145,7 +145,7 @@ def _bootstrap(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None
 
     with collecting_warnings(), np.errstate(all="ignore"):
         estimates = [Estimate(design, difference_under(pair), pair.difference) for pair, design in pairs]
-    for (pair, _), drawn in zip(pairs, bootstrap(estimates, settings), strict=True):
+    for (pair, design), drawn in zip(pairs, bootstrap(estimates, settings), strict=True):
         pair.ci = drawn.low, drawn.high
         if drawn.undefined:
             warn(
@@ -156,7 +156,8 @@ def _bootstrap(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None
             # The level at which the percentile interval would just reach 0.
             values = drawn.values[~np.isnan(drawn.values)]
             beyond = min(int((values <= pair.rounding).sum()), int((values >= -pair.rounding).sum()))
-            pair.p_value = min(1.0, 2 * (beyond + 1) / (len(values) + 1))
+            # Between equal systems, all n draws lean one way, and so every resample does, 2 times in 2^n.
+            pair.p_value = min(1.0, max(2 * (beyond + 1) / (len(values) + 1), 0.5 ** (design.draws - 1)))
 
 
 def _stacked(pair: Pair) -> Rows | None:

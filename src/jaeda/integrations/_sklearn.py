@@ -41,6 +41,10 @@ class _Scorer:
     def __repr__(self) -> str:
         return f"<jaeda scorer {self.__name__}>"
 
+    def _accept_sample_weight(self) -> bool:
+        """A search with several scorers and `sample_weight` asks each of them this."""
+        return True
+
     def __call__(self, estimator: Any, features: Any, truth: Any, sample_weight: Any = None) -> float:
         metric = find_task(self._task).configured(self._spec)
         pred, data = _prediction(estimator, features, metric)

@@ -73,7 +73,10 @@ def _classes(labels: Any, outputs: Any) -> _Sides:
 
     truth, predicted = as_array(labels, "the labels"), as_array(outputs, "the predictions")
     if predicted.dtype.kind != "f":  # `preprocess_logits_for_metrics` has taken the argmax.
-        return truth[truth != _SKIPPED], predicted[truth != _SKIPPED]
+        kept = truth != _SKIPPED
+        if truth.ndim == 2 and (truth.dtype.kind == "f" or predicted.dtype.kind == "b"):
+            kept = kept.any(axis=1)  # Multilabel indicators, not a class for each token.
+        return truth[kept], predicted[kept]
     logits = predicted.astype(np.float64)
     if logits.shape == truth.shape or logits.shape[-1] == 1:  # A logit for each label on its own.
         chances = expit(logits).reshape(truth.shape)

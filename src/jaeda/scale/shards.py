@@ -9,6 +9,7 @@ from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.result import Result
 from jaeda.engine.evaluator import Evaluator, Specs
 from jaeda.engine.scoring import scored
+from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.inference.settings import Method, Settings
 from jaeda.scale.executors import run_jobs
 from jaeda.scale.jobs import Job, is_lazy
@@ -67,12 +68,29 @@ def collect_shards(
         pieces = [_anchored(piece) for piece in pieces]
     if not pieces:
         raise InputError("There are no shards to evaluate.")
+    if len(pieces) > 1 and (names := _by_position(empty, keywords, pieces[0])):
+        raise InputError(
+            f"{names[0]} goes by the units' positions, so it cannot hold for every shard. "
+            "Name a column, key it by id, or give each shard its own."
+        )
     total = empty._emptied().merge(
         run_jobs([Job(n, empty, piece) for n, piece in enumerate(pieces)], executor)
     )
     for message in total._warnings:
         warn(message)
     return total
+
+
+def _by_position(empty: Evaluator, keywords: Mapping[str, Any], first: Mapping[str, Any]) -> list[str]:
+    """Which of the keywords for all shards hold a value a unit. Shards of one size would each reuse them."""
+    given = {name: value for name, value in keywords.items() if value is not None and not is_lazy(value)}
+    by = given.get("by")
+    if isinstance(by, Mapping):
+        by = {name: value for name, value in by.items() if not is_lazy(value)}
+    sides = [side for side in (first["truth"], first["pred"]) if not is_lazy(side)]
+    tagger = Tagger(given.get("ids"), as_slicings(by, sides), given.get("cluster"))
+    columns = [name for name, keyword in empty._task.keywords.items() if keyword.kind == "column"]
+    return tagger.by_position + [n for n in columns if not isinstance(given.get(n, ""), str | Mapping)]
 
 
 def _anchored(arguments: Mapping[str, Any]) -> dict[str, Any]:
