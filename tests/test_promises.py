@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import jaeda
@@ -30,7 +31,8 @@ def test_a_saved_state_opens_whole(name):
     metrics = jaeda.Evaluator.load(SAVED / name).compute().to_dict()["systems"][0]["metrics"]
     assert list(metrics) == list(VALUES[name])
     for spec, value in VALUES[name].items():
-        assert metrics[spec]["value"] == pytest.approx(value, rel=1e-12, abs=1e-12), spec
+        now, then = (np.array(each, float) for each in (metrics[spec]["value"], value))
+        assert now == pytest.approx(then, rel=1e-12, abs=1e-12, nan_ok=True), spec
 
 
 def test_every_task_has_a_saved_state():

@@ -154,3 +154,14 @@ def test_a_file_of_intervals_needs_no_prediction(score):
 def test_a_matrix_that_pandas_numbered_needs_no_flag(score):
     files = "label\n0\n2\n1\n", ",0,1,2\n0,.8,.1,.1\n1,.1,.1,.8\n2,.2,.7,.1\n"
     assert score("classification", "accuracy", *files) == (1, "")
+
+
+def test_impressions_in_place_of_a_prediction_get_a_warning():
+    with pytest.warns(jaeda.JaedaWarning, match="impressions="):
+        assert jaeda.clicks.ctr([1, 0], [100, 200]) == 0.5
+
+
+def test_score_columns_that_name_no_class_get_a_warning():
+    scores = pl.DataFrame({"pos": [0.1, 0.9], "neg": [0.9, 0.1]})
+    with pytest.warns(jaeda.JaedaWarning, match="order of the labels"):
+        assert jaeda.classification.accuracy([0, 1], scores) == 0

@@ -273,6 +273,8 @@ def _name_scores(
             suffixes = [int(found[0]) for name in given if (found := re.search(r"[0-9]{1,18}$", name))]
             if suffixes != sorted(suffixes):
                 raise InputError(f"The score columns {listing(given)} are not in order. {NAME_THEM}")
+            if len(suffixes) < len(given):
+                warn(f"The score columns {listing(given)} are taken in the order of the labels. {NAME_THEM}")
             return
         given = numbers
     _require_one_each(given, examples.width)

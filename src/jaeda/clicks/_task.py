@@ -48,6 +48,8 @@ def _intake(inputs: Inputs) -> Iterator[Clicks]:
             clicks, non_clicks = _counts(truth, further["impressions"].vector("impressions", size))
         else:
             clicks, non_clicks = _clicked(truth), None
+            if pred and size and pred.values.dtype.kind in "iu" and pred.values.min() > 1:
+                warn("The prediction is whole numbers above 1. If they are impressions, pass impressions=.")
         groups = None
         if given := further.get("groups"):
             groups = as_labels(given.values, "groups", place=given.place)

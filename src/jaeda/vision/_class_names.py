@@ -11,7 +11,7 @@ from typing import Any
 from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Keyword
-from jaeda.io.files import read_json, read_lines, read_text, suffix_of
+from jaeda.io.files import read_json, read_record_lines, read_text, suffix_of
 from jaeda.vision._words import composed
 
 CLASS_NAMES = Keyword(
@@ -60,7 +60,7 @@ def _is_label(text: str) -> bool:
 
 def _names_by_line(path: Path) -> dict[str, str] | list[str]:
     """Each line is the next class's name, or else each is a label and its name."""
-    lines = [line.strip() for line in read_lines(path)]
+    lines = [line.strip() for line in read_record_lines(path)]
     parts = {number: _NUMBERED.fullmatch(line) for number, line in enumerate(lines, 1) if line}
     numbered = {number: found for number, found in parts.items() if found}
     if len(numbered) > len(parts) / 2:
@@ -76,7 +76,7 @@ def _names_by_line(path: Path) -> dict[str, str] | list[str]:
 
 
 def _names_by_position(path: Path) -> list[str]:
-    lines = [line.strip() for line in read_lines(path)]
+    lines = [line.strip() for line in read_record_lines(path)]
     while lines and not lines[-1]:
         lines.pop()
     if "" in lines:

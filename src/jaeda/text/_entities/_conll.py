@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from jaeda.core.errors import InputError, listing, quoted, warn
-from jaeda.io.files import read_lines, suffix_of
+from jaeda.io.files import read_record_lines, suffix_of
 from jaeda.text._entities._schemes import any_tag
 
 _DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
@@ -55,7 +55,7 @@ def read_conll(path: Path) -> Conll:
         )
     rows: list[tuple[str, ...]] = []
     lines, offsets = [], [0]
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_record_lines(path), 1):
         fields = tuple(line.split())
         starting = offsets[-1] == len(rows)
         if not fields or fields[0] in _DOCUMENT_MARKS:

@@ -11,7 +11,7 @@ from jaeda.core.arrays import not_text
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array, Coded
-from jaeda.io.files import read_lines, suffix_of
+from jaeda.io.files import read_record_lines, suffix_of
 from jaeda.io.tables import read_array
 from jaeda.text._keywords import refuse_unused_keys
 from jaeda.text._pairing import as_ids, columns_of, in_order_of, swapped, without_repeats
@@ -95,7 +95,7 @@ def _read(source: Any, name: str, given: Mapping[str, Any]) -> Any:
 def _read_counts(path: Path) -> Any:
     if suffix_of(path) == ".npy":
         return read_array(path)
-    lines = [line.strip() for line in read_lines(path)]
+    lines = [line.strip() for line in read_record_lines(path)]
     while lines and not lines[-1]:
         lines.pop()
     for number, line in enumerate(lines, 1):

@@ -8,7 +8,7 @@ from typing import Any
 
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.io.files import read_lines, suffix_of
+from jaeda.io.files import read_record_lines, suffix_of
 from jaeda.text._segments import Segments, both_sides, paired
 from jaeda.text._sides import Side, read_side
 
@@ -59,7 +59,7 @@ def intake(inputs: Inputs) -> Iterator[Segments]:
 
 def _read_kaldi(path: Path) -> Side:
     rows = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_record_lines(path), 1):
         if fields := line.split(None, 1):
             rows.append((number, fields[0], fields[1].rstrip() if len(fields) > 1 else ""))
     return _side(path, rows)
@@ -68,7 +68,7 @@ def _read_kaldi(path: Path) -> Side:
 def _read_trn(path: Path, spellings: dict[str, str]) -> Side:
     """An id takes the letter case in which either file first had it."""
     rows = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_record_lines(path), 1):
         if not line.strip() or line.startswith(_TRN_COMMENTS):
             continue
         if not (found := _trn_id(line)):

@@ -11,7 +11,7 @@ import numpy as np
 from jaeda.core.errors import InputError, listing, quoted
 from jaeda.core.progress import track
 from jaeda.core.rows import Array
-from jaeda.io.files import read_lines, suffix_of
+from jaeda.io.files import read_record_lines, suffix_of
 from jaeda.vision._words import composed, file_name
 
 CLASS_LIST = "classes"
@@ -56,7 +56,7 @@ class Lines:
     def of(cls, files: Mapping[str, Path]) -> "Lines":
         words, owners, numbers = [], [], []
         for owner, path in enumerate(track(files.values(), "Label files")):
-            for number, line in enumerate(read_lines(path), 1):
+            for number, line in enumerate(read_record_lines(path), 1):
                 if (split := _words(line)) and not split[0].startswith("#"):
                     words.append(split)
                     owners.append(owner)
