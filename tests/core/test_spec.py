@@ -70,3 +70,8 @@ def test_a_shared_option_yields_to_the_spec():
     assert [score.value for score in result.values()] == pytest.approx([0.5, 0.5, 0.5])
     assert "average=macro" in result["f1"].signature
     assert "average=micro" in result["f1(average=micro)"].signature
+
+
+def test_a_name_may_be_spelled_as_in_a_paper():
+    result = jaeda.evaluate("summarization", ["a b c"], ["a b"], ["ROUGE-L", "rouge-2"])
+    assert [score.signature.partition("(")[0] for score in result.values()] == ["rougeL", "rouge2"]

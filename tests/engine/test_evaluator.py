@@ -177,3 +177,9 @@ def test_by_may_list_columns_or_their_names(tmp_path):
         for by in (["site", "year"], [frame.site, frame.year]):
             assert slices(table, by) == {"site=a": 1, "site=b": 3, "year=2020": 2}
         assert slices(table, ["site", "home"]) == {"by=site": 1, "by=home": 3}
+
+
+def test_ids_that_do_not_reach_a_history_get_a_warning():
+    lists, history = np.array([[0], [1]]), {0: [0], 1: [1]}
+    with pytest.warns(jaeda.JaedaWarning, match="by their position"):
+        jaeda.evaluate("recommendation", [[0], [1]], lists, ["familiarity@1"], history=history, ids=[1, 0])

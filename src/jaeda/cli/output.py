@@ -13,7 +13,8 @@ from jaeda.core.details import Detail, Table
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.plain import plain
 from jaeda.core.result import Comparison, Result
-from jaeda.report.pages import page_of, systems_of, task_details, unit_tables
+from jaeda.report.details import systems_of, task_details, unit_tables
+from jaeda.report.pages import page_of
 from jaeda.report.text import visible
 
 _EXPORTS = ("html", "csv", "markdown", "latex")

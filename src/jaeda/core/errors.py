@@ -64,6 +64,11 @@ def quoted(value: object) -> str:
     return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
 
 
+def opening(place: str) -> str:
+    """A place as the first words of a sentence."""
+    return "T" + place[1:] if place.startswith("the ") else place
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """The sentence that follows "no such name": the closest known one, or else what there is."""
     from difflib import get_close_matches

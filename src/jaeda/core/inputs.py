@@ -50,6 +50,9 @@ class Inputs:
     in_pieces: bool = False
     """True if a large file should come as several batches, to bound memory."""
 
+    renamed: bool = False
+    """True if the user gave `ids`. They label the results only, so a task still sees positions."""
+
     usual: bool = False
     """True if the data decides the metrics. One that does not suit it should give way when it is scored."""
 

@@ -159,9 +159,9 @@ class Task:
         return InputError(f"The input is empty: there is no {self.unit} to evaluate.")
 
     def find(self, name: str) -> tuple[Definition, dict[str, int]] | None:
-        """The definition of this name, in any letter case, and the option that its trailing number sets."""
-        named = {known.casefold(): definition for known, definition in self.definitions.items()}
-        folded = name.casefold().replace("-", "_")
+        """The definition of this name, however it is spelled, and the option that its trailing number sets."""
+        named = {_folded(known): definition for known, definition in self.definitions.items()}
+        folded = _folded(name)
         if folded in named:
             return named[folded], {}
         numbered = re.fullmatch(r"(\D+)([0-9]{1,9})", folded)
@@ -182,6 +182,11 @@ class Task:
             raise InputError(f"The metric {quoted(spec)} sets {twice.pop()} twice.")
         mine = {name: value for name, value in (shared or {}).items() if name in definition.options}
         return definition.configured({**mine, **numbered, **parsed.options}, spec)
+
+
+def _folded(name: str) -> str:
+    """ROUGE-L is rougeL."""
+    return re.sub("[-_]", "", name.casefold())
 
 
 def _side(value: Any, name: str) -> Any:

@@ -83,7 +83,8 @@ class Evaluator:
             raise InputError(f"update takes no {quoted(name)}; options go to Evaluator(...). {hint}")
         tagger, metrics = Tagger(ids, as_slicings(by, (truth, pred)), cluster), plan.metrics if plan else ()
         keywords, in_pieces = {**self._keywords, **data}, not self._keep_units
-        inputs = Inputs(truth, pred, keywords, metrics, tagger.columns, in_pieces, self._data_decides)
+        inputs = Inputs(truth, pred, keywords, metrics, tagger.columns, in_pieces)
+        inputs.renamed, inputs.usual = ids is not None, self._data_decides
         with collecting_warnings() as warnings:
             for batch in task.batches(inputs):
                 if plan is None:

@@ -8,10 +8,7 @@ import numpy as np
 from jaeda.core.details import Table
 from jaeda.core.presentable import Page
 from jaeda.core.result import Comparison, Difference, Result, Score
-from jaeda.report.details import report_details
-from jaeda.report.details import systems_of as systems_of
-from jaeda.report.details import task_details as task_details
-from jaeda.report.details import unit_tables as unit_tables
+from jaeda.report.details import report_details, systems_of
 from jaeda.report.text import counted, distinct, interval, number, percent
 
 

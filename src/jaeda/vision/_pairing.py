@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from jaeda.core.arrays import as_array, as_list, as_numbers, require_same_length
-from jaeda.core.errors import InputError, listing, quoted
+from jaeda.core.errors import InputError, listing, opening, quoted
 from jaeda.core.inputs import Batch, Inputs, Keyword
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded
@@ -22,7 +22,7 @@ from jaeda.vision._folders import (
     subfolder_of,
 )
 from jaeda.vision._image_files import is_picture
-from jaeda.vision._words import file_name, opening
+from jaeda.vision._words import file_name
 
 Outcome = TypeVar("Outcome")
 

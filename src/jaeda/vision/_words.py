@@ -1,4 +1,4 @@
-"""Names as they are compared, and places as messages show them."""
+"""Names as they are compared."""
 
 import os
 import unicodedata
@@ -12,8 +12,3 @@ def composed(text: str) -> str:
 def file_name(name: str) -> str:
     """Part of a path as text that can be compared and printed, whatever its bytes."""
     return composed(os.fsencode(name).decode(errors="backslashreplace"))
-
-
-def opening(place: str) -> str:
-    """A place as the first words of a sentence."""
-    return "T" + place[1:] if place.startswith("the ") else place

@@ -58,6 +58,11 @@ def _intake(inputs: Inputs) -> Iterator[ListBatch]:
     lists = in_rank_order(lists)
     history, baseline, catalogue = _further_data(inputs, reader)
     reader.finish()
+    if inputs.renamed and (truth or lists).owners is None and (personal := history or baseline):
+        warn(
+            f"The users are matched with {personal.name} by their position, not by ids. To match by id, give "
+            "the truth as dict(zip(users, rows))."
+        )
     if truth is None:
         nothing = Items(np.zeros(0, np.int64))
         truth = Lists("the users", lists.nouns, lists.owners, np.zeros(len(lists) + 1, np.int64), nothing)

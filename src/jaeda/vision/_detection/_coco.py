@@ -14,13 +14,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaeda._kernels.detection import Refusal, guess_record, scan_document, scan_results
-from jaeda.core.errors import InputError, listing, nearest, quoted, warn
+from jaeda.core.errors import InputError, listing, nearest, opening, quoted, warn
 from jaeda.core.rows import Array
 from jaeda.core.threads import parallel_map
 from jaeda.io.files import decoded, opened
 from jaeda.vision._detection._masks import as_json, with_text_counts
 from jaeda.vision._detection._objects import Masks, Objects, as_shapes
-from jaeda.vision._words import opening
 
 if TYPE_CHECKING:
     from jaeda._kernels.detection import _Records

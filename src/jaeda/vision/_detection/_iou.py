@@ -8,7 +8,7 @@ import numpy as np
 from jaeda._kernels.detection import Refusal, mask_ious
 from jaeda.core.additive import ratio
 from jaeda.core.arrays import as_numbers, as_vector, require_same_length
-from jaeda.core.errors import InputError, quoted
+from jaeda.core.errors import InputError, opening, quoted
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
@@ -17,7 +17,6 @@ from jaeda.vision._detection._masks import encoded_masks
 from jaeda.vision._detection._matching import Matching, Overlaps
 from jaeda.vision._detection._objects import BoxFormat, Masks, as_shapes, as_xywh
 from jaeda.vision._detection._task import TASK
-from jaeda.vision._words import opening
 
 __all__ = ["box_iou", "iou", "mask_iou"]
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from jaeda._kernels.detection import Refusal, encode_mask
 from jaeda.core.arrays import as_array, as_list, as_numbers
-from jaeda.core.errors import InputError, quoted
-from jaeda.vision._words import opening
+from jaeda.core.errors import InputError, opening, quoted
 
 
 def as_json(value: Any, name: str) -> bytes:

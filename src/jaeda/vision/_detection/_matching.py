@@ -10,13 +10,12 @@ import numpy as np
 
 from jaeda._kernels.detection import Columns, Refusal, enclose_masks, match
 from jaeda.core.additive import Summed
-from jaeda.core.errors import InputError, warn
+from jaeda.core.errors import InputError, opening, warn
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Coded, Ragged, Rows
 from jaeda.core.threads import parallel_map, spans
 from jaeda.vision._detection._objects import Masks, Objects
 from jaeda.vision._detection._scenes import Scenes, Side
-from jaeda.vision._words import opening
 
 IouType: TypeAlias = Literal["bbox", "segm"]
 Size: TypeAlias = Literal["all", "small", "medium", "large"]

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from jaeda.core.arrays import Place, as_array, as_coded, as_labels, as_list, as_numbers, require_finite
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, nearest, opening, quoted
 from jaeda.core.rows import Array, Coded
 from jaeda.vision._detection._masks import encoded_masks
 from jaeda.vision._detection._objects import CROWD, DIFFICULT, Masks, Objects, as_shapes, as_xywh, owners_of
-from jaeda.vision._words import opening
 
 
 def read_entries(data: Any, name: str, scored: bool, box_format: str, columns: Sequence[str]) -> Objects:

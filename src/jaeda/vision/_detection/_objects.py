@@ -7,9 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from jaeda.core.arrays import Place
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, nearest, opening, quoted
 from jaeda.core.rows import Array
-from jaeda.vision._words import opening
 
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 BOX_FORMATS = get_args(BoxFormat)

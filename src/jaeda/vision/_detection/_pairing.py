@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from jaeda.core.arrays import require_same_length
-from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.errors import InputError, listing, opening, quoted, warn
 from jaeda.core.rows import Array
 from jaeda.vision._detection._objects import Objects
-from jaeda.vision._words import composed, opening
+from jaeda.vision._words import composed
 
 _FOLDERS = ("voc", "yolo")
 

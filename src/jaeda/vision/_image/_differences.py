@@ -10,7 +10,7 @@ import numpy as np
 
 from jaeda._kernels.image import squared_errors
 from jaeda.core.additive import Summed, Totals, ratio
-from jaeda.core.errors import InputError, warn
+from jaeda.core.errors import InputError, opening, warn
 from jaeda.core.measure import Measure, Scorer
 from jaeda.core.rows import Array, Rows
 from jaeda.core.task import MetricFunction, Options
@@ -19,7 +19,6 @@ from jaeda.vision._image._intake import MOST_CHANNELS
 from jaeda.vision._image._task import TASK, Channel, ChannelAxis, Crop, DataRange, of_one_pair
 from jaeda.vision._image._view import View, range_of, require_finite, warn_if_scaled_apart
 from jaeda.vision._pairing import Block, Pairs
-from jaeda.vision._words import opening
 
 __all__ = ["psnr", "rmse"]
 

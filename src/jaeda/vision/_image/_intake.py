@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.errors import InputError, opening, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array
 from jaeda.vision._image_files import read_picture
 from jaeda.vision._pairing import Block, Pairs, Reading, paired_batches, shown
-from jaeda.vision._words import opening
 
 MOST_CHANNELS = 4
 """A longer axis is taken for channels only if `channel_axis` says so."""

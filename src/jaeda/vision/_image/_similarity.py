@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 
 from jaeda.core.additive import Summed, ratio
-from jaeda.core.errors import InputError
+from jaeda.core.errors import InputError, opening
 from jaeda.core.inputs import Inputs
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
@@ -17,7 +17,6 @@ from jaeda.vision._image._task import TASK, Channel, ChannelAxis, Crop, DataRang
 from jaeda.vision._image._view import View, range_of, require_finite
 from jaeda.vision._image._windows import LARGEST_WINDOW, Window, halved, to_viewing_size
 from jaeda.vision._pairing import Block, Pairs, shown
-from jaeda.vision._words import opening
 
 __all__ = ["ms_ssim", "ssim", "ssim_map"]
 

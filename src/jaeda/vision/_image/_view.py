@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaeda._kernels.image import mixed_channels
-from jaeda.core.errors import InputError, warn
+from jaeda.core.errors import InputError, opening, warn
 from jaeda.core.rows import Array
 from jaeda.vision._pairing import Block, shown
-from jaeda.vision._words import opening
 
 _RANGES = {np.dtype(np.uint8): 255.0, np.dtype(np.uint16): 65535.0}
 _KERNEL_TYPES = {*_RANGES, np.dtype(np.float32), np.dtype(np.float64)}

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.errors import InputError, quoted
+from jaeda.core.errors import InputError, opening, quoted
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array
 from jaeda.vision._class_names import read_class_names
 from jaeda.vision._image_files import read_mask
 from jaeda.vision._pairing import Block, Pairs, Reading, paired_batches, shown
-from jaeda.vision._words import opening
 
 _MOST_PIXELS = 2**32 - 1
 
