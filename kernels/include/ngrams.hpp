@@ -1,7 +1,7 @@
 // What BLEU, chrF and ROUGE share: hypotheses with their references, and clipped n-gram matches.
 #pragma once
 
-#include "text.hpp"
+#include "vocabulary.hpp"
 
 namespace jaeda {
 

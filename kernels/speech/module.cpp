@@ -1,6 +1,7 @@
 // Aligns references with hypotheses, and gives the counts of their edits or the steps themselves.
 #include "levenshtein.hpp"
 #include "sclite.hpp"
+#include "vocabulary.hpp"
 
 namespace jaeda {
 namespace {

@@ -82,8 +82,6 @@ def test_a_suffix_picks_the_labels_among_other_files(tmp_path):
     ],
 )
 def test_files_of_class_names(tmp_path, name, text):
-    if name == "data.yaml":
-        pytest.importorskip("yaml")
     (tmp_path / name).write_bytes(text.encode())
     boxes = [{"boxes": [[0, 0, 9, 9]] * 3, "labels": [0, 1, 2], "scores": [1, 1, 1]}]
     result = jaeda.evaluate("detection", boxes, boxes, ["map"], class_names=str(tmp_path / name))

@@ -159,7 +159,7 @@ class Task:
         return InputError(f"The input is empty: there is no {self.unit} to evaluate.")
 
     def find(self, name: str) -> tuple[Definition, dict[str, int]] | None:
-        """The definition of this name, however it is spelled, and the option that its trailing number sets."""
+        """The definition of this name in any spelling, and the option that its trailing number sets."""
         named = {_folded(known): definition for known, definition in self.definitions.items()}
         folded = _folded(name)
         if folded in named:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -102,12 +101,8 @@ def _names_in_table(path: Path) -> dict[Any, str]:
 
 def _names_in_yaml(path: Path) -> Any:
     """Ultralytics' data.yaml."""
-    try:
-        yaml = import_module("yaml")
-    except ImportError:
-        raise InputError(
-            f"Reading {path} needs PyYAML. Or give a text file with a class on each line."
-        ) from None
+    import yaml
+
     try:
         content = yaml.load(read_text(path), yaml.BaseLoader)  # All as text: a class may be called "no".
     except yaml.YAMLError as error:
