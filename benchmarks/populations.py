@@ -1,5 +1,7 @@
 """Seeded populations for the coverage study: a truth, and two predictions made by the same process."""
 
+from functools import partial
+
 import numpy as np
 
 UNITS = 4000
@@ -35,7 +37,7 @@ def sentences(random):
     return [" ".join(sentence) for sentence in truth], *(list(map(noisy, truth, hard)) for _ in "ab")
 
 
-def scenes(random):
+def scenes(random, classes=4, images=5 * UNITS):
     def boxes(count):
         corner = random.uniform(0, 400, (count, 2))
         return np.hstack([corner, corner + random.uniform(30, 200, (count, 2))])
@@ -45,12 +47,12 @@ def scenes(random):
         near = image["boxes"][found] + np.clip(random.normal(0, noise, (found.sum(), 4)), -14, 14)
         return {
             "boxes": np.vstack([near, boxes(extra)]),
-            "labels": np.r_[image["labels"][found], random.integers(4, size=extra)],
+            "labels": np.r_[image["labels"][found], random.integers(classes, size=extra)],
             "scores": np.r_[random.beta(4, 2, found.sum()), random.beta(2, 4, extra)],
         }
 
-    counts, noise = 1 + random.poisson(3, UNITS), random.uniform(2, 9, UNITS)
-    truth = [{"boxes": boxes(count), "labels": random.integers(4, size=count)} for count in counts]
+    counts, noise = 1 + random.poisson(3, images), random.uniform(2, 9, images)
+    truth = [{"boxes": boxes(count), "labels": random.integers(classes, size=count)} for count in counts]
     return truth, *(list(map(detected, truth, noise)) for _ in "ab")
 
 
@@ -82,7 +84,8 @@ STUDIES = {
     "AUC": ("classification", "roc_auc", scores),
     "BLEU": ("translation", "bleu", sentences),
     "WER": ("speech", "wer", sentences),
-    "mAP": ("detection", "map", scenes),
+    "mAP, 4 classes": ("detection", "map", scenes),
+    "mAP, 40 classes": ("detection", "map", partial(scenes, classes=40)),
     "mIoU": ("segmentation", "miou", masks),
     "NDCG": ("retrieval", "ndcg@10", rankings),
 }

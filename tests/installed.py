@@ -26,7 +26,7 @@ def values(with_tables=True):
     run = {query: dict(enumerate(scores[query : query + 20].tolist())) for query in range(9)}
     calls = [
         ("classification", labels, scores, ["roc_auc", "f1", "average_precision"]),
-        ("regression", labels, scores, ["rmse", "r2"]),
+        ("regression", labels, scores, ["rmse", "mae"]),
         ("clicks", labels, scores, ["ctr", "roc_auc"]),
         ("translation", *texts, ["bleu", "chrf"]),
         ("summarization", *texts, ["rouge2", "rougeL"]),

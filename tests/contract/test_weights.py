@@ -39,7 +39,7 @@ def unit_order(case, whole):
 
 
 @every_case
-@pytest.mark.parametrize("method", [None, "bootstrap", "bca"])
+@pytest.mark.parametrize("method", [None, "bootstrap", "bca", "subsample"])
 def test_intervals_are_ordered_and_in_range(case, method):
     result = filled(case).compute(ci=0.9, resamples=30, method=method)
     for metric, _ in result._rows.scored():

@@ -148,3 +148,20 @@ def test_few_clusters_get_a_warning(clusters, warned):
     errors = np.arange(60.0)
     result = jaeda.evaluate("regression", 0 * errors, errors, ["mae"], ci=0.95, cluster=errors % clusters)
     assert any("too narrow" in message for message in result.warnings) == warned
+
+
+def test_the_default_for_map_allows_for_its_bias():
+    from benchmarks.populations import scenes
+
+    truth, pred, _ = scenes(np.random.default_rng(0), classes=20, images=6000)
+    population = jaeda.vision.map(truth, pred)
+    covered = {None: 0, "bootstrap": 0}
+    for start in range(0, 6000, 300):
+        for method in covered:
+            sides = truth[start : start + 300], pred[start : start + 300]
+            score = jaeda.evaluate("detection", *sides, ["map"], ci=0.95, method=method, resamples=200)["map"]
+            assert score.method == (method or "subsample")
+            assert method or score.ci[0] < score.value < score.ci[1]
+            covered[method] += score.ci[0] <= population <= score.ci[1]
+    assert covered[None] >= 17
+    assert covered["bootstrap"] <= 12

@@ -205,7 +205,7 @@ def test_a_saved_index_is_no_feature(name):
 @pytest.mark.parametrize(
     ("keywords", "pattern"),
     [
-        ({"items": {"item_id": [0, 1], "v": ["[1, 0]", "[1, 1]"]}, "features": "v"}, "lists written as text"),
+        ({"items": {"item_id": [0, 1], "v": ["[a, b]", "[a, c]"]}, "features": "v"}, "lists written as text"),
         ({"items": {"item_id": [0, 1, 2], "year": ["1999", "2001", "?"]}}, "index 2.*not a number"),
         ({"items": {"item_id": [0, 1], "a": [1, None]}}, "index 1.*--features"),
         ({"items": {"item_id": [0, 1]}, "features": np.eye(2)}, "themselves as items"),
@@ -254,3 +254,8 @@ def test_an_experiment_takes_the_same_columns_and_ids():
     decomposed = unicodedata.normalize("NFD", "괴물")
     ratings = {"customer_id": [1, 2], "product_id": [decomposed, "x"], "rating": [1, 5]}
     assert recommendation.robustness(Constant, ratings, targets=["괴물"], progress=False).hit_ratio_after == 1
+
+
+def test_vectors_written_as_text_are_read_as_numbers():
+    items = {"item_id": [0, 1], "v": ["[1, 0]", "[1, 1]"]}
+    assert recommendation.diversity([[0, 1]], items=items, features="v") == pytest.approx(1 - 0.5**0.5)

@@ -33,7 +33,9 @@ def _flag(
 
 _INFERENCE = [
     _flag("ci", float | None, "--ci", "LEVEL", "Add intervals at this level, such as 0.95."),
-    _flag("method", str | None, "--method", "NAME", "The interval: bootstrap, bca, wilson or delong."),
+    _flag(
+        "method", str | None, "--method", "NAME", "The interval: bootstrap, bca, subsample, wilson or delong."
+    ),
     _flag(
         "test",
         str | None,

@@ -74,6 +74,9 @@ class Measure:
     swappable: bool = False
     """True if two systems' rows may be mixed, as counts may and raw scores may not."""
 
+    inflated: bool = False
+    """True if a test set overstates the population's value by about as much as its error, as mAP's does."""
+
     per_unit: Callable[[Rows], Array] | None = None
     """Each unit's own score, or NaN."""
 

@@ -45,11 +45,14 @@ def bootstrap(estimates: Sequence[Estimate], settings: Settings) -> list[Resampl
             parts, without = design.jackknife(settings.seed)
             left_out = replicates(without, range(parts), scorers, "Jackknife")
         for member, values, jackknife in zip(members, drawn, left_out, strict=True):
-            done[member] = _interval(estimates[member].value, values, jackknife, settings.level)
+            done[member] = percentiles(estimates[member], values, settings.level, jackknife)
     return [done[index] for index in range(len(estimates))]
 
 
-def _interval(value: Value, values: Array, jackknife: "Array | None", level: float) -> Resampled:
+def percentiles(
+    estimate: Estimate, values: Array, level: float, jackknife: "Array | None" = None
+) -> Resampled:
+    value = estimate.value
     if values.ndim == 1:
         return Resampled(*_ends(value, values, jackknife, level), values)
     ends = [

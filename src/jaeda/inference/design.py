@@ -96,6 +96,10 @@ class Design:
         coins = np.unpackbits(np.frombuffer(random.bytes((self.draws + 7) // 8), np.uint8), count=self.draws)
         return self._spread(coins.astype(np.float64))
 
+    def half(self, seed: int) -> Array:
+        """A random half, counted twice so that totals keep their size."""
+        return 2 * self.swap(seed)
+
     def jackknife(self, seed: int) -> tuple[int, Callable[[int], Array]]:
         """A bounded number of random parts, and the weights that leave out each."""
         parts = min(self.draws, _JACKKNIFE_GROUPS)

@@ -12,8 +12,10 @@ from jaeda.inference.bootstrap import Estimate, bootstrap
 from jaeda.inference.design import Design, Subject
 from jaeda.inference.formulas import critical_z, delong_error, wilson
 from jaeda.inference.settings import Settings
+from jaeda.inference.subsample import subsample
 
 _ENOUGH_CLUSTERS = 10
+_RESAMPLED = {"bootstrap": bootstrap, "bca": bootstrap, "subsample": subsample}
 _NEEDS = {
     "wilson": "a proportion of independent units, without weights or clusters",
     "delong": "a binary AUC with two examples of each class, without weights or clusters",
@@ -39,7 +41,7 @@ def intervals(
     estimates, unsuited = {}, []
     with collecting_warnings(), np.errstate(all="ignore"):
         for index in wanted:
-            if settings.method not in ("bootstrap", "bca"):
+            if settings.method not in _RESAMPLED:
                 found[index] = _closed_form(subjects[index], settings.level)
             if settings.method in _NEEDS and getattr(found[index], "method", None) != settings.method:
                 unsuited.append(subjects[index].metric.spec)
@@ -54,14 +56,22 @@ def intervals(
     for index, estimate in estimates.items():
         if subjects[index].clusters is not None and estimate.design.draws < _ENOUGH_CLUSTERS:
             warn(f"With fewer than {_ENOUGH_CLUSTERS} clusters, resampled intervals are too narrow.")
-    method = "bca" if settings.method == "bca" else "bootstrap"
-    for index, drawn in zip(estimates, bootstrap(list(estimates.values()), settings), strict=True):
-        found[index] = Interval(drawn.low, drawn.high, method, drawn.undefined)
-        if settings.method is None and np.ndim(drawn.low) == 0 and drawn.low == drawn.high:
-            found[index] = (
-                _all_or_none(subjects[index], estimates[index].design, settings.level) or found[index]
-            )
+    for method, resample in _RESAMPLED.items():
+        chosen = {
+            index: each for index, each in estimates.items() if _method(subjects[index], settings) == method
+        }
+        for index, drawn in zip(chosen, resample(list(chosen.values()), settings), strict=True):
+            found[index] = Interval(drawn.low, drawn.high, method, drawn.undefined)
+            if settings.method is None and np.ndim(drawn.low) == 0 and drawn.low == drawn.high:
+                found[index] = (
+                    _all_or_none(subjects[index], chosen[index].design, settings.level) or found[index]
+                )
     return [each and _checked(each, subject, settings) for each, subject in zip(found, subjects, strict=True)]
+
+
+def _method(subject: Subject, settings: Settings) -> str:
+    usual = "subsample" if subject.metric.measure.inflated else "bootstrap"
+    return str(settings.method) if settings.method in _RESAMPLED else usual
 
 
 def _unsuited(settings: Settings, specs: Sequence[str]) -> str:

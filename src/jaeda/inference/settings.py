@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.options import Help, Option
 
-Method = Literal["bootstrap", "bca", "wilson", "delong"]
+Method = Literal["bootstrap", "bca", "subsample", "wilson", "delong"]
 Test = Literal["randomization", "bootstrap", "t", "mcnemar", "delong"]
 
 USUAL_LEVEL = 0.95

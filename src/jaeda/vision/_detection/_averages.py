@@ -76,7 +76,7 @@ def _measure(
     limit = most_detections(max_dets, protocol)
     mean = MeanOfClasses(Reading(protocol, chosen, limit, size), of)
     matching = Matching(pascal, iou_type, chosen, limit, None if area_bounds is None else tuple(area_bounds))
-    return Measure(matching, mean, per_unit=mean.per_image)
+    return Measure(matching, mean, inflated=of is Reading.precisions, per_unit=mean.per_image)
 
 
 def most_detections(max_dets: int | str, protocol: Protocol) -> int:

@@ -1,0 +1,43 @@
+"""An interval from random halves, for a metric whose bias the bootstrap would double instead of remove.
+
+Interpolated precision is a running maximum, which noise can only raise. A half varies about the whole as
+the whole does about the population, and the halves' mean shows how the bias grows when the data is halved.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jaeda.inference.bootstrap import Estimate, Resampled, percentiles
+from jaeda.inference.design import by_design, replicates, seeds
+from jaeda.inference.settings import Settings
+
+_BIAS_GROWTH = 1.5
+"""With half the units. A bias of n^(−1/2) grows by 1.41, and one of n^(−2/3) by 1.59; mAP's lies between."""
+
+
+def subsample(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
+    assert settings.level is not None
+    done = {}
+    for design, members in by_design([estimate.design for estimate in estimates]):
+        scorers = [estimates[member].scorer for member in members]
+        drawn = replicates(design.half, seeds(settings.seed, settings.resamples, 2), scorers, "Resampling")
+        for member, values in zip(members, drawn, strict=True):
+            done[member] = _without_bias(
+                estimates[member], percentiles(estimates[member], values, settings.level)
+            )
+    return [done[index] for index in range(len(estimates))]
+
+
+def _without_bias(estimate: Estimate, halves: Resampled) -> Resampled:
+    finite = np.isfinite(halves.values)
+    with np.errstate(all="ignore"):
+        growth = np.where(finite, halves.values, 0).sum(axis=0) / finite.sum(axis=0) - estimate.value
+    growth = np.where(np.isfinite(growth), growth, 0)
+    shift = growth + growth / (_BIAS_GROWTH - 1)  # From the halves to the whole, then to the population.
+    # With many rare classes the bias exceeds the error. The interval is then stretched to hold what test
+    # sets measure too: this one's value, and that of its halves.
+    low = np.minimum(halves.low - shift, estimate.value + np.minimum(growth, 0))
+    high = np.maximum(halves.high - shift, estimate.value + np.maximum(growth, 0))
+    return replace(halves, low=low, high=high)
