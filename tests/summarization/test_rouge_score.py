@@ -11,6 +11,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU
 
 import jaeda
+from tests.extras import needs_ja
 from tests.texts import corpora, inflected, words
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
@@ -91,10 +92,11 @@ def test_every_character_of_the_first_two_planes(tokenize):
             "시는 새 도서관을 열었다.\n시민들이 많이 왔다.",
             "많은 시민이 왔다.\n시가 도서관을 새로 열었다.",
         ),
-        (
+        pytest.param(
             "ja-mecab",
             "市は新しい図書館を開いた。\n多くの市民が来た。",
             "市民が多く来た。\n市が図書館を開いた。",
+            marks=needs_ja,
         ),
     ],
 )

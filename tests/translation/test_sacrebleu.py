@@ -1,5 +1,6 @@
 import itertools
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 import jaeda
 from jaeda.text import bleu, chrf, sentence_bleu, sentence_chrf
+from tests.extras import needs_ja
 from tests.texts import corpora, words
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
@@ -40,7 +42,7 @@ def test_bleu_counts(tokenize, corpus, lowercase, order):
     assert_same_counts(*corpus, tokenize=tokenize, lowercase=lowercase, max_ngram_order=order)
 
 
-@pytest.mark.parametrize("tokenize", ["ko-mecab", "ja-mecab"])
+@pytest.mark.parametrize("tokenize", ["ko-mecab", pytest.param("ja-mecab", marks=needs_ja)])
 @given(corpus=corpora(without="\0\ud800"), lowercase=st.booleans())
 def test_bleu_counts_with_mecab(tokenize, corpus, lowercase):
     assert_same_counts(*corpus, tokenize=tokenize, lowercase=lowercase)
@@ -117,20 +119,21 @@ def test_words_that_differ_only_late_or_in_length_are_told_apart():
 
 
 @pytest.mark.parametrize(
-    ("spec", "oracle"),
+    ("spec", "make_oracle"),
     [
-        ("bleu", BLEU()),
+        ("bleu", BLEU),
         (
             "bleu(lowercase=true,smooth_method=floor,effective_order=true,tokenize=intl)",
-            BLEU(True, False, "intl", "floor", effective_order=True),
+            partial(BLEU, True, False, "intl", "floor", effective_order=True),
         ),
-        ("bleu(tokenize=ko-mecab)", BLEU(tokenize="ko-mecab")),
-        ("bleu(tokenize=ja-mecab)", BLEU(tokenize="ja-mecab")),
-        ("chrf(word_order=2)", CHRF(word_order=2)),
+        ("bleu(tokenize=ko-mecab)", partial(BLEU, tokenize="ko-mecab")),
+        pytest.param("bleu(tokenize=ja-mecab)", partial(BLEU, tokenize="ja-mecab"), marks=needs_ja),
+        ("chrf(word_order=2)", partial(CHRF, word_order=2)),
     ],
 )
 @pytest.mark.parametrize("references", [[["a"], ["b"]], [["a", "b"], ["c", "d"]], [["a"], ["b", "c", "d"]]])
-def test_the_signature_has_sacrebleus_fields(spec, oracle, references):
+def test_the_signature_has_sacrebleus_fields(spec, make_oracle, references):
+    oracle = make_oracle()
     oracle.corpus_score(["a", "b"], streams(references))
     signature = jaeda.evaluate("translation", references, ["a", "b"], [spec])[spec].signature
     ours = signature.partition("|")[2].replace('"', "").replace("=", ":").split(",")
@@ -143,6 +146,7 @@ def test_korean_sentences_with_mecab():
     assert bleu(references, hypotheses, tokenize="ko-mecab") > bleu(references, hypotheses)
 
 
+@needs_ja
 def test_japanese_sentences_with_mecab():
     references, hypotheses = (
         [["今日は駅の近くで友達と昼ご飯を食べました。"]],

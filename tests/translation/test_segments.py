@@ -14,6 +14,7 @@ from jaeda import InputError, JaedaWarning
 from jaeda.text import bleu, chrf
 from jaeda.text._segments import may_compose
 from tests.commands import run, run_json, values
+from tests.extras import needs_ja
 from tests.texts import words
 
 REFERENCES = ["the cat sat on the mat", "it rains a lot in July", "", "one more line to read"]
@@ -227,7 +228,7 @@ def test_the_format_overrides_the_name(write):
     ("text", "unsuited", "suited"),
     [
         ("我们今天下午在图书馆见面。", "13a", "zh"),
-        ("今日は駅の近くで友達と会いました。", "zh", "ja-mecab"),
+        pytest.param("今日は駅の近くで友達と会いました。", "zh", "ja-mecab", marks=needs_ja),
         ("오늘 오후에 도서관에서 만나요.", "intl", "ko-mecab"),
         ("วันนี้เราจะพบกันที่ห้องสมุด", "none", "char"),
     ],
