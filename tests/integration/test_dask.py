@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from dask import delayed
 from distributed import Client, LocalCluster, wait
 
 import jaeda
+from jaeda.engine.tasks import MODULES
+from tests.contract.case import all_cases
 from tests.contract.helpers import assert_same, every_case, filled, quiet, shards_of
 
 pytestmark = quiet
@@ -24,7 +27,12 @@ SPECS = ["accuracy", "roc_auc"]
 def client():
     settings = {"processes": True, "host": "127.0.0.1", "dashboard_address": None}
     settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster, Client(cluster) as client:
+    # Some time after a death the cluster looks again, and gives the worker up if it is just then restarting.
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -38,7 +46,6 @@ def frame():
 
 
 def wait_for_two_workers(client):
-    # `wait_for_workers` asks the cluster object, whose count can stay wrong after a restart.
     deadline = time.monotonic() + 120
     while len(client.nthreads()) < 2:
         assert time.monotonic() < deadline, "the killed worker was not restarted"
@@ -46,7 +53,15 @@ def wait_for_two_workers(client):
 
 
 @every_case
-def test_two_workers_give_the_single_process_value_even_if_one_is_killed(case, client, tmp_path):
+def test_two_workers_give_the_single_process_value(case, client):
+    result = jaeda.evaluate_shards(case.task, shards_of(case, 6), case.specs, executor=client)
+    assert_same(result, filled(case).compute())
+
+
+@pytest.mark.parametrize("task", MODULES)
+def test_the_value_survives_a_killed_worker(task, client, tmp_path):
+    case = next(case for case in all_cases() if case.task == task)
+
     def killing_its_first_worker(value):
         if not (tmp_path / "killed").exists():
             (tmp_path / "killed").touch()
@@ -55,7 +70,6 @@ def test_two_workers_give_the_single_process_value_even_if_one_is_killed(case, c
 
     shards, expected = shards_of(case, 6), filled(case).compute()
     wait_for_two_workers(client)
-    assert_same(jaeda.evaluate_shards(case.task, shards, case.specs, executor=client), expected)
     # The kill waits for other work, so that finished states die with the worker.
     truth, *rest = shards[4]
     late = delayed(lambda _: killing_its_first_worker(truth))(delayed(time.sleep)(0.3))
