@@ -27,6 +27,7 @@ def test_plain_and_weighted_values_match_scikit_learn(seed):
     weights = rng.integers(0, 4, len(scores)) / 2
     weights[:2] = 1
     ranking = Ranking(scores, positive)
+    scores = scores.astype(np.float64)  # From 1.10 on, scikit-learn would round its sums to float32.
     for given_weights in (None, weights):
         for max_fpr in (None, 0.3):
             wanted = metrics.roc_auc_score(positive, scores, sample_weight=given_weights, max_fpr=max_fpr)
