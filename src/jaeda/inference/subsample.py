@@ -13,8 +13,8 @@ from jaeda.inference.bootstrap import Estimate, Resampled, percentiles
 from jaeda.inference.design import by_design, replicates, seeds
 from jaeda.inference.settings import Settings
 
-_BIAS_GROWTH = 1.5
-"""With half the units. A bias of n^(−1/2) grows by 1.41, and one of n^(−2/3) by 1.59; mAP's lies between."""
+_BIAS_GROWTHS = (2 ** (1 / 2), 2 ** (2 / 3))
+"""With half the units. mAP's bias shrinks as between n^(−1/2) and n^(−2/3); the interval allows for both."""
 
 
 def subsample(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
@@ -35,9 +35,10 @@ def _without_bias(estimate: Estimate, halves: Resampled) -> Resampled:
     with np.errstate(all="ignore"):
         growth = np.where(finite, halves.values, 0).sum(axis=0) / finite.sum(axis=0) - estimate.value
     growth = np.where(np.isfinite(growth), growth, 0)
-    shift = growth + growth / (_BIAS_GROWTH - 1)  # From the halves to the whole, then to the population.
+    # From the halves to the whole, then to the population.
+    shifts = [growth + growth / (factor - 1) for factor in _BIAS_GROWTHS]
     # With many rare classes the bias exceeds the error. The interval is then stretched to hold what test
     # sets measure too: this one's value, and that of its halves.
-    low = np.minimum(halves.low - shift, estimate.value + np.minimum(growth, 0))
-    high = np.maximum(halves.high - shift, estimate.value + np.maximum(growth, 0))
+    low = np.minimum(halves.low - np.maximum(*shifts), estimate.value + np.minimum(growth, 0))
+    high = np.maximum(halves.high - np.minimum(*shifts), estimate.value + np.maximum(growth, 0))
     return replace(halves, low=low, high=high)
