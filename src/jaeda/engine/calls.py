@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +108,7 @@ def compare_evaluators(
             "The units have no ids, so they pair by position: each evaluator must have got the same order."
         )
         warn(message)
-        vars(comparison)["warnings"] = [*comparison.warnings, message]
+        return replace(comparison, warnings=[*comparison.warnings, message])
     return comparison
 
 

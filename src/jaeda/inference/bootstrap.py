@@ -32,21 +32,39 @@ class Resampled:
         return int(counts[counts < len(self.values)].max(initial=0) if self.values.ndim > 1 else counts[0])
 
 
-def bootstrap(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
-    assert settings.level is not None
-    done = {}
+Trials = tuple[Callable[[int], Array], Sequence[int]]
+"""The weights for a key, and the keys to try."""
+
+
+def values_under(
+    estimates: Sequence[Estimate], trials_of: Callable[[Design], Trials], label: str
+) -> list[Array]:
+    """Each estimate's value in every trial. Estimates with one design share their weights."""
+    values: dict[int, Array] = {}
     for design, members in by_design([estimate.design for estimate in estimates]):
         scorers = [estimates[member].scorer for member in members]
-        drawn = replicates(
-            design.resample, seeds(settings.seed, settings.resamples, 0), scorers, "Resampling"
-        )
-        left_out: Sequence[Array | None] = [None] * len(members)
-        if settings.method == "bca":
-            parts, without = design.jackknife(settings.seed)
-            left_out = replicates(without, range(parts), scorers, "Jackknife")
-        for member, values, jackknife in zip(members, drawn, left_out, strict=True):
-            done[member] = percentiles(estimates[member], values, settings.level, jackknife)
-    return [done[index] for index in range(len(estimates))]
+        values.update(zip(members, replicates(*trials_of(design), scorers, label), strict=True))
+    return [values[index] for index in range(len(estimates))]
+
+
+def bootstrap(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
+    assert settings.level is not None
+
+    def resamples(design: Design) -> Trials:
+        return design.resample, seeds(settings.seed, settings.resamples, 0)
+
+    def jackknife(design: Design) -> Trials:
+        parts, without = design.jackknife(settings.seed)
+        return without, range(parts)
+
+    drawn = values_under(estimates, resamples, "Resampling")
+    left_out: Sequence[Array | None] = [None] * len(estimates)
+    if settings.method == "bca":
+        left_out = values_under(estimates, jackknife, "Jackknife")
+    return [
+        percentiles(estimate, values, settings.level, rest)
+        for estimate, values, rest in zip(estimates, drawn, left_out, strict=True)
+    ]
 
 
 def percentiles(

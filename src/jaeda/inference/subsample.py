@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaeda.inference.bootstrap import Estimate, Resampled, percentiles
-from jaeda.inference.design import by_design, replicates, seeds
+from jaeda.inference.bootstrap import Estimate, Resampled, percentiles, values_under
+from jaeda.inference.design import seeds
 from jaeda.inference.settings import Settings
 
 _BIAS_GROWTHS = (2 ** (1 / 2), 2 ** (2 / 3))
@@ -19,15 +19,13 @@ _BIAS_GROWTHS = (2 ** (1 / 2), 2 ** (2 / 3))
 
 def subsample(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
     assert settings.level is not None
-    done = {}
-    for design, members in by_design([estimate.design for estimate in estimates]):
-        scorers = [estimates[member].scorer for member in members]
-        drawn = replicates(design.half, seeds(settings.seed, settings.resamples, 2), scorers, "Resampling")
-        for member, values in zip(members, drawn, strict=True):
-            done[member] = _without_bias(
-                estimates[member], percentiles(estimates[member], values, settings.level)
-            )
-    return [done[index] for index in range(len(estimates))]
+    drawn = values_under(
+        estimates, lambda design: (design.half, seeds(settings.seed, settings.resamples, 2)), "Resampling"
+    )
+    return [
+        _without_bias(estimate, percentiles(estimate, values, settings.level))
+        for estimate, values in zip(estimates, drawn, strict=True)
+    ]
 
 
 def _without_bias(estimate: Estimate, halves: Resampled) -> Resampled:
