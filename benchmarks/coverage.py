@@ -17,7 +17,7 @@ import numpy as np
 import jaeda
 from benchmarks.populations import STUDIES
 from jaeda.core.rows import concatenate
-from jaeda.inference.design import Subject
+from jaeda.inference.design import MetricSample
 from jaeda.inference.intervals import intervals
 from jaeda.inference.paired import Pair, paired_tests
 from jaeda.inference.settings import Settings
@@ -43,7 +43,7 @@ def study(name, asked):
         for trial in range(asked.trials):
             units = random.integers(systems[0].size, size=size)
             samples = [rows.take(units) for rows in systems]
-            pair = Pair(*(Subject(metric, rows, metric.value(rows), None, False) for rows in samples))
+            pair = Pair(*(MetricSample(metric, rows, metric.value(rows), None, False) for rows in samples))
             if math.isnan(pair.difference):
                 continue
             (interval,) = intervals([pair.baseline], Settings.of(0.95, 1000, trial, asked.method))
@@ -65,7 +65,7 @@ def main():
     parser.add_argument("--workers", type=int)
     asked = parser.parse_args()
     chosen, missed = asked.metrics or list(STUDIES), False
-    print(f"| Metric | Interval, test | {' | '.join(f'n = {size:,}' for size in asked.sizes)} |")
+    print(f"| ConfiguredMetric | Interval, test | {' | '.join(f'n = {size:,}' for size in asked.sizes)} |")
     print("|---" * (2 + len(asked.sizes)) + "|")
     with ProcessPoolExecutor(asked.workers) as pool:
         for name, (names, shares) in zip(chosen, pool.map(partial(study, asked=asked), chosen), strict=True):

@@ -18,6 +18,7 @@ if _TYPE_CHECKING:
         vision,
     )
     from jaeda.core.details import Alignments, Confusion, Curve, Curves, Step, Table
+    from jaeda.core.reading import Reading, SideReading
     from jaeda.core.result import Comparison, Difference, Result, Score
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
@@ -33,8 +34,10 @@ __all__ = [
     "Evaluator",
     "InputError",
     "JaedaWarning",
+    "Reading",
     "Result",
     "Score",
+    "SideReading",
     "Step",
     "Table",
     "__version__",
@@ -55,6 +58,7 @@ __all__ = [
 
 _HOMES = {
     "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table"),
+    "core.reading": ("Reading", "SideReading"),
     "core.result": ("Comparison", "Difference", "Result", "Score"),
     "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import jaeda
 from jaeda import vision
 from jaeda.core.inputs import Inputs
-from jaeda.vision._detection import _curves, _matching
-from jaeda.vision._detection._task import TASK
+from jaeda.vision._detection import curves, matching
+from jaeda.vision._detection.task import TASK
 from tests.detection.scenes import (
     TWELVE,
     coco_scene,
@@ -60,8 +60,8 @@ def test_masks_match_pycocotools(seed, boxes, iou_type):
 
 
 def test_many_ties_and_small_jobs_match_pycocotools(monkeypatch):
-    monkeypatch.setattr(_matching, "_BOXES_A_JOB", 50)
-    monkeypatch.setattr(_curves, "_DETECTIONS_A_JOB", 100)
+    monkeypatch.setattr(matching, "_BOXES_A_JOB", 50)
+    monkeypatch.setattr(curves, "_DETECTIONS_A_JOB", 100)
     truth, results = coco_scene(0, images=400)
     rng = np.random.default_rng(0)
     for result in results[::2]:  # Scores of both signs, far apart and a few bits apart.

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import jaeda
 from jaeda import text
-from jaeda.text._language_model._tensors import as_scores
+from jaeda.text._language_model.tensors import as_scores
 
 TEXTS = [
     "The committee will publish its findings in the spring.",

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 import jaeda
-from jaeda.io.files import read_json_lines, read_lines, read_record_lines
+from jaeda.io.json import read_json_lines
+from jaeda.io.open import read_lines, read_record_lines
 from jaeda.io.side_files import read_side_file
 from tests.commands import run
 

@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 
 from jaeda import InputError, JaedaWarning
 from jaeda.core.errors import collecting_warnings
-from jaeda.io.tables import alike, open_table, read_array
+from jaeda.io.arrays import read_array
+from jaeda.io.tables import open_table, to_common_dtype
 
 pytestmark = pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
 
@@ -170,7 +171,7 @@ def test_a_padded_id_is_kept_far_below_the_first_rows(write):
 
 
 def test_ids_of_two_tables_compare_as_text_unless_both_are_integers():
-    numbers, texts = alike(pl.Series([7, 8]), pl.Series(["7", "008"]))
+    numbers, texts = to_common_dtype(pl.Series([7, 8]), pl.Series(["7", "008"]))
     assert (numbers == texts).to_list() == [True, False]
 
 

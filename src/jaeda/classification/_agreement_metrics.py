@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from jaeda.classification._counts import Pairs
+from jaeda.classification._counts import ConfusionCounts
 from jaeda.classification._decisions import Decisions, counted
 from jaeda.classification._options import Labels, PosLabel, Threshold
 from jaeda.classification._pointwise import TopK, mean_of
@@ -57,9 +57,9 @@ def accuracy(
     )
 
 
-def _pairs(name: str, rows: Rows, pos_label: Label) -> Pairs:
+def _pairs(name: str, rows: Rows, pos_label: Label) -> ConfusionCounts:
     counts = counted(rows, pos_label, None)
-    if not isinstance(counts, Pairs):
+    if not isinstance(counts, ConfusionCounts):
         raise InputError(f"{name} needs one label an example, but the data is multilabel.")
     return counts
 

@@ -118,7 +118,7 @@ def in_order(cells: Rows) -> Rows:
     return cells.take(np.lexsort([cells[key].in_order().codes for key in _KEYS]))
 
 
-class Pairs:
+class ConfusionCounts:
     """The true and the predicted class of each cell of single-label rows."""
 
     def __init__(self, rows: Rows, pos_label: Label, labels: Sequence[Label] | None) -> None:

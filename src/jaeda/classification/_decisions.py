@@ -119,10 +119,14 @@ class Decisions(Statistic):
         )
 
 
-def counted(rows: Rows, pos_label: Label, labels: Sequence[Label] | None) -> "counts.Pairs | Indicators":
+def counted(
+    rows: Rows, pos_label: Label, labels: Sequence[Label] | None
+) -> "counts.ConfusionCounts | Indicators":
     if is_multilabel(rows):
         return rows.cached(Indicators, lambda: Indicators(rows).decided())
-    return rows.cached((counts.Pairs, pos_label, labels), lambda: counts.Pairs(rows, pos_label, labels))
+    return rows.cached(
+        (counts.ConfusionCounts, pos_label, labels), lambda: counts.ConfusionCounts(rows, pos_label, labels)
+    )
 
 
 def _small_numbers(batch: Examples) -> Rows | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaeda.classification._classes import indices_of
-from jaeda.classification._counts import Pairs
+from jaeda.classification._counts import ConfusionCounts
 from jaeda.classification._decisions import Decisions, counted
 from jaeda.classification._indicators import Indicators
 from jaeda.classification._rates import (
@@ -21,9 +21,8 @@ from jaeda.classification._rates import (
 )
 from jaeda.classification._scores import Problems, Scores, problems_of
 from jaeda.core.details import Confusion, Curves, Detail, Table
-from jaeda.core.metric import Metric
+from jaeda.core.metric import ConfiguredMetric, Scored
 from jaeda.core.rows import Label, Rows
-from jaeda.core.task import Scored
 
 MOST_CONFUSED_CLASSES = 4096
 _MOST_CURVES = 12
@@ -35,7 +34,7 @@ def details(scored: Scored) -> dict[str, Detail]:
     if first := _first(scored, Decisions):
         options, rows = first[0].options, first[1]
         counts = counted(rows, options.get("pos_label", 1), options.get("labels"))
-        if isinstance(counts, Pairs) and len(counts.classes) <= MOST_CONFUSED_CLASSES:
+        if isinstance(counts, ConfusionCounts) and len(counts.classes) <= MOST_CONFUSED_CLASSES:
             found["confusion_matrix"] = confusion(counts, None)
         found["per_class"] = class_table(counts, None, fill(options.get("zero_division", "warn")))
     if first := _first(scored, Scores):
@@ -45,7 +44,7 @@ def details(scored: Scored) -> dict[str, Detail]:
     return found
 
 
-def _first(scored: Scored, kind: type) -> tuple[Metric, Rows] | None:
+def _first(scored: Scored, kind: type) -> tuple[ConfiguredMetric, Rows] | None:
     return next((pair for pair in scored if isinstance(pair[0].measure.statistic, kind)), None)
 
 
@@ -53,12 +52,14 @@ def fill(zero_division: Any) -> float:
     return 0.0 if zero_division == "warn" else float(zero_division)
 
 
-def confusion(counts: Pairs, labels: Sequence[Label] | None) -> Confusion:
+def confusion(counts: ConfusionCounts, labels: Sequence[Label] | None) -> Confusion:
     shown = list(labels or counts.classes)
     return Confusion("Confusion matrix", shown, counts.confusion(shown))
 
 
-def class_table(counts: Pairs | Indicators, labels: Sequence[Label] | None, zero_division: float) -> Table:
+def class_table(
+    counts: ConfusionCounts | Indicators, labels: Sequence[Label] | None, zero_division: float
+) -> Table:
     tally = counts.tally(None)
     if labels:
         tally = picked(tally, chosen_classes(labels, counts.classes, isinstance(counts, Indicators)))

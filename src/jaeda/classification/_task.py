@@ -11,25 +11,26 @@ from jaeda.classification._details import details
 from jaeda.classification._examples import Examples, checked
 from jaeda.core.errors import quoted, warn
 from jaeda.core.inputs import Inputs, Keyword
-from jaeda.core.metric import Metric
+from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.rows import Array, Coded
-from jaeda.core.task import Task, Usual
-from jaeda.io import examples as tables
+from jaeda.core.task import DefaultMetrics, Task
+from jaeda.io.examples import read_examples
+from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, SCORE_COLUMNS, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
 
-_ROLES = tables.Roles(
-    truth=tables.Role("label", (*tables.TRUTH_NAMES, "class", "true_label")),
-    pred=tables.Role("label", (*tables.PRED_NAMES, "predicted_label", "pred_label")),
-    score=tables.Role(
+_ROLES = Roles(
+    truth=Role("label", (*TRUTH_NAMES, "class", "true_label")),
+    pred=Role("label", (*PRED_NAMES, "predicted_label", "pred_label")),
+    score=Role(
         "number", ("score", "scores", "y_score", "probability", "probabilities", "prob", "proba", "확률")
     ),
-    further={"sample_weight": tables.Role("number")},
+    extra_columns={"sample_weight": Role("number")},
 )
 _SCORED_ROLES = replace(_ROLES, needs_scores=True)
 _OF_SCORES = frozenset({"roc_auc", "average_precision", "log_loss", "brier"})
 _PROBABILITY_OF = re.compile(r"^\.?(p|pred|prob|proba|probability)[_. ]", re.IGNORECASE)
 _CLASSES = Keyword(
     "classes",
-    "The class of each column of scores or indicators, parted by commas, if the columns are not named so.",
+    "The class of each column of scores or indicators, separated by commas, if the columns are not named so.",
     "text",
 )
 _BOOLEANS = ("false", "true")
@@ -46,19 +47,21 @@ def _intake(inputs: Inputs) -> Iterable[Examples]:
         and pred.dtype in _PLAIN_LABELS
         and not (inputs.keywords or inputs.columns)
     ):  # There is nothing more to check, and a call on a few labels should take microseconds.
-        return (Examples(size=len(truth), truth=truth, pred=pred, tentative=inputs.usual),)
+        return (Examples(size=len(truth), truth=truth, pred=pred, tentative=inputs.uses_defaults),)
     return _read(inputs)
 
 
 def _read(inputs: Inputs) -> Iterator[Examples]:
-    scored = not inputs.usual and any(metric.definition.name in _OF_SCORES for metric in inputs.metrics)
+    scored = not inputs.uses_defaults and any(
+        metric.definition.name in _OF_SCORES for metric in inputs.metrics
+    )
     roles = _SCORED_ROLES if scored else _ROLES
-    for truth, pred, further, are_scores, ids, columns in tables.read_examples(inputs, roles):
+    for truth, pred, extra_columns, are_scores, ids, columns, reading in read_examples(inputs, roles):
         assert pred is not None
-        weights = further.get("sample_weight")
+        weights = extra_columns.get("sample_weight")
         examples = checked(truth, pred, inputs.keywords.get("classes"), weights)
         examples.is_score, examples.ids, examples.columns = are_scores, ids, columns
-        examples.tentative = inputs.usual
+        examples.tentative, examples.reading = inputs.uses_defaults, reading
         if examples.size and pred.names and not examples.width:
             if are_scores:
                 _warn_if_named_after_other_class(examples, pred.names[0], inputs.metrics)
@@ -67,7 +70,9 @@ def _read(inputs: Inputs) -> Iterator[Examples]:
         yield examples
 
 
-def _warn_if_named_after_other_class(examples: Examples, column: str, metrics: Iterable[Metric]) -> None:
+def _warn_if_named_after_other_class(
+    examples: Examples, column: str, metrics: Iterable[ConfiguredMetric]
+) -> None:
     labels = set(map(str, examples.coded_truth().names))
     if (named := column if column in labels else _PROBABILITY_OF.sub("", column)) in labels:
         for positive in {metric.options.get("pos_label", named) for metric in metrics}:
@@ -104,7 +109,7 @@ def _as_words(booleans: Array) -> Coded:
     return Coded(found.codes, [_BOOLEANS[int(value)] for value in found.names])
 
 
-def _usual(batch: Examples) -> Usual:
+def _default_metrics(batch: Examples) -> DefaultMetrics:
     """A tuple that ends in another metric of the set drops out if it does not suit the data."""
     rates = [(name, f"{name}(average=macro)") for name in ("precision", "recall", "f1")]
     if batch.multilabel:
@@ -134,8 +139,8 @@ TASK = Task(
     unit="example",
     files="One table with the truth and the predictions, or two tables or .npy files.",
     intake=_intake,
-    usual=_usual,
-    keywords=(*tables.TABLE_KEYWORDS, tables.SCORE_COLUMNS, _CLASSES, tables.SAMPLE_WEIGHT),
+    default_metrics=_default_metrics,
+    keywords=(*TABLE_KEYWORDS, SCORE_COLUMNS, _CLASSES, SAMPLE_WEIGHT),
     details=details,
     streams=True,
 )

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from jaeda.classification._classes import indices_of
-from jaeda.classification._counts import Pairs
+from jaeda.classification._counts import ConfusionCounts
 from jaeda.classification._decisions import counted
 from jaeda.classification._details import MOST_CONFUSED_CLASSES, class_table, confusion, fill
 from jaeda.classification._indicators import Indicators
@@ -41,7 +41,7 @@ def confusion_matrix(
     if normalize is not None and normalize not in _SUMMED_AXES:
         raise InputError(f"normalize must be true, pred or all, not {quoted(normalize)}.")
     counts, options = _counted(truth, pred, data, labels=labels, pos_label=pos_label, threshold=threshold)
-    if not isinstance(counts, Pairs):
+    if not isinstance(counts, ConfusionCounts):
         raise InputError(
             "Multilabel data has no single confusion matrix. per_class has each label's four counts."
         )
@@ -122,7 +122,9 @@ def _rows(
     return concatenate(parts), metric.options
 
 
-def _counted(truth: Any, pred: Any, data: dict[str, Any], **given: Any) -> tuple[Pairs | Indicators, Any]:
+def _counted(
+    truth: Any, pred: Any, data: dict[str, Any], **given: Any
+) -> tuple[ConfusionCounts | Indicators, Any]:
     rows, options = _rows("f1", truth, pred, data, given)
     return counted(rows, options["pos_label"], options["labels"]), options
 

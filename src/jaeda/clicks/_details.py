@@ -7,8 +7,8 @@ import numpy as np
 from jaeda.clicks._groups import Groups
 from jaeda.clicks._rows import masses, ranking_of
 from jaeda.core.details import Curves, Detail, Table
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Rows
-from jaeda.core.task import Scored
 from jaeda.regression._details import binned_means
 
 

@@ -10,23 +10,14 @@ from jaeda.core.arrays import as_labels, as_sample_weight, require_same_length
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.rows import Array
-from jaeda.core.task import Task, Usual
-from jaeda.io.examples import (
-    PRED_NAMES,
-    SAMPLE_WEIGHT,
-    SCORE_COLUMNS,
-    TABLE_KEYWORDS,
-    TRUTH_NAMES,
-    Role,
-    Roles,
-    Values,
-    read_examples,
-)
+from jaeda.core.task import DefaultMetrics, Task
+from jaeda.io.examples import Values, read_examples
+from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, SCORE_COLUMNS, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
 
 _ROLES = Roles(
     truth=Role("number", ("click", "clicks", "clicked", "is_click", "클릭", "클릭수", *TRUTH_NAMES)),
     pred=Role("number", (*PRED_NAMES, "pctr", "p_click", "probability", "prob", "score"), optional=True),
-    further={
+    extra_columns={
         "impressions": Role("number", ("impressions", "노출수")),
         "groups": Role("id"),
         "sample_weight": Role("number"),
@@ -37,28 +28,29 @@ _MOST_COUNTED = 2**53
 
 def _intake(inputs: Inputs) -> Iterator[Clicks]:
     for examples in read_examples(inputs, _ROLES):
-        truth, further = examples.truth, examples.further
-        if "impressions" in further and all(map(_is_count, (truth, further["impressions"]))):
+        truth, extra_columns = examples.truth, examples.extra_columns
+        if "impressions" in extra_columns and all(map(_is_count, (truth, extra_columns["impressions"]))):
             truth = Values([truth.values])
-            further = {**further, "impressions": Values([further["impressions"].values])}
+            extra_columns = {**extra_columns, "impressions": Values([extra_columns["impressions"].values])}
         truth = truth.vector("the truth")
         size = len(truth.values)
         pred = examples.pred and examples.pred.vector("the prediction", size)
-        if "impressions" in further:
-            clicks, non_clicks = _counts(truth, further["impressions"].vector("impressions", size))
+        if "impressions" in extra_columns:
+            clicks, non_clicks = _counts(truth, extra_columns["impressions"].vector("impressions", size))
         else:
             clicks, non_clicks = _clicked(truth), None
             if pred and size and pred.values.dtype.kind in "iu" and pred.values.min() > 1:
                 warn("The prediction is whole numbers above 1. If they are impressions, pass impressions=.")
         groups = None
-        if given := further.get("groups"):
+        if given := extra_columns.get("groups"):
             groups = as_labels(given.values, "groups", place=given.place)
             require_same_length(size, len(groups), "the truth", "groups")
-        weight = further.get("sample_weight")
+        weight = extra_columns.get("sample_weight")
         yield Clicks(
             size=size,
             ids=examples.ids,
             columns=examples.columns,
+            reading=examples.reading,
             clicks=clicks,
             non_clicks=non_clicks,
             weight=weight and as_sample_weight(weight.values, size, place=weight.place),
@@ -108,7 +100,7 @@ def _whole(side: Values, name: str) -> Array:
     return np.asarray(values.astype(np.int64))
 
 
-def _usual(batch: Clicks) -> Usual:
+def _default_metrics(batch: Clicks) -> DefaultMetrics:
     if batch.pred is None:
         return ["ctr"]
     ranking = ["roc_auc"] if batch.groups is None else ["roc_auc", "group_auc"]
@@ -128,7 +120,7 @@ TASK = Task(
     unit="row",
     files="A table with a row for each impression, or with counts of clicks and impressions.",
     intake=_intake,
-    usual=_usual,
+    default_metrics=_default_metrics,
     keywords=(
         *TABLE_KEYWORDS,
         SCORE_COLUMNS,

@@ -9,14 +9,14 @@ import numpy as np
 
 from jaeda._kernels.resampling import weighted_totals
 from jaeda.core.arrays import as_coded
-from jaeda.core.measure import Measure, Scorer, Statistic, Value, Weights
+from jaeda.core.measure import BatchT, Measure, Scorer, Statistic, Value, Weights
 from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
 
 _UNITS = "units"
 
 
 @dataclass(frozen=True)
-class Summed(Statistic):
+class Summed(Statistic[BatchT]):
     """Rows that add up. A `Ragged` column adds up by its column "key", such as a class."""
 
     def kept(self, rows: Rows) -> Rows:
@@ -28,7 +28,7 @@ class Summed(Statistic):
         for name, column in rows.columns.items():
             if isinstance(column, Ragged):
                 keys = KeyedTotals(rows, name)
-                text = isinstance(column["key"], Coded)
+                text = isinstance(column.labels("key"), Coded)
                 key = Coded(np.arange(len(keys.keys)), keys.keys) if text else np.array(keys.keys)
                 columns[name] = Ragged.of([len(key)], {**keys.under(None), "key": key})
             else:
@@ -72,8 +72,8 @@ class KeyedTotals:
     """Sums of a `Ragged` column's other columns, for each of its sorted keys."""
 
     def __init__(self, rows: Rows, name: str) -> None:
-        self._records: Ragged = rows[name]
-        coded = as_coded(self._records["key"])
+        self._records = rows.ragged(name)
+        coded = as_coded(self._records.labels("key"))
         used, self._codes = np.unique(coded.codes, return_inverse=True)
         self._owners = self._records.owners()
         self.keys = [coded.names[code] for code in used.tolist()]

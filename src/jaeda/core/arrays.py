@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.errors import InputError, opening, quoted
+from jaeda.core.errors import InputError, quoted, sentence_case
 from jaeda.core.rows import Array, Coded
 
 Place = Callable[[int], str]
@@ -31,7 +31,7 @@ def as_array(value: Any, name: str) -> Array:
     """An array of at least one dimension. Text, and anything with a null, may come as objects."""
     array = value if type(value) is np.ndarray else _converted(value, name)
     if array.ndim == 0:
-        raise InputError(f"{opening(name)} must be a sequence, not the single value {quoted(value)}.")
+        raise InputError(f"{sentence_case(name)} must be a sequence, not the single value {quoted(value)}.")
     if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
         return array.astype(np.float32)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
@@ -62,9 +62,9 @@ def _is_sequence(value: object) -> bool:
 
 def _from_python(value: Any, name: str) -> Array:
     if value is None:
-        raise InputError(f"{opening(name)} is missing.")
+        raise InputError(f"{sentence_case(name)} is missing.")
     if isinstance(value, str | bytes | Mapping | Set):
-        raise InputError(f"{opening(name)} must be a sequence, not a {type(value).__name__}.")
+        raise InputError(f"{sentence_case(name)} must be a sequence, not a {type(value).__name__}.")
     if isinstance(value, Iterator) or (isinstance(value, Sized) and not hasattr(value, "__getitem__")):
         value = list(value)  # type: ignore[arg-type]
     if isinstance(value, list | tuple) and value:
@@ -78,7 +78,7 @@ def _from_python(value: Any, name: str) -> Array:
         sizes = [len(item) if _is_sequence(item) else None for item in value]
         odd = next((index for index, size in enumerate(sizes) if size != sizes[0]), None)
         place = "" if odd is None else f": index {odd} differs from index 0"
-        raise InputError(f"{opening(name)} has rows of different lengths{place}.") from None
+        raise InputError(f"{sentence_case(name)} has rows of different lengths{place}.") from None
     # NumPy would turn the numbers of a mixed list into text.
     return np.asarray(value, object) if array.dtype.kind in "US" else array
 
@@ -90,7 +90,7 @@ def as_numbers(value: Any, name: str, *, check: bool = True, place: Place = at_i
         for index, item in enumerate(array.ravel().tolist()):
             if _is_null(item) or isinstance(item, str | bytes | complex) or not hasattr(item, "__float__"):
                 found = _null_name(item) if _is_null(item) else f"{quoted(item)}, which is not a number,"
-                raise InputError(f"{opening(name)} has {found} at {_position(array, index, place)}.")
+                raise InputError(f"{sentence_case(name)} has {found} at {_position(array, index, place)}.")
         array = array.astype(np.float64)
     if check:
         require_finite(array, name, place=place)
@@ -101,7 +101,7 @@ def require_finite(array: Array, name: str, *, place: Place = at_index) -> None:
     if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
         index = int(finite.argmin())
         found = "NaN or a null" if np.isnan(array.flat[index]) else "an infinite value"
-        raise InputError(f"{opening(name)} has {found} at {_position(array, index, place)}.")
+        raise InputError(f"{sentence_case(name)} has {found} at {_position(array, index, place)}.")
 
 
 def as_vector(array: Array, name: str) -> Array:
@@ -109,7 +109,7 @@ def as_vector(array: Array, name: str) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if array.ndim != 1:
-        raise InputError(f"{opening(name)} must have one dimension, but its shape is {array.shape}.")
+        raise InputError(f"{sentence_case(name)} must have one dimension, but its shape is {array.shape}.")
     return array
 
 
@@ -158,7 +158,7 @@ def _coded_by_polars(series: Any, name: str, place: Place) -> Coded:
     import polars as pl
 
     if series.null_count():
-        raise InputError(f"{opening(name)} has a null at {place(series.is_null().arg_max())}.")
+        raise InputError(f"{sentence_case(name)} has a null at {place(series.is_null().arg_max())}.")
     text = series.cast(pl.String)
     names = text.unique().sort()
     return Coded(text.cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy(), names.to_list())
@@ -169,7 +169,9 @@ def _coded(items: list[Any], name: str, place: Place) -> Coded:
         index = {item: code for code, item in enumerate(dict.fromkeys(items))}
     except TypeError:
         odd = next(i for i, item in enumerate(items) if type(item).__hash__ is None or _is_sequence(item))
-        raise InputError(f"{opening(name)} has {quoted(items[odd])} at {place(odd)}, not a label.") from None
+        raise InputError(
+            f"{sentence_case(name)} has {quoted(items[odd])} at {place(odd)}, not a label."
+        ) from None
     codes = np.fromiter(map(index.__getitem__, items), np.int32, len(items))
     names: list[Any] = []
     for code, item in enumerate(index):
@@ -182,7 +184,7 @@ def _coded(items: list[Any], name: str, place: Place) -> Coded:
             if isinstance(names[0], str) == isinstance(names[-1], str):
                 continue
             found = f"both text and numbers: {quoted(names[0])} first, and {quoted(label)}"
-        raise InputError(f"{opening(name)} has {found} at {place(int(np.argmax(codes == code)))}.")
+        raise InputError(f"{sentence_case(name)} has {found} at {place(int(np.argmax(codes == code)))}.")
     if len(set(names)) < len(names):  # Unlike objects may print alike.
         return _coded([names[code] for code in codes.tolist()], name, place)
     return Coded(codes, names)
@@ -201,9 +203,9 @@ def as_list(value: Any, name: str) -> Sequence[Any]:
     if isinstance(value, list | tuple):
         return value
     if value is None:
-        raise InputError(f"{opening(name)} is missing.")
+        raise InputError(f"{sentence_case(name)} is missing.")
     if isinstance(value, str | bytes | Mapping | Set) or not hasattr(value, "__iter__"):
-        raise InputError(f"{opening(name)} must be a sequence, not a {type(value).__name__}.")
+        raise InputError(f"{sentence_case(name)} must be a sequence, not a {type(value).__name__}.")
     if hasattr(value, "columns") or (isinstance(value, np.ndarray) and value.dtype.kind in "OUST"):
         return as_array(value, name).tolist()  # type: ignore[no-any-return]
     for method in ("to_pylist", "to_list"):
@@ -214,7 +216,7 @@ def as_list(value: Any, name: str) -> Sequence[Any]:
 
 def not_text(item: object, name: str, where: str) -> InputError:
     found = _null_name(item) if _is_null(item) else f"{quoted(item)}, which is not text,"
-    return InputError(f"{opening(name)} has {found} at {where}.")
+    return InputError(f"{sentence_case(name)} has {found} at {where}.")
 
 
 def require_same_length(
@@ -239,3 +241,8 @@ def _null_name(item: Any) -> str:
 def _position(array: Array, flat_index: int, place: Place) -> str:
     first, *rest = (int(index) for index in np.unravel_index(flat_index, array.shape))
     return place(first) + (f", position {', '.join(map(str, rest))}" if rest else "")
+
+
+def as_objects(items: Sequence[object]) -> Array:
+    """An array with one entry an item, whatever the items are."""
+    return np.fromiter(items, object, len(items))

@@ -1,9 +1,12 @@
 """What a task shows beside its scores. The terminal, the JSON and the report draw these for every field."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
+from jaeda.core.errors import collecting_warnings
 from jaeda.core.rows import Array
 
 
@@ -94,3 +97,32 @@ class Forest:
 
 
 Detail: TypeAlias = Table | Confusion | Curves | Alignments
+Details: TypeAlias = Mapping[str, Detail | Callable[[], Detail]]
+"""What a statistic offers. A costly detail is a function, which runs when the detail is first read."""
+
+
+class LazyDetails(Mapping[str, Detail]):
+    def __init__(self, offered: Details) -> None:
+        self._details = dict(offered)
+
+    def __getitem__(self, name: str) -> Detail:
+        detail = self._details[name]
+        if callable(detail):
+            with collecting_warnings(), np.errstate(all="ignore"):
+                detail = self._details[name] = detail()
+        return detail
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._details
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._details)
+
+    def __len__(self) -> int:
+        return len(self._details)
+
+    def __repr__(self) -> str:
+        return f"<details: {', '.join(self)}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return LazyDetails, (dict(self),)

@@ -64,7 +64,7 @@ def quoted(value: object) -> str:
     return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
 
 
-def opening(place: str) -> str:
+def sentence_case(place: str) -> str:
     """A place as the first words of a sentence."""
     return "T" + place[1:] if place.startswith("the ") else place
 

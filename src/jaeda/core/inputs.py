@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from jaeda.core.metric import Metric
+from jaeda.core.metric import ConfiguredMetric
+from jaeda.core.reading import Reading
 from jaeda.core.rows import Array, Coded
 
 
@@ -30,6 +31,9 @@ class Keyword:
     """True if a metric that ignored it would be wrong. It is then refused unless every metric takes it."""
 
 
+ENCODING = Keyword("encoding", "The encoding of text files, such as cp949 or utf-16. Default: UTF-8.", "text")
+
+
 @dataclass(slots=True)
 class Inputs:
     truth: Any
@@ -41,7 +45,7 @@ class Inputs:
     keywords: Mapping[str, Any]
     """The task's keywords that were given, and are not None."""
 
-    metrics: Sequence[Metric]
+    metrics: Sequence[ConfiguredMetric]
     """What will be computed, so that a reader can skip the rest. Empty if the data decides the metrics."""
 
     columns: Sequence[str] = ()
@@ -50,10 +54,10 @@ class Inputs:
     in_pieces: bool = False
     """True if a large file should come as several batches, to bound memory."""
 
-    renamed: bool = False
+    has_user_ids: bool = False
     """True if the user gave `ids`. They label the results only, so a task still sees positions."""
 
-    usual: bool = False
+    uses_defaults: bool = False
     """True if the data decides the metrics. One that does not suit it should give way when it is scored."""
 
 
@@ -66,6 +70,8 @@ class Batch:
     """The units' own ids, if they have any. They are distinct across all the batches of one intake."""
 
     columns: Mapping[str, Any] = field(default_factory=dict)
+    reading: Reading | None = None
+    """How the input was read and paired; None for plain values in memory that pair by position."""
 
     def digests(self) -> "Array | None":
         """A hash of each unit's data, if its statistics alone cannot tell a repeat from a clash of ids."""

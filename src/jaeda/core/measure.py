@@ -2,9 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
+from jaeda.core.details import Details
 from jaeda.core.rows import Array, Rows
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    from jaeda.core.metric import Scored
+
+    BatchT = typing_extensions.TypeVar("BatchT", default=Any)
+else:
+    BatchT = TypeVar("BatchT")
 
 Value: TypeAlias = float | Any
 """A float, or an array with one float for each of `Measure.keys`."""
@@ -17,15 +27,26 @@ Scorer: TypeAlias = Callable[[Weights], Value]
 
 
 @dataclass(frozen=True)
-class Statistic:
+class Statistic(Generic[BatchT]):
     """The costly work. A subclass is a frozen dataclass, so that equal ones share a single pass."""
 
     order_matters = False
     """True if the score depends on the order of the units. They then come sorted by id."""
 
-    def extract(self, batch: Any) -> Rows:
+    version: ClassVar[int] = 1
+    """Of its saved columns. To rename one or change its meaning, raise this and write `migrated`."""
+
+    def extract(self, batch: BatchT) -> Rows:
         """A row for each unit of the task's batch. The rows may be views of the user's arrays."""
         raise NotImplementedError
+
+    def migrated(self, rows: Rows, version: int) -> Rows:
+        """Rows that an earlier `version` saved, as this one would have them."""
+        raise NotImplementedError
+
+    def details(self, scored: "Scored") -> Details:
+        """Tables and curves, from the chosen metrics whose statistic has this class. Rows may be compact."""
+        return {}
 
     def joined(self, other: "Statistic") -> "Statistic | None":
         """One statistic whose rows serve the metrics of both, if there is one."""
@@ -71,10 +92,13 @@ class Measure:
     prepare: Callable[[Rows], Scorer]
     """Does once what does not depend on the weights, such as a sort. Never changes the rows."""
 
+    needs: Literal["labels", "scores", "probabilities"] | None = None
+    """What a classifier must give for this metric; None in other tasks."""
+
     swappable: bool = False
     """True if two systems' rows may be mixed, as counts may and raw scores may not."""
 
-    inflated: bool = False
+    biased_upward: bool = False
     """True if a test set overstates the population's value by about as much as its error, as mAP's does."""
 
     per_unit: Callable[[Rows], Array] | None = None

@@ -1,10 +1,10 @@
 """A metric's definition, and a metric with its options chosen."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_type_hints
 
 import numpy as np
 
@@ -60,17 +60,17 @@ class Definition:
     def _default_options(self) -> dict[str, Any]:
         return {name: option.default for name, option in self.options.items()}
 
-    def configured(self, given: Mapping[str, Any], spec: str | None = None) -> "Metric":
+    def configured(self, given: Mapping[str, Any], spec: str | None = None) -> "ConfiguredMetric":
         options = self._default_options.copy()
         for name, value in given.items():
             if name not in options:
                 raise InputError(f"{self.name} has no option {quoted(name)}. {nearest(name, options)}")
             options[name] = self.options[name].checked(value)
-        return Metric(self, options, self.build(**options), spec or self.name)
+        return ConfiguredMetric(self, options, self.build(**options), spec or self.name)
 
 
 @dataclass(slots=True, eq=False)
-class Metric:
+class ConfiguredMetric:
     definition: Definition
     options: Mapping[str, Any]
     measure: Measure
@@ -102,3 +102,6 @@ class Metric:
         if value != value:
             warn(f"{self.spec} is NaN: it is undefined {self.definition.undefined}.")
         return float(value)
+
+
+Scored: TypeAlias = Sequence[tuple[ConfiguredMetric, Rows]]

@@ -36,7 +36,7 @@ def _report(module: str) -> Any:
 
 def _delivered(text: str, path: Destination) -> str:
     if path is not None:
-        with import_module("jaeda.io.files").replacing(path) as stream:
+        with import_module("jaeda.io.writing").replacing(path) as stream:
             stream.write(text.encode(errors="backslashreplace"))
     return text
 

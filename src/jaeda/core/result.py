@@ -16,6 +16,7 @@ from jaeda.core.plain import plain
 from jaeda.core.presentable import Page as Page
 from jaeda.core.presentable import Presentable as Presentable
 from jaeda.core.presentable import _report
+from jaeda.core.reading import Reading
 from jaeda.core.rows import Array
 
 JSON_FORMAT = 1
@@ -91,6 +92,8 @@ class Result(Presentable, Mapping[str, Score]):
 
     _unit: str
     _rows: Units
+    reading: Reading | None = None
+    """How the input was read and paired; None for a slice, or for a state that did not record it."""
 
     def __getitem__(self, spec: str) -> Score:
         score: Score = _named(self.metrics, spec, "metric")
@@ -173,7 +176,7 @@ class Result(Presentable, Mapping[str, Score]):
             return {"units": part.units, "metrics": {spec: s._as_dict() for spec, s in part.metrics.items()}}
 
         slices = {name: scores(part) for name, part in self.slices.items()}
-        return {"name": self.name, **scores(self), "slices": slices} | (
+        return {"name": self.name, **scores(self), "slices": slices, "reading": self.reading} | (
             {"details": self.details} if details else {}
         )
 

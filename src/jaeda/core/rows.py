@@ -35,8 +35,27 @@ class Coded:
         return Coded(rank[self.codes], [self.names[i] for i in order])
 
 
+class _NamedColumns:
+    """Each column by its name, under the type that its statistic gave it."""
+
+    __slots__ = ()
+    columns: Mapping[str, "Column"]
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name]  # type: ignore[return-value]
+
+    def labels(self, name: str) -> "Array | Coded":
+        return self.columns[name]  # type: ignore[return-value]
+
+    def ragged(self, name: str) -> "Ragged":
+        return self.columns[name]  # type: ignore[return-value]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+
 @dataclass(frozen=True, eq=False, slots=True)
-class Ragged:
+class Ragged(_NamedColumns):
     """Any number of records a unit. Unit i owns records `offsets[i]:offsets[i + 1]` of each column."""
 
     offsets: Array
@@ -51,9 +70,6 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, name: str) -> Any:
-        return self.columns[name]
-
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
@@ -63,10 +79,11 @@ class Ragged:
 
 
 Column: TypeAlias = "Array | Coded | Ragged"
+AnyColumn = TypeVar("AnyColumn", bound=Column)
 
 
 @dataclass(eq=False, slots=True)
-class Rows:
+class Rows(_NamedColumns):
     """A row for each unit. `facts` hold for the whole data set, so every batch must agree on them.
 
     Arrays are numeric or boolean. A fact is a column of any length, or a JSON value. A fact's name is
@@ -77,12 +94,6 @@ class Rows:
     columns: Mapping[str, Column]
     facts: Mapping[str, Any] = field(default_factory=dict)
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
-
-    def __getitem__(self, name: str) -> Any:
-        return self.columns[name]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rows, (self.size, self.columns, self.facts)
@@ -103,13 +114,14 @@ class Rows:
         return Rows(self.size, {name: _copy(column) for name, column in self.columns.items()}, facts)
 
 
-def take(column: Column, units: Array) -> Any:
+def take(column: AnyColumn, units: Array) -> AnyColumn:
     if isinstance(column, Coded):
-        return Coded(column.codes[units], column.names)
+        return Coded(column.codes[units], column.names)  # type: ignore[return-value]
     if isinstance(column, Ragged):
         records, lengths = _records(column, units)
-        return Ragged.of(lengths, {name: take(inner, records) for name, inner in column.columns.items()})
-    return np.take(column, units, axis=0)
+        inner = {name: take(each, records) for name, each in column.columns.items()}
+        return Ragged.of(lengths, inner)  # type: ignore[return-value]
+    return np.take(column, units, axis=0)  # type: ignore[return-value]
 
 
 def _records(ragged: Ragged, units: Array) -> tuple[Array, Array]:

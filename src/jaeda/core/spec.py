@@ -9,7 +9,7 @@ from typing import Any
 
 from jaeda.core.errors import InputError, quoted
 
-_HEAD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*(?:@\s*([0-9]{1,18}))?\s*")
+_HEAD = re.compile(r"\s*([^\W\d][\w+-]*)\s*(?:@\s*([0-9]{1,18}))?\s*")
 _NAME = re.compile(r"\s*([A-Za-z_][\w-]*)\s*=\s*")
 _BARE = re.compile(r'[^,()\[\]{}"=|]+')
 _AFTER_VALUE = re.compile(r"\s*([,)])\s*")

@@ -5,6 +5,7 @@ import functools
 import inspect
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -14,20 +15,19 @@ import numpy as np
 
 from jaeda.core.details import Detail
 from jaeda.core.errors import InputError, nearest, quoted
-from jaeda.core.inputs import Batch, Inputs, Keyword
+from jaeda.core.file_scope import reading_files
+from jaeda.core.ids import in_id_order
+from jaeda.core.inputs import ENCODING, Batch, Inputs, Keyword
 from jaeda.core.measure import Measure, Value
-from jaeda.core.metric import Better, Definition, Metric
-from jaeda.core.rows import Rows, concatenate
+from jaeda.core.metric import Better, ConfiguredMetric, Definition, Scored
+from jaeda.core.rows import concatenate
 from jaeda.core.spec import parse_spec
-from jaeda.core.units import in_id_order
 
 _SIZE = attrgetter("size")
 
 Options = ParamSpec("Options")
-Usual: TypeAlias = Sequence[str | tuple[str, ...]]
+DefaultMetrics: TypeAlias = Sequence[str | tuple[str, ...]]
 """Specs. Of a tuple of specs, the first that does not refuse the data is reported."""
-
-Scored: TypeAlias = Sequence[tuple[Metric, Rows]]
 
 
 class MetricFunction(Protocol[Options]):
@@ -45,22 +45,30 @@ class Task:
         unit: str,
         files: str,
         intake: Callable[[Inputs], Iterable[Batch]],
-        usual: Usual | Callable[[Any], Usual],
+        default_metrics: DefaultMetrics | Callable[[Any], DefaultMetrics],
         keywords: Sequence[Keyword] = (),
         details: Callable[[Scored], Mapping[str, Detail]] | None = None,
         streams: bool = False,
+        aliases: Mapping[str, str] | None = None,
     ) -> None:
         """
         summary, files: a sentence each, for `--help` and the manual.
         unit: a singular noun, such as "example".
         intake: reads and validates, and gives one batch or several.
-        usual: what is reported when no metric is named; it may depend on the form of the first batch.
+        default_metrics: what is reported when no metric is named; it may depend on the first batch.
         details: tables and curves from the chosen metrics and their rows, which may be compact.
         streams: True if `intake` honours `Inputs.in_pieces`.
+        aliases: other names, each with the spec that it stands for, such as "chrf(word_order=2)".
         """
         self.name, self.summary, self.unit, self.files = name, summary, unit, files
-        self.intake, self.usual, self.details, self.streams = intake, usual, details, streams
-        self.keywords = {keyword.name: keyword for keyword in keywords}
+        self.intake, self.default_metrics, self.details, self.streams = (
+            intake,
+            default_metrics,
+            details,
+            streams,
+        )
+        self.keywords = {keyword.name: keyword for keyword in (*keywords, ENCODING)}
+        self.aliases = dict(aliases or {})
         self.definitions: dict[str, Definition] = {}
 
     def metric(
@@ -125,9 +133,15 @@ class Task:
     def _one_value(self, definition: Definition, truth: Any, pred: Any, given: dict[str, Any]) -> Value:
         keywords = {name: given.pop(name) for name in list(given) if name in self.keywords} if given else {}
         metric = definition.configured(given)
+        if not keywords and type(truth) is type(pred) is np.ndarray:  # A small call takes microseconds.
+            return self._value_of(metric, Inputs(truth, pred, keywords, (metric,)))
+        with reading_files(keywords.get("encoding")):
+            return self._value_of(metric, Inputs(truth, pred, keywords, (metric,)))
+
+    def _value_of(self, metric: ConfiguredMetric, inputs: Inputs) -> Value:
         statistic = metric.measure.statistic
         parts, ids = [], []
-        for batch in self.batches(Inputs(truth, pred, keywords, (metric,))):
+        for batch in self.batches(inputs):
             parts.append(statistic.extract(batch))
             ids.append(batch.ids)
         if not parts:
@@ -144,7 +158,7 @@ class Task:
             self.check_keywords(inputs.keywords, inputs.metrics)
         return filter(_SIZE, self.intake(inputs))
 
-    def check_keywords(self, keywords: Mapping[str, Any], metrics: Sequence[Metric]) -> None:
+    def check_keywords(self, keywords: Mapping[str, Any], metrics: Sequence[ConfiguredMetric]) -> None:
         for name, value in keywords.items():
             keyword = self.keywords[name]
             if keyword.choices and value not in keyword.choices:
@@ -158,18 +172,21 @@ class Task:
     def empty(self) -> InputError:
         return InputError(f"The input is empty: there is no {self.unit} to evaluate.")
 
-    def find(self, name: str) -> tuple[Definition, dict[str, int]] | None:
-        """The definition of this name in any spelling, and the option that its trailing number sets."""
+    def find(self, name: str) -> tuple[Definition, dict[str, Any]] | None:
+        """The definition of this name in any spelling, and the options that the name sets."""
         named = {_folded(known): definition for known, definition in self.definitions.items()}
         folded = _folded(name)
         if folded in named:
             return named[folded], {}
+        for alias, spec in self.aliases.items():
+            if _folded(alias) == folded and (meant := self.find((parsed := parse_spec(spec)).name)):
+                return meant[0], meant[1] | parsed.options
         numbered = re.fullmatch(r"(\D+)([0-9]{1,9})", folded)
         if numbered and (definition := named.get(numbered[1])) and definition.number:
             return definition, {definition.number: int(numbered[2])}
         return None
 
-    def configured(self, spec: str, shared: Mapping[str, Any] | None = None) -> Metric:
+    def configured(self, spec: str, shared: Mapping[str, Any] | None = None) -> ConfiguredMetric:
         """The metric that a spec names. Its own options win over the shared ones."""
         if not isinstance(spec, str):
             raise InputError(f"A metric is named by text, such as 'f1', not by {quoted(spec)}.")
@@ -186,7 +203,7 @@ class Task:
 
 def _folded(name: str) -> str:
     """ROUGE-L is rougeL."""
-    return re.sub("[-_]", "", name.casefold())
+    return re.sub("[-_]", "", unicodedata.normalize("NFC", name).casefold())
 
 
 def _side(value: Any, name: str) -> Any:

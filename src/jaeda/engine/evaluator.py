@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from jaeda.core.errors import InputError, collecting_warnings, nearest, quoted, warn
+from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Inputs
+from jaeda.core.plain import plain
+from jaeda.core.reading import Reading, in_memory, joined_readings, restored_reading
 from jaeda.core.result import Result
 from jaeda.engine.plan import Plan, check_known, restored_plan
 from jaeda.engine.scoring import System, scored
@@ -40,11 +43,12 @@ class Evaluator:
         self._options = {name: value for name, value in keywords.items() if name not in self._keywords}
         check_known(self._task, self._options)
         specs = [metrics] if isinstance(metrics, str) else list(() if metrics is None else metrics)
-        usual = specs or self._task.usual
-        self._data_decides = callable(usual)
-        self._plan = None if callable(usual) else Plan.of(self._task, usual, self._options)
+        defaults = specs or self._task.default_metrics
+        self._data_decides = callable(defaults)
+        self._plan = None if callable(defaults) else Plan.of(self._task, defaults, self._options)
         self._state: State | None = None
         self._warnings: list[str] = []
+        self._reading: Reading | None = None
 
     @property
     def task(self) -> str:
@@ -78,22 +82,30 @@ class Evaluator:
     ) -> bool:
         """False if there were no units."""
         task, plan, state = self._task, self._plan, self._state
+        reading = self._reading
         for name in data.keys() - task.keywords.keys():
             hint = nearest(name, [*task.keywords, "ids", "by", "cluster"])
             raise InputError(f"update takes no {quoted(name)}; options go to Evaluator(...). {hint}")
-        tagger, metrics = Tagger(ids, as_slicings(by, (truth, pred)), cluster), plan.metrics if plan else ()
-        keywords, in_pieces = {**self._keywords, **data}, not self._keep_units
-        inputs = Inputs(truth, pred, keywords, metrics, tagger.columns, in_pieces)
-        inputs.renamed, inputs.usual = ids is not None, self._data_decides
-        with collecting_warnings() as warnings:
+        keywords, metrics = {**self._keywords, **data}, plan.metrics if plan else ()
+        with collecting_warnings() as warnings, reading_files(keywords.get("encoding")):
+            tagger = Tagger(ids, as_slicings(by, (truth, pred)), cluster)
+            inputs = Inputs(truth, pred, keywords, metrics, tagger.columns, not self._keep_units)
+            inputs.has_user_ids, inputs.uses_defaults = ids is not None, self._data_decides
             for batch in task.batches(inputs):
                 if plan is None:
-                    plan = Plan.of(task, task.usual(batch) if callable(task.usual) else (), self._options)
+                    plan = Plan.of(
+                        task,
+                        task.default_metrics(batch) if callable(task.default_metrics) else (),
+                        self._options,
+                    )
                     task.check_keywords(inputs.keywords, plan.metrics)
                 state = state or self._empty_state(plan)
                 if state.compact and tagger.needs_units:
                     raise InputError(f"{tagger.needs_units[0]} needs units, which keep_units=False discards.")
                 rows = [statistic.extract(batch) for statistic in plan.statistics]
+                reading = joined_readings(
+                    reading, batch.reading or in_memory(truth is not None, pred is not None)
+                )
                 state = state.with_batch(Sample(batch.size, rows, tagger.tags(batch)))
             tagger.finish()
         if state is self._state:
@@ -101,7 +113,7 @@ class Evaluator:
         fresh = [message for message in warnings if message not in self._warnings]
         for message in fresh:
             warn(message)  # Before the state changes, since a filter may turn this into an error.
-        self._plan, self._state = plan, state
+        self._plan, self._state, self._reading = plan, state, reading
         self._remember(fresh)
         return True
 
@@ -128,7 +140,7 @@ class Evaluator:
             passes = plan.passes_in(other._plan)
             if other._state is not None:
                 self._state = (self._state or self._empty_state(plan)).merged(other._state, passes)
-                self._plan = plan
+                self._plan, self._reading = plan, joined_readings(self._reading, other._reading)
         self._remember(other._warnings)
         return self
 
@@ -141,7 +153,7 @@ class Evaluator:
 
     def reset(self) -> None:
         """Forgets the data, and keeps the metrics."""
-        self._state, self._warnings = None, []
+        self._state, self._warnings, self._reading = None, [], None
         if self._data_decides:
             self._plan = None
 
@@ -155,11 +167,11 @@ class Evaluator:
     def _system(self, name: str) -> System:
         if self._plan is None or self._state is None:
             raise self._task.empty()
-        return System(name, self._plan, self._state, self._warnings)
+        return System(name, self._plan, self._state, self._warnings, self._reading)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the state, all at once or not at all."""
-        from jaeda.io.files import replacing
+        from jaeda.io.writing import replacing
 
         with replacing(path) as stream:
             self._write(stream)
@@ -217,6 +229,7 @@ class Evaluator:
             "metrics": self._plan and self._plan.described(),
             "pass_of": self._plan and self._plan.pass_of,
             "warnings": self._warnings,
+            "reading": plain(self._reading),
             "runs": {name: [sample.units, sample.rows, sample.tags] for name, sample in runs.items()},
         }
         write_state(stream, content)
@@ -239,6 +252,7 @@ class Evaluator:
             )
             self._plan = content["metrics"] and restored_plan(self.task, content["metrics"])
             self._warnings, self._state = content["warnings"], None
+            self._reading = restored_reading(content["reading"]) if content.get("reading") else None
             if self._plan and content["runs"]:
                 saved = {index: content["pass_of"][spec] for spec, index in self._plan.pass_of.items()}
                 runs = {

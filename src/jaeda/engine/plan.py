@@ -5,8 +5,8 @@ from typing import Any
 
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.measure import Statistic
-from jaeda.core.metric import Metric
-from jaeda.core.task import Task, Usual
+from jaeda.core.metric import ConfiguredMetric
+from jaeda.core.task import DefaultMetrics, Task
 from jaeda.engine.tasks import find_task
 
 _HOMES = dict.fromkeys(("ci", "resamples", "seed", "method"), "compute") | {"test": "compare"}
@@ -14,7 +14,7 @@ _HOMES |= dict.fromkeys(("by", "cluster", "ids"), "update")
 
 
 class Plan:
-    def __init__(self, task: Task, choices: Sequence[Sequence[Metric]]) -> None:
+    def __init__(self, task: Task, choices: Sequence[Sequence[ConfiguredMetric]]) -> None:
         """Of each choice, the first metric that does not refuse the data is reported."""
         self.task, self.choices = task, choices
         self.metrics = [metric for choice in choices for metric in choice]
@@ -22,7 +22,7 @@ class Plan:
         self.pass_of = {metric.spec: self._pass_for(metric.measure.statistic) for metric in self.metrics}
 
     @classmethod
-    def of(cls, task: Task, specs: Usual, options: Mapping[str, Any]) -> "Plan":
+    def of(cls, task: Task, specs: DefaultMetrics, options: Mapping[str, Any]) -> "Plan":
         choices = [spec if isinstance(spec, tuple) else (spec,) for spec in specs]
         made = [[task.configured(spec, options) for spec in choice] for choice in choices]
         plan = cls(task, list({choice[0].spec: choice for choice in made}.values()))
@@ -68,7 +68,7 @@ class Plan:
 def restored_plan(task_name: str, described: Sequence[Sequence[Sequence[str]]]) -> Plan:
     task = find_task(task_name)
 
-    def restored(typed: str, full: str) -> Metric:
+    def restored(typed: str, full: str) -> ConfiguredMetric:
         metric = task.configured(full)
         metric.spec = typed
         return metric

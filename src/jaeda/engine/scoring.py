@@ -2,23 +2,24 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from jaeda.core.details import Detail
+from jaeda.core.details import Detail, LazyDetails
 from jaeda.core.errors import InputError, collecting_warnings, listing, warn
-from jaeda.core.metric import Metric
+from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.progress import track
+from jaeda.core.reading import Reading
 from jaeda.core.result import Result, Score
 from jaeda.core.rows import Array, Rows
 from jaeda.engine.plan import Plan
 from jaeda.engine.state import Sample, State
 from jaeda.engine.tags import CLUSTER, IDS
-from jaeda.inference.design import Subject, dense_codes
+from jaeda.inference.design import MetricSample, dense_codes
 from jaeda.inference.intervals import Interval, intervals
 from jaeda.inference.settings import Settings
 
@@ -30,6 +31,8 @@ class System:
     state: State
     warnings: Sequence[str]
     """What was said while its batches came in."""
+
+    reading: Reading | None
 
 
 @dataclass(frozen=True)
@@ -63,18 +66,29 @@ class Scores:
                 values[metric.spec] = math.nan
         return Scores(self.plan, sample, values)
 
-    def scored(self) -> list[tuple[Metric, Rows]]:
+    def scored(self) -> list[tuple[ConfiguredMetric, Rows]]:
         metrics = {metric.spec: metric for metric in self.plan.metrics}
         return [(metrics[spec], self.sample.rows[self.plan.pass_of[spec]]) for spec in self.values]
 
-    def subjects(self) -> dict[str, Subject]:
+    def subjects(self) -> dict[str, MetricSample]:
         clusters = self.sample.tag(CLUSTER)
         codes, compact = None if clusters is None else dense_codes(clusters), self.sample.tags is None
-        return {m.spec: Subject(m, rows, self.values[m.spec], codes, compact) for m, rows in self.scored()}
+        return {
+            m.spec: MetricSample(m, rows, self.values[m.spec], codes, compact) for m, rows in self.scored()
+        }
 
     def details(self) -> Mapping[str, Detail]:
+        by_class: dict[type, list[tuple[ConfiguredMetric, Rows]]] = {}
+        for metric, rows in self.scored():
+            by_class.setdefault(type(metric.measure.statistic), []).append((metric, rows))
         with collecting_warnings(), np.errstate(all="ignore"):
-            return self.plan.task.details(self.scored()) if self.plan.task.details else {}
+            offered: dict[str, Detail | Callable[[], Detail]] = {}
+            if self.plan.task.details:
+                offered |= self.plan.task.details(self.scored())
+            for group in by_class.values():
+                for name, detail in group[0][0].measure.statistic.details(group).items():
+                    offered.setdefault(name, detail)
+        return LazyDetails(offered)
 
     def ids(self) -> list[Any] | None:
         ids = self.sample.tag(IDS)
@@ -100,7 +114,8 @@ def scored(system: System, settings: Settings) -> Result:
                     slices[name] = _result(name, whole.of_slice(sample), settings, result)
     for message in said:
         warn(message)
-    return replace(result, slices=slices, warnings=list(dict.fromkeys([*system.warnings, *said])))
+    warnings = list(dict.fromkeys([*system.warnings, *said]))
+    return replace(result, slices=slices, warnings=warnings, reading=system.reading)
 
 
 def _warn_of_lookalikes(names: Iterable[str]) -> None:
@@ -125,7 +140,7 @@ def _result(name: str, scores: Scores, settings: Settings, whole: Result | None)
     return Result(task.name, name, scores.sample.units, metrics, {}, [], settings.level, task.unit, scores)
 
 
-def _score(subject: Subject, interval: Interval | None, signature: str) -> Score:
+def _score(subject: MetricSample, interval: Interval | None, signature: str) -> Score:
     measure, labels = subject.metric.measure, None
     if np.ndim(subject.value):
         labels = list(measure.keys(subject.rows) if measure.keys else range(np.size(subject.value)))

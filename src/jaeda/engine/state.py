@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from jaeda.core.errors import InputError
+from jaeda.core.ids import id_order
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Rows, check_joinable, check_same_names, concatenate
-from jaeda.core.units import id_order
 from jaeda.engine.tags import IDS, in_one_form, slices_of
 
 WHOLE = ""

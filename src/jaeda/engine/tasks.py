@@ -27,5 +27,6 @@ MODULES = {
 def find_task(name: str) -> Task:
     if not isinstance(name, str) or name not in MODULES:
         raise InputError(f"There is no task {quoted(name)}. {nearest(str(name), MODULES)}")
-    task: Task = import_module(f"{MODULES[name]}._task").TASK  # Its package registers the metrics.
+    package = MODULES[name]  # Importing it registers the metrics.
+    task: Task = import_module(f"{package}.task" if "._" in package else f"{package}._task").TASK
     return task

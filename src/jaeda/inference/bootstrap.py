@@ -7,14 +7,14 @@ import numpy as np
 
 from jaeda.core.measure import Value
 from jaeda.core.rows import Array
-from jaeda.inference.design import Design, by_design, replicates, seeds
+from jaeda.inference.design import ResamplingScheme, by_design, replicates, seeds
 from jaeda.inference.formulas import NORMAL, critical_z
 from jaeda.inference.settings import Settings
 
 
 @dataclass(frozen=True)
 class Estimate:
-    design: Design
+    design: ResamplingScheme
     scorer: Callable[[Array], Value]
     value: Value
 
@@ -37,7 +37,7 @@ Trials = tuple[Callable[[int], Array], Sequence[int]]
 
 
 def values_under(
-    estimates: Sequence[Estimate], trials_of: Callable[[Design], Trials], label: str
+    estimates: Sequence[Estimate], trials_of: Callable[[ResamplingScheme], Trials], label: str
 ) -> list[Array]:
     """Each estimate's value in every trial. Estimates with one design share their weights."""
     values: dict[int, Array] = {}
@@ -50,10 +50,10 @@ def values_under(
 def bootstrap(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
     assert settings.level is not None
 
-    def resamples(design: Design) -> Trials:
+    def resamples(design: ResamplingScheme) -> Trials:
         return design.resample, seeds(settings.seed, settings.resamples, 0)
 
-    def jackknife(design: Design) -> Trials:
+    def jackknife(design: ResamplingScheme) -> Trials:
         parts, without = design.jackknife(settings.seed)
         return without, range(parts)
 

@@ -11,7 +11,7 @@ from jaeda._kernels.resampling import BLOCK, draw_counts
 from jaeda.core.arrays import as_coded
 from jaeda.core.errors import collecting_warnings
 from jaeda.core.measure import Value
-from jaeda.core.metric import Metric
+from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded, Rows
 from jaeda.core.threads import parallel_map, spans
@@ -21,10 +21,10 @@ _WORTH_THREADS_SECONDS = 2e-4
 
 
 @dataclass(frozen=True)
-class Subject:
+class MetricSample:
     """A metric on some rows."""
 
-    metric: Metric
+    metric: ConfiguredMetric
     rows: Rows
     value: Value
     clusters: "Array | None"
@@ -49,7 +49,7 @@ def resampled_counts(size: int, seed: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class ResamplingScheme:
     """The independent things are rows, groups of rows, or the units that `cells` counts."""
 
     rows: int
@@ -57,7 +57,7 @@ class Design:
     cells: "Array | None" = None
 
     @classmethod
-    def of(cls, subject: Subject, rows: Rows) -> "Design":
+    def of(cls, subject: MetricSample, rows: Rows) -> "ResamplingScheme":
         measure = subject.metric.measure
         if subject.clusters is not None:
             return cls(rows.size, groups=subject.clusters)
@@ -65,7 +65,7 @@ class Design:
             return cls(rows.size, groups=dense_codes(groups))
         return cls(rows.size, cells=measure.statistic.cells(rows))
 
-    def same_as(self, other: "Design") -> bool:
+    def same_as(self, other: "ResamplingScheme") -> bool:
         pairs = ((self.groups, other.groups), (self.cells, other.cells))
         return self.rows == other.rows and all(a is b or np.array_equal(a, b) for a, b in pairs)  # type: ignore[arg-type]
 
@@ -143,9 +143,9 @@ def replicates(
     return [np.array(column, np.float64) for column in zip(*values, strict=True)]
 
 
-def by_design(designs: Sequence[Design]) -> list[tuple[Design, list[int]]]:
+def by_design(designs: Sequence[ResamplingScheme]) -> list[tuple[ResamplingScheme, list[int]]]:
     """The distinct designs and who has each, so that metrics share their draws."""
-    groups: list[tuple[Design, list[int]]] = []
+    groups: list[tuple[ResamplingScheme, list[int]]] = []
     for index, design in enumerate(designs):
         for known, members in groups:
             if known.same_as(design):

@@ -9,7 +9,7 @@ import numpy as np
 from jaeda.core.errors import InputError, collecting_warnings, warn
 from jaeda.core.measure import Value
 from jaeda.inference.bootstrap import Estimate, bootstrap
-from jaeda.inference.design import Design, Subject
+from jaeda.inference.design import MetricSample, ResamplingScheme
 from jaeda.inference.formulas import critical_z, delong_error, wilson
 from jaeda.inference.settings import Settings
 from jaeda.inference.subsample import subsample
@@ -31,7 +31,7 @@ class Interval:
 
 
 def intervals(
-    subjects: Sequence[Subject], settings: Settings, *, strict: bool = True
+    subjects: Sequence[MetricSample], settings: Settings, *, strict: bool = True
 ) -> list[Interval | None]:
     """A method that suits none of the metrics is an error if `strict`; else those get their usual one."""
     found: list[Interval | None] = [None] * len(subjects)
@@ -69,8 +69,8 @@ def intervals(
     return [each and _checked(each, subject, settings) for each, subject in zip(found, subjects, strict=True)]
 
 
-def _method(subject: Subject, settings: Settings) -> str:
-    usual = "subsample" if subject.metric.measure.inflated else "bootstrap"
+def _method(subject: MetricSample, settings: Settings) -> str:
+    usual = "subsample" if subject.metric.measure.biased_upward else "bootstrap"
     return str(settings.method) if settings.method in _RESAMPLED else usual
 
 
@@ -79,13 +79,13 @@ def _unsuited(settings: Settings, specs: Sequence[str]) -> str:
     return f"method={settings.method} needs {needs}, so it does not suit {', '.join(specs)}."
 
 
-def has_interval(subject: Subject) -> bool:
+def has_interval(subject: MetricSample) -> bool:
     if reason := subject.metric.definition.no_interval:
         warn(f"{subject.metric.spec} has no interval: {reason[0].lower()}{reason[1:].rstrip('.')}.")
     return not reason and not np.isnan(subject.value).all()
 
 
-def _closed_form(subject: Subject, level: float) -> Interval | None:
+def _closed_form(subject: MetricSample, level: float) -> Interval | None:
     measure = subject.metric.measure
     if subject.clusters is not None or np.ndim(subject.value):
         return None
@@ -97,13 +97,13 @@ def _closed_form(subject: Subject, level: float) -> Interval | None:
     return None
 
 
-def _wilson(subject: Subject, successes: float, trials: float, level: float) -> Interval:
+def _wilson(subject: MetricSample, successes: float, trials: float, level: float) -> Interval:
     top = subject.metric.definition.bounds[1]
     low, high = wilson(float(successes), float(trials), level)
     return Interval(low * top, high * top, "wilson")
 
 
-def _all_or_none(subject: Subject, design: Design, level: float) -> Interval | None:
+def _all_or_none(subject: MetricSample, design: ResamplingScheme, level: float) -> Interval | None:
     """With no success or no failure, resamples cannot vary. Each cluster then counts as one trial."""
     measure, share = subject.metric.measure, subject.value / subject.metric.definition.bounds[1]
     if not measure.proportion or share not in (0, 1):
@@ -117,7 +117,7 @@ def _all_or_none(subject: Subject, design: Design, level: float) -> Interval | N
     return _wilson(subject, share * trials, trials, level) if trials else None
 
 
-def _estimate(subject: Subject) -> Estimate:
+def _estimate(subject: MetricSample) -> Estimate:
     measure, rows = subject.metric.measure, subject.rows
     pooled = None
     if subject.clusters is None and not measure.groups:
@@ -127,10 +127,10 @@ def _estimate(subject: Subject) -> Estimate:
             f"A bootstrap interval of {subject.metric.spec} needs units, which keep_units=False discards."
         )
     rows = rows if pooled is None else pooled
-    return Estimate(Design.of(subject, rows), measure.prepare(rows), subject.value)
+    return Estimate(ResamplingScheme.of(subject, rows), measure.prepare(rows), subject.value)
 
 
-def _checked(interval: Interval, subject: Subject, settings: Settings) -> Interval:
+def _checked(interval: Interval, subject: MetricSample, settings: Settings) -> Interval:
     spec, bounds = subject.metric.spec, subject.metric.definition.bounds
     if interval.undefined:
         warn(

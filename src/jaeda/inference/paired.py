@@ -10,7 +10,7 @@ from jaeda.core.errors import InputError, collecting_warnings, warn
 from jaeda.core.measure import Placements
 from jaeda.core.rows import Array, Rows, concatenate
 from jaeda.inference.bootstrap import Estimate, bootstrap
-from jaeda.inference.design import Design, Subject, by_design, replicates, seeds
+from jaeda.inference.design import MetricSample, ResamplingScheme, by_design, replicates, seeds
 from jaeda.inference.formulas import critical_z, delong_error, mcnemar, normal_p, paired_t
 from jaeda.inference.settings import Settings
 
@@ -26,8 +26,8 @@ _NEEDS = {
 class Pair:
     """One metric on two systems. `paired_tests` fills in the rest."""
 
-    baseline: Subject
-    system: Subject
+    baseline: MetricSample
+    system: MetricSample
     test: str | None = None
     ci: tuple[float, float] | None = None
     p_value: float | None = None
@@ -55,9 +55,9 @@ def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = Tr
         if math.isinf(pair.baseline.value) or math.isinf(pair.system.value):
             warn(f"{pair.spec} is infinite for a system, so its difference is not tested.")
     pairs = [p for p in pairs if not p.baseline.metric.definition.no_interval and math.isfinite(p.difference)]
-    designs = [Design.of(pair.baseline, pair.baseline.rows) for pair in pairs]
+    designs = [ResamplingScheme.of(pair.baseline, pair.baseline.rows) for pair in pairs]
     for pair, design in zip(pairs, designs, strict=True):
-        if not design.same_as(Design.of(pair.system, pair.system.rows)):
+        if not design.same_as(ResamplingScheme.of(pair.system, pair.system.rows)):
             raise InputError(
                 f"Cannot pair the systems on {pair.spec}: their clusters, groups or counts differ."
             )
@@ -75,7 +75,7 @@ def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = Tr
     _randomize([(pair, design) for pair, design in testable if pair.test == "randomization"], settings)
 
 
-def _choose_test(pair: Pair, design: Design, settings: Settings) -> None:
+def _choose_test(pair: Pair, design: ResamplingScheme, settings: Settings) -> None:
     closed_form = {"t": _t, "mcnemar": _mcnemar, "delong": _delong}.get(str(settings.test))
     if closed_form and settings.level:
         closed_form(pair, design, settings.level)
@@ -85,7 +85,7 @@ def _choose_test(pair: Pair, design: Design, settings: Settings) -> None:
         pair.test = "bootstrap" if settings.test == "bootstrap" or _stacked(pair) is None else "randomization"
 
 
-def _unit_scores(pair: Pair, design: Design) -> "tuple[Array, Array, Array] | None":
+def _unit_scores(pair: Pair, design: ResamplingScheme) -> "tuple[Array, Array, Array] | None":
     """Both systems' scores on the units that count, and those units; None unless the metric is their mean."""
     scores = []
     for side in (pair.baseline, pair.system):
@@ -101,7 +101,7 @@ def _unit_scores(pair: Pair, design: Design) -> "tuple[Array, Array, Array] | No
     return scores[0][counted], scores[1][counted], counted
 
 
-def _t(pair: Pair, design: Design, level: float) -> None:
+def _t(pair: Pair, design: ResamplingScheme, level: float) -> None:
     if scores := _unit_scores(pair, design):
         before, after, counted = scores
         pair.p_value, half = paired_t(
@@ -110,14 +110,14 @@ def _t(pair: Pair, design: Design, level: float) -> None:
         pair.ci = _within_range(pair, pair.difference - half, pair.difference + half)
 
 
-def _mcnemar(pair: Pair, design: Design, level: float) -> None:
+def _mcnemar(pair: Pair, design: ResamplingScheme, level: float) -> None:
     if design.groups is None and (scores := _unit_scores(pair, design)):
         before, after, _ = scores
         if np.isin([before, after], pair.baseline.metric.definition.bounds).all():
             pair.p_value = mcnemar(int((after > before).sum()), int((after < before).sum()))
 
 
-def _delong(pair: Pair, design: Design, level: float) -> None:
+def _delong(pair: Pair, design: ResamplingScheme, level: float) -> None:
     before, after = (
         side.metric.measure.placements and side.metric.measure.placements(side.rows)
         for side in (pair.baseline, pair.system)
@@ -138,7 +138,7 @@ def _within_range(pair: Pair, low: float, high: float) -> tuple[float, float]:
     return max(low, bottom - top), min(high, top - bottom)
 
 
-def _bootstrap(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None:
+def _bootstrap(pairs: Sequence[tuple[Pair, ResamplingScheme]], settings: Settings) -> None:
     def difference_under(pair: Pair) -> Callable[[Array], float]:
         before, after = (side.metric.measure.prepare(side.rows) for side in (pair.baseline, pair.system))
         return lambda weights: after(weights) - before(weights)
@@ -171,7 +171,7 @@ def _stacked(pair: Pair) -> Rows | None:
         return None
 
 
-def _randomize(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None:
+def _randomize(pairs: Sequence[tuple[Pair, ResamplingScheme]], settings: Settings) -> None:
     def difference_under(pair: Pair) -> Callable[[Array], float]:
         stacked = _stacked(pair)
         assert stacked is not None
@@ -181,7 +181,7 @@ def _randomize(pairs: Sequence[tuple[Pair, Design]], settings: Settings) -> None
 
     for design, members in by_design([design for _, design in pairs]):
 
-        def sides(seed: int, design: Design = design) -> Array:
+        def sides(seed: int, design: ResamplingScheme = design) -> Array:
             swapped = design.swap(seed)
             kept = 1 - swapped
             return np.concatenate([kept, swapped, swapped, kept]).reshape(2, -1, *swapped.shape[1:])

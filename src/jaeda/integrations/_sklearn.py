@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaeda.core.errors import InputError, quoted
-from jaeda.core.metric import Metric
+from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.spec import parse_spec
 from jaeda.engine.calls import evaluate
 from jaeda.engine.plan import Plan, check_known
@@ -33,7 +33,7 @@ def scorer(spec: str, **options: Any) -> Callable[..., float]:
 class _Scorer:
     """Holds only text, so that `n_jobs` can pickle it."""
 
-    def __init__(self, metric: Metric) -> None:
+    def __init__(self, metric: ConfiguredMetric) -> None:
         self._task, self._spec = metric.definition.task.name, metric.full_spec
         self._sign = -1 if metric.definition.better == "lower" else 1
         self.__name__ = f"neg_{metric.spec}" if self._sign < 0 else metric.spec
@@ -60,7 +60,7 @@ class _Scorer:
         return self._sign * float(value)
 
 
-def _prediction(estimator: Any, features: Any, metric: Metric) -> tuple[Any, Mapping[str, Any]]:
+def _prediction(estimator: Any, features: Any, metric: ConfiguredMetric) -> tuple[Any, Mapping[str, Any]]:
     from jaeda.classification._decisions import Decisions
     from jaeda.classification._scores import Scores
 

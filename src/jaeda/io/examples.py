@@ -4,7 +4,7 @@
         truth=Role("label", TRUTH_NAMES),
         pred=Role("label", PRED_NAMES),
         score=Role("number", ("score", "probability")),        # only if the task has --score
-        further={"sample_weight": Role("number")},
+        extra_columns={"sample_weight": Role("number")},
     )
     TASK = Task(..., keywords=(*TABLE_KEYWORDS, SCORE_COLUMNS, SAMPLE_WEIGHT), streams=True)
 
@@ -21,84 +21,16 @@ or if both sides are frames and one has ids or further data. Otherwise it is dat
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaeda.core.arrays import Place, as_numbers, as_vector, at_index, require_same_length
 from jaeda.core.errors import InputError
-from jaeda.core.inputs import Inputs, Keyword
+from jaeda.core.inputs import Inputs
+from jaeda.core.reading import Reading
 from jaeda.core.rows import Array, Coded
-from jaeda.io.tables import FILE_KEYWORDS, Kind, folded, is_id_name, is_table
-
-TABLE_KEYWORDS = (
-    Keyword("truth_column", "The column of the truth; several are parted by commas.", "text", flag="--truth"),
-    Keyword(
-        "pred_column",
-        "The column of the prediction; several are parted by commas. Repeat the flag to compare systems.",
-        "text",
-        flag="--pred",
-        per_system=True,
-    ),
-    Keyword(
-        "id_column",
-        "The column, or columns, that name each row and join two files; none pairs rows by position.",
-        "text",
-        flag="--id",
-    ),
-    *FILE_KEYWORDS,
-)
-SCORE_COLUMNS = Keyword(
-    "score_columns",
-    "The column of the scores, or one for each class, parted by commas. Repeat the flag to compare systems.",
-    "text",
-    flag="--score",
-    per_system=True,
-)
-SAMPLE_WEIGHT = Keyword("sample_weight", "How much each row counts.", "column", every_metric=True)
-
-TRUTH_NAMES = (
-    "truth",
-    "y_true",
-    "true",
-    "label",
-    "labels",
-    "target",
-    "actual",
-    "gold",
-    "observed",
-    "y",
-    "정답",
-)
-PRED_NAMES = ("pred", "y_pred", "prediction", "predictions", "predicted", "y_hat", "yhat", "estimate", "예측")
-
-
-@dataclass(frozen=True)
-class Role:
-    kind: Kind
-    usual: Sequence[str] = ()
-    """Names under which the column is found without a flag, if the table has exactly one of them."""
-
-    optional: bool = False
-    """For the prediction: True if the task can do without. Further data is always optional."""
-
-    with_prediction: bool = False
-    """For further data: True to look for it in the prediction's table before the truth's."""
-
-
-@dataclass(frozen=True)
-class Roles:
-    truth: Role
-    pred: Role
-    score: Role | None = None
-    further: Mapping[str, Role] = field(default_factory=dict)
-    """By the name of the keyword."""
-
-    key: Sequence[str] = ()
-    """Columns that pair the rows of two files, if both have them all and no id is named."""
-
-    needs_scores: bool = False
-    """True if a metric needs scores, so that a usual prediction must not win over a usual score."""
+from jaeda.io.roles import Roles
+from jaeda.io.tables import folded, is_id_name, is_table
 
 
 class Values(NamedTuple):
@@ -118,7 +50,7 @@ class Values(NamedTuple):
 class Examples(NamedTuple):
     truth: Values
     pred: Values | None
-    further: Mapping[str, Values]
+    extra_columns: Mapping[str, Values]
     """Only what was given or found."""
 
     are_scores: bool = False
@@ -126,6 +58,7 @@ class Examples(NamedTuple):
 
     ids: "Array | Coded | None" = None
     columns: Mapping[str, Any] = {}
+    reading: Reading | None = None
 
 
 _NAMING = frozenset({"truth_column", "pred_column", "score_columns", "id_column"})
@@ -149,15 +82,17 @@ def read_examples(inputs: Inputs, roles: Roles) -> Iterable[Examples]:
         return read_tables(inputs, roles)
     if pred is None and not roles.pred.optional:
         raise InputError("The prediction is missing.")
-    further = {name: Values(keywords[name]) for name in roles.further if name in keywords} if keywords else {}
-    return (Examples(Values(truth), None if pred is None else Values(pred), further),)
+    extra_columns = (
+        {name: Values(keywords[name]) for name in roles.extra_columns if name in keywords} if keywords else {}
+    )
+    return (Examples(Values(truth), None if pred is None else Values(pred), extra_columns),)
 
 
 def have_roles(truth: Any, pred: Any, roles: Roles) -> bool:
     """True if two tables in memory are more than matrices of values: one has ids or further data."""
     if not (is_table(truth) and is_table(pred)):
         return False
-    usual = {name for role in roles.further.values() for name in role.usual}
+    usual = {name for role in roles.extra_columns.values() for name in role.usual}
     for table in (truth, pred):
         if isinstance(table, Path):
             continue
@@ -170,4 +105,4 @@ def have_roles(truth: Any, pred: Any, roles: Roles) -> bool:
 
 
 def _own(keywords: Mapping[str, Any], roles: Roles) -> list[str]:
-    return [name for name in keywords if name in _NAMING or name in roles.further]
+    return [name for name in keywords if name in _NAMING or name in roles.extra_columns]

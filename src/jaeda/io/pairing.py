@@ -10,9 +10,11 @@ from jaeda.core.arrays import Place, as_array, as_labels
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array
-from jaeda.io.choosing import Choice, Side
-from jaeda.io.examples import Examples, Roles, Values
-from jaeda.io.tables import Kind, Piece, alike, read_array
+from jaeda.io.arrays import read_array
+from jaeda.io.assignment import ColumnAssignment, Side
+from jaeda.io.examples import Examples, Values
+from jaeda.io.roles import Roles
+from jaeda.io.tables import Kind, Piece, to_common_dtype
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +23,7 @@ _PIECE_CELLS = 1 << 23
 _BY_POSITION = " To pair rows by position instead, give --id none."
 
 
-class Bare:
+class ArraySource:
     """Values without a table: a .npy file, or data in memory."""
 
     def __init__(self, source: Any, name: str, mapped: bool) -> None:
@@ -44,18 +46,18 @@ class Bare:
 
 
 def read_tables(inputs: Inputs, roles: Roles) -> Iterator[Examples]:
-    choice = Choice(inputs, roles)
+    choice = ColumnAssignment(inputs, roles)
     if inputs.pred is None and choice.truth is None and not roles.pred.optional:
         raise InputError("The prediction is missing.")
     in_pieces = inputs.in_pieces and not choice.has_ids
-    given = {name: inputs.keywords[name] for name in roles.further if name in inputs.keywords}
+    given = {name: inputs.keywords[name] for name in roles.extra_columns if name in inputs.keywords}
     loose = {name: value for name, value in given.items() if not isinstance(value, str)}
     if choice.truth is None:
         loose["truth"] = inputs.truth
     if choice.pred is None and inputs.pred is not None:
         loose["pred"] = inputs.pred
     called = {"truth": "the truth", "pred": "the prediction"}
-    bare = {role: Bare(value, called.get(role, role), in_pieces) for role, value in loose.items()}
+    bare = {role: ArraySource(value, called.get(role, role), in_pieces) for role, value in loose.items()}
     for pieces, values in (_streamed if in_pieces else _whole)(choice, bare):
         ids = None
         for side, piece in zip(choice.sides, pieces, strict=True):
@@ -69,8 +71,8 @@ def read_tables(inputs: Inputs, roles: Roles) -> Iterator[Examples]:
             for name in inputs.columns
             for found in [values[f"column {name}"]]
         }
-        further = {name: values[name] for name in roles.further if name in values}
-        yield Examples(values["truth"], values.get("pred"), further, choice.are_scores, ids, columns)
+        extra_columns = {name: values[name] for name in roles.extra_columns if name in values}
+        yield Examples(values["truth"], values.get("pred"), extra_columns, choice.are_scores, ids, columns)
 
 
 def _kinds(side: Side) -> dict[str, Kind]:
@@ -114,18 +116,20 @@ def _key(piece: Piece, side: Side) -> "pl.Series":
     return pl.select(pl.concat_str(escaped, separator=",")).to_series()
 
 
-def _whole(choice: Choice, bare: Mapping[str, Bare]) -> Iterator[tuple[list[Piece], dict[str, Values]]]:
+def _whole(
+    choice: ColumnAssignment, bare: Mapping[str, ArraySource]
+) -> Iterator[tuple[list[Piece], dict[str, Values]]]:
     pieces = [_read(side) for side in choice.sides]
     values = {role: source.whole() for role, source in bare.items()}
     sizes = [(source.name, len(source.array)) for source in bare.values()]
     if pieces:
         _require_one_length([(choice.sides[0].table.name, len(pieces[0])), *sizes])
     if len(pieces) == 2 and "id" in choice.sides[0].roles:
-        truth_ids, pred_ids = alike(*map(_key, pieces, choice.sides))
+        truth_ids, pred_ids = to_common_dtype(*map(_key, pieces, choice.sides))
         if not truth_ids.equals(pred_ids):
             if choice.has_ids:
                 pieces[1] = _without_repeats(pieces[1], choice.sides[1], [])[0]
-                truth_ids, pred_ids = alike(*map(_key, pieces, choice.sides))
+                truth_ids, pred_ids = to_common_dtype(*map(_key, pieces, choice.sides))
             pieces[1] = pieces[1].take(_matches(truth_ids, pred_ids, pieces, choice))
     elif len(pieces) == 2:
         _require_as_many_rows(choice, list(map(len, pieces)))
@@ -144,7 +148,7 @@ def _taken(array: Array, place: Place, rows: Array) -> Values:
     return Values(array[rows], lambda index: place(int(rows[index])))
 
 
-def _require_as_many_rows(choice: Choice, sizes: Sequence[int]) -> None:
+def _require_as_many_rows(choice: ColumnAssignment, sizes: Sequence[int]) -> None:
     tables = [side.table for side in choice.sides]
     short, advice = tables[sizes.index(min(sizes))], ""
     if max(sizes) - min(sizes) == 1 and short.has_header and short.header_in_doubt:
@@ -187,7 +191,9 @@ def _without_repeats(piece: Piece, side: Side, beside: Sequence[Any]) -> tuple[P
     return piece.take(kept), kept
 
 
-def _matches(truth_ids: "pl.Series", pred_ids: "pl.Series", pieces: list[Piece], choice: Choice) -> Array:
+def _matches(
+    truth_ids: "pl.Series", pred_ids: "pl.Series", pieces: list[Piece], choice: ColumnAssignment
+) -> Array:
     """The prediction's row for each row of the truth."""
     import polars as pl
 
@@ -220,7 +226,9 @@ def _matches(truth_ids: "pl.Series", pred_ids: "pl.Series", pieces: list[Piece],
     return rows.to_numpy()
 
 
-def _streamed(choice: Choice, bare: Mapping[str, Bare]) -> Iterator[tuple[list[Piece], dict[str, Values]]]:
+def _streamed(
+    choice: ColumnAssignment, bare: Mapping[str, ArraySource]
+) -> Iterator[tuple[list[Piece], dict[str, Values]]]:
     if len(choice.sides) == 2 and "id" in choice.sides[0].roles and not _in_one_order(choice):
         yield from _whole(choice, bare)
         return
@@ -243,13 +251,13 @@ def _streamed(choice: Choice, bare: Mapping[str, Bare]) -> Iterator[tuple[list[P
     _require_one_length([(choice.sides[0].table.name, done), *sizes])
 
 
-def _in_one_order(choice: Choice) -> bool:
+def _in_one_order(choice: ColumnAssignment) -> bool:
     """True if two files list the same ids in the same order, so that they can stream side by side."""
     keys = [Side(side.table, {"id": side.roles["id"]}) for side in choice.sides]
     streams = [side.table.pieces(_kinds(side), aliases=_aliases(side)) for side in keys]
     try:
         for pieces in _in_step(streams, choice):
-            truth_ids, pred_ids = alike(*map(_key, pieces, keys))
+            truth_ids, pred_ids = to_common_dtype(*map(_key, pieces, keys))
             if not truth_ids.equals(pred_ids):
                 return False
     except InputError:
@@ -257,7 +265,7 @@ def _in_one_order(choice: Choice) -> bool:
     return True
 
 
-def _in_step(streams: list[Iterator[Piece]], choice: Choice) -> Iterable[list[Piece]]:
+def _in_step(streams: list[Iterator[Piece]], choice: ColumnAssignment) -> Iterable[list[Piece]]:
     """Pieces of equal length from one table or two."""
     held = [next(stream, None) for stream in streams]
     done = 0

@@ -8,7 +8,7 @@ import numpy as np
 from jaeda.core.arrays import Place, as_labels
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.rows import Array, Coded, differing, take
-from jaeda.io.files import read_record_lines, suffix_of
+from jaeda.io.open import read_record_lines, suffix_of
 from jaeda.io.tables import Kind, folded, is_id_name, open_table
 
 Labels: TypeAlias = "Array | Coded"
@@ -51,7 +51,7 @@ def _table(path: Path) -> tuple[list[str] | None, dict[str, Labels], Place]:
 def _plain(path: Path) -> tuple[list[str] | None, dict[str, Labels], Place]:
     import polars as pl
 
-    from jaeda.io.cells import Cells, tidied
+    from jaeda.io.csv.cells import Cells, tidied
 
     lines = [line.strip() for line in read_record_lines(path)]
     numbers = [number for number, line in enumerate(lines, 1) if line]

@@ -8,7 +8,7 @@
     piece.numbers("score")        # NumPy; `piece.labels(user)` gives what `as_labels` does
     piece.place(7)                # "run.csv, line 9", for your own messages
     for piece in table.pieces({...}): ...                              # the same, in bounded memory
-    left, right = alike(truth[user], run[user])                        # ids of two tables, in one type
+    left, right = to_common_dtype(truth[user], run[user])              # ids of two tables, in one type
 
 Names match in any letter case, and spaces, hyphens and underscores count alike. The kinds of column are:
 
@@ -38,7 +38,8 @@ from jaeda.core.errors import InputError, listing, nearest, quoted
 from jaeda.core.inputs import Keyword
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded
-from jaeda.io.files import opened, read_bytes, read_json, suffix_of
+from jaeda.io.json import read_json
+from jaeda.io.open import read_bytes, suffix_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -165,10 +166,12 @@ class TableReader:
     ) -> Iterator[Piece]:
         import polars as pl
 
-        from jaeda.io.reading import Reading
+        from jaeda.io.converting import TableConversion
 
         positions = {name: self.names.index(self.column(aliases.get(name, name))) for name in kinds}
-        for columns, place in Reading(self._source, self.name, kinds, positions, bounded).blocks(nullable):
+        for columns, place in TableConversion(self._source, self.name, kinds, positions, bounded).blocks(
+            nullable
+        ):
             yield Piece(pl.DataFrame(columns), place)
 
 
@@ -208,7 +211,7 @@ def open_table(
 
 
 def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
-    from jaeda.io.delimited import Delimited
+    from jaeda.io.csv.delimited import Delimited
     from jaeda.io.json_lines import JsonLines
     from jaeda.io.sources import Lazy, Memory
     from jaeda.io.text_file import TextFile
@@ -237,25 +240,8 @@ def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
     return Delimited(file, separator, decimal)
 
 
-def alike(*ids: "pl.Series") -> Sequence["pl.Series"]:
+def to_common_dtype(*ids: "pl.Series") -> Sequence["pl.Series"]:
     """Id columns of several tables in one type: as text, unless all are integers. 7 equals "7", not "007"."""
     import polars as pl
 
     return ids if len({column.dtype for column in ids}) < 2 else [column.cast(pl.String) for column in ids]
-
-
-def read_array(path: Path, mapped: bool = False) -> Array:
-    """A .npy file. Pickled objects are refused, since loading them can run code."""
-    try:
-        if mapped and path.suffix.lower() != ".gz" and path.is_file():
-            return np.lib.format.open_memmap(path, "r")
-        with opened(path) as stream:
-            return np.lib.format.read_array(stream, allow_pickle=False)
-    except InputError:
-        raise
-    except (ValueError, OSError, SyntaxError, MemoryError) as error:
-        if "bject" in str(error):
-            raise InputError(
-                f"{path} holds pickled Python objects. Save an array of numbers or text."
-            ) from None
-        raise InputError(f"Cannot read {path} as a NumPy array: {error}.") from None

@@ -12,7 +12,7 @@ import numpy as np
 from jaeda.core.errors import InputError
 from jaeda.core.rows import Array
 from jaeda.core.threads import spans
-from jaeda.io.files import opened, read_bytes
+from jaeda.io.open import opened, read_bytes
 
 BLOCK_BYTES = 1 << 24
 CACHED_BYTES = 1 << 18

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from jaeda.core.details import Curve, Curves, Detail, Table
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Rows
-from jaeda.core.task import Scored
 from jaeda.regression._errors import as_matrix, is_compact, mass_of, output_names
 from jaeda.regression._measures import mean_errors, r2_and_spread
 

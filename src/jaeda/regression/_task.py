@@ -9,23 +9,15 @@ from jaeda.core.arrays import as_numbers, as_sample_weight, require_same_length
 from jaeda.core.errors import InputError, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.task import Task
-from jaeda.io.examples import (
-    PRED_NAMES,
-    SAMPLE_WEIGHT,
-    TABLE_KEYWORDS,
-    TRUTH_NAMES,
-    Role,
-    Roles,
-    Values,
-    read_examples,
-)
+from jaeda.io.examples import Values, read_examples
+from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
 from jaeda.regression._details import details
 from jaeda.regression._errors import Numbers, as_matrix
 
 _ROLES = Roles(
     truth=Role("number", TRUTH_NAMES),
     pred=Role("number", (*PRED_NAMES, "forecast", "fitted")),
-    further={"sample_weight": Role("number")},
+    extra_columns={"sample_weight": Role("number")},
 )
 
 
@@ -44,11 +36,12 @@ def _intake(inputs: Inputs) -> Iterator[Numbers]:
             pred = _in_order_of(truth, pred)
         if len(truth.names) > 1 and truth.names[0] == "column_1" and "truth_column" not in inputs.keywords:
             _warn_of_ids(truth, pred)
-        weight = examples.further.get("sample_weight")
+        weight = examples.extra_columns.get("sample_weight")
         yield Numbers(
             size=size,
             ids=examples.ids,
             columns=examples.columns,
+            reading=examples.reading,
             truth=truth,
             pred=pred,
             weight=weight and as_sample_weight(weight.values, size, place=weight.place),
@@ -97,7 +90,7 @@ TASK = Task(
     unit="example",
     files="One table with both, two tables, or two .npy files.",
     intake=_intake,
-    usual=("rmse", "mae", "r2"),
+    default_metrics=("rmse", "mae", "r2"),
     keywords=(*TABLE_KEYWORDS, SAMPLE_WEIGHT),
     details=details,
     streams=True,

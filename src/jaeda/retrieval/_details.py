@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from jaeda.core.details import Curve, Curves, Detail
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Rows
 from jaeda.core.spec import format_pairs
-from jaeda.core.task import Scored
 from jaeda.retrieval._ranking import QueryScore, Ranking, counted_column, scores_of
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaeda.core.arrays import require_same_length
 from jaeda.core.errors import InputError, listing, warn
-from jaeda.core.metric import Metric
+from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.rows import Array, Coded, Ragged, take
 from jaeda.retrieval._ids import places_in
 from jaeda.retrieval._lists import Lists, Matched, ranks_of
@@ -89,7 +89,9 @@ def _some(ids: "Array | Coded", chosen: "Array | None" = None) -> str:
     return listing(take(ids, places[:3]).tolist()) + more
 
 
-def warn_of_gaps(truth: Lists, run: Matched, fields: Mapping[str, Any], metrics: Sequence[Metric]) -> None:
+def warn_of_gaps(
+    truth: Lists, run: Matched, fields: Mapping[str, Any], metrics: Sequence[ConfiguredMetric]
+) -> None:
     """`metrics` are the ranking metrics, or none if the usual ones are still to be chosen."""
     _, owners, item = truth.nouns
     judged, ids = fields["judged"], truth.ids()

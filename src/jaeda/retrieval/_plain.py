@@ -14,7 +14,7 @@ import numpy as np
 from jaeda.core.arrays import Place, as_array, as_list, as_numbers, at_index, library_of, require_finite
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.rows import Coded
-from jaeda.io.files import opened, read_text
+from jaeda.io.open import opened, read_text
 from jaeda.retrieval._ids import Items, as_ids, as_items, encoded, packed
 from jaeda.retrieval._lists import Lists, Nouns, repeats_in
 

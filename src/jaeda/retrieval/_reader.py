@@ -11,8 +11,9 @@ import numpy as np
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.rows import Coded, take
-from jaeda.io.files import opened, suffix_of
-from jaeda.io.tables import FILE_KEYWORDS, Kind, Piece, TableReader, folded, is_table, open_table, read_array
+from jaeda.io.arrays import read_array
+from jaeda.io.open import opened, suffix_of
+from jaeda.io.tables import FILE_KEYWORDS, Kind, Piece, TableReader, folded, is_table, open_table
 from jaeda.retrieval._ids import Items, as_ids, as_items, packed
 from jaeda.retrieval._lists import Lists, Nouns, grouping, judged_once
 from jaeda.retrieval._plain import is_json_lines, plain_lists, read_json_once

@@ -56,7 +56,7 @@ TASK = Task(
     unit="query",
     files="Judgements, then a run: each a TREC file, BEIR's TSV, JSON or a table.",
     intake=_intake,
-    usual=("ndcg@10", "map", "mrr", "precision@10", "recall@100"),
+    default_metrics=("ndcg@10", "map", "mrr", "precision@10", "recall@100"),
     keywords=(
         Keyword(
             "format",

@@ -17,7 +17,7 @@ from jaeda.core.errors import InputError, quoted
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded
 from jaeda.core.threads import parallel_map
-from jaeda.io.files import opened
+from jaeda.io.open import opened
 from jaeda.retrieval._ids import Items, distinct_texts
 from jaeda.retrieval._lists import Lists, Matched, Nouns, find_judged, grouping
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
-from jaeda.io.files import read_json_lines, read_lines, suffix_of
+from jaeda.io.json import read_json_lines
+from jaeda.io.open import read_lines, suffix_of
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")

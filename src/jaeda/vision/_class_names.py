@@ -10,7 +10,8 @@ from typing import Any
 from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Keyword
-from jaeda.io.files import read_json, read_record_lines, read_text, suffix_of
+from jaeda.io.json import read_json
+from jaeda.io.open import read_record_lines, read_text, suffix_of
 from jaeda.vision._words import composed
 
 CLASS_NAMES = Keyword(

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from jaeda.core.arrays import as_array, as_list, as_numbers, require_same_length
-from jaeda.core.errors import InputError, listing, opening, quoted
+from jaeda.core.errors import InputError, listing, quoted, sentence_case
 from jaeda.core.inputs import Batch, Inputs, Keyword
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded
 from jaeda.core.threads import parallel_map, spans
+from jaeda.io.arrays import read_array
 from jaeda.vision._folders import (
     by_name,
     has_one_order,
@@ -174,18 +175,16 @@ def _stack(side: Side, reading: Reading, part: int | slice, start: int) -> Array
             return reading.decoded(item, name)[np.newaxis]
         if isinstance(item, str):
             raise InputError(
-                f"{opening(name)} is the text {quoted(item)}. For a file, pass pathlib.Path(...)."
+                f"{sentence_case(name)} is the text {quoted(item)}. For a file, pass pathlib.Path(...)."
             )
         item = _read_array(item) if isinstance(item, Path) else item
     array = as_numbers(item, name, check=False)
     if not array.size:
-        raise InputError(f"{opening(name)} has no pixels.")
+        raise InputError(f"{sentence_case(name)} has no pixels.")
     return reading.arranged(array[np.newaxis] if isinstance(part, int) else array, name)
 
 
 def _read_array(path: Path) -> Array:
-    from jaeda.io.tables import read_array
-
     return np.asarray(read_array(path, mapped=True))
 
 
@@ -200,7 +199,7 @@ def _paired(inputs: Inputs, reading: Reading) -> tuple[Side, Side]:
     for side in (truth, pred):
         if side.ids is not None and not (side.origin and has_one_order(side.ids)):
             raise InputError(
-                f"{opening(str(side.origin or side.name))} has named images ({listing(side.ids, 3)}), and "
+                f"{sentence_case(str(side.origin or side.name))} has named images ({listing(side.ids, 3)}), and "
                 "the other side has no names to pair them by. Give it as a dict from name to image."
             )
     return truth._replace(ids=truth.ids or pred.ids), pred
@@ -217,7 +216,7 @@ def _side(value: Any, name: str, suffix: str | None, reading: Reading, truth: Si
         ids = [file_name(str(key)) for key in value]
         if len(set(ids)) < len(ids):
             twice = next(key for index, key in enumerate(ids) if key in ids[:index])
-            raise InputError(f"{opening(name)} has the name {quoted(twice)} twice.")
+            raise InputError(f"{sentence_case(name)} has the name {quoted(twice)} twice.")
         return Side(name, list(value.values()), ids)
     if is_picture(value):
         return Side(name, [value], alone=True)
@@ -273,4 +272,4 @@ def _in_order_of(truth: Side, pred: Side) -> list[Any]:
     hint = (
         " Files pair by stem; --truth-suffix and --pred-suffix remove an ending." if missing and extra else ""
     )
-    raise InputError(f"{opening('; '.join(faults))}.{hint}")
+    raise InputError(f"{sentence_case('; '.join(faults))}.{hint}")

@@ -9,7 +9,7 @@ from jaeda.core.arrays import as_coded, as_labels, as_numbers
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.rows import Array
 from jaeda.io.tables import Piece, open_table
-from jaeda.recommendation._lists._task import ITEM_COLUMNS, USER_COLUMNS
+from jaeda.recommendation._lists.task import ITEM_COLUMNS, USER_COLUMNS
 
 if TYPE_CHECKING:
     import polars as pl

@@ -1,7 +1,7 @@
 """The ranking metrics of search, with users for queries and items for documents."""
 
 from jaeda import retrieval
-from jaeda.recommendation._lists._task import TASK
+from jaeda.recommendation._lists.task import TASK
 
 __all__ = ["bpref", "f1", "fall_out", "hit_rate", "map", "mrr", "ndcg", "precision", "r_precision", "recall"]
 

@@ -12,8 +12,9 @@ import numpy as np
 from jaeda.core.arrays import as_numbers, at_index
 from jaeda.core.errors import InputError, warn
 from jaeda.core.rows import Array
-from jaeda.io.files import suffix_of
-from jaeda.io.tables import is_table, open_table, read_array
+from jaeda.io.arrays import read_array
+from jaeda.io.open import suffix_of
+from jaeda.io.tables import is_table, open_table
 from jaeda.recommendation._lists.features import of_entries, of_table
 from jaeda.retrieval._ids import Items, as_ids, as_items, encoded
 from jaeda.retrieval._plain import is_json_lines, read_json_once

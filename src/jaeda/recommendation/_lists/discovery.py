@@ -12,8 +12,8 @@ from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
-from jaeda.recommendation._lists._task import TASK
 from jaeda.recommendation._lists.batch import ListBatch, PerUser, mean_over_users
+from jaeda.recommendation._lists.task import TASK
 from jaeda.retrieval._ids import places_in
 from jaeda.retrieval._lists import Lists, ranks_of, repeats_in, without
 from jaeda.retrieval._metrics import Depth, MinGrade

@@ -10,9 +10,9 @@ from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure, Scorer
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
-from jaeda.recommendation._lists._task import TASK
 from jaeda.recommendation._lists.batch import ListBatch, PerUser, mean_over_users
 from jaeda.recommendation._lists.shown import Shown, exposures
+from jaeda.recommendation._lists.task import TASK
 from jaeda.retrieval._metrics import Depth
 
 __all__ = ["coverage", "entropy", "gini", "user_coverage"]

@@ -7,8 +7,8 @@ import numpy as np
 from jaeda._kernels.recommendation import tally
 from jaeda.core.details import Curve, Curves, Detail, Table
 from jaeda.core.measure import Statistic, Weights
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Coded, Ragged, Rows, take
-from jaeda.core.task import Scored
 from jaeda.recommendation._lists.batch import ListBatch
 
 _MOST_SHOWN = 10

@@ -9,8 +9,8 @@ from jaeda._kernels import recommendation as kernel
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
-from jaeda.recommendation._lists._task import TASK
 from jaeda.recommendation._lists.batch import ListBatch, PerUser, mean_over_users
+from jaeda.recommendation._lists.task import TASK
 from jaeda.retrieval._metrics import Depth
 from jaeda.retrieval._ranking import share
 

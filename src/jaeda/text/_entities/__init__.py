@@ -1,7 +1,7 @@
 """Named entities and other tagged spans."""
 
-from jaeda.text._entities import _metrics
-from jaeda.text._entities._metrics import *
+from jaeda.text._entities import metrics
+from jaeda.text._entities.metrics import *
 
 __all__: list[str] = []
-__all__ += _metrics.__all__
+__all__ += metrics.__all__

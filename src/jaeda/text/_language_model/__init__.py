@@ -1,7 +1,7 @@
 """Language models."""
 
-from jaeda.text._language_model import _metrics
-from jaeda.text._language_model._metrics import *
+from jaeda.text._language_model import metrics
+from jaeda.text._language_model.metrics import *
 
 __all__: list[str] = []
-__all__ += _metrics.__all__
+__all__ += metrics.__all__

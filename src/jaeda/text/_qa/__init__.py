@@ -1,7 +1,7 @@
 """Question answering."""
 
-from jaeda.text._qa import _metrics
-from jaeda.text._qa._metrics import *
+from jaeda.text._qa import metrics
+from jaeda.text._qa.metrics import *
 
 __all__: list[str] = []
-__all__ += _metrics.__all__
+__all__ += metrics.__all__

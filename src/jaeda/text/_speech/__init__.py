@@ -1,9 +1,9 @@
 """Speech recognition, and other transcription."""
 
-from jaeda.text._speech import _alignments, _metrics
-from jaeda.text._speech._alignments import *
-from jaeda.text._speech._metrics import *
+from jaeda.text._speech import aligning, metrics
+from jaeda.text._speech.aligning import *
+from jaeda.text._speech.metrics import *
 
 __all__: list[str] = []
-__all__ += _metrics.__all__
-__all__ += _alignments.__all__
+__all__ += metrics.__all__
+__all__ += aligning.__all__

@@ -1,7 +1,7 @@
 """Summaries: every kind of ROUGE."""
 
-from jaeda.text._summarization import _rouge
-from jaeda.text._summarization._rouge import *
+from jaeda.text._summarization import rouge_scores
+from jaeda.text._summarization.rouge_scores import *
 
 __all__: list[str] = []
-__all__ += _rouge.__all__
+__all__ += rouge_scores.__all__

@@ -1,9 +1,9 @@
 """Object detection and instance segmentation."""
 
-from jaeda.vision._detection import _averages, _iou
-from jaeda.vision._detection._averages import *
-from jaeda.vision._detection._iou import *
+from jaeda.vision._detection import averages, overlap_metrics
+from jaeda.vision._detection.averages import *
+from jaeda.vision._detection.overlap_metrics import *
 
 __all__: list[str] = []
-__all__ += _averages.__all__
-__all__ += _iou.__all__
+__all__ += averages.__all__
+__all__ += overlap_metrics.__all__

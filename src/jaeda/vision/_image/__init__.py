@@ -1,7 +1,7 @@
-from jaeda.vision._image import _differences, _similarity
-from jaeda.vision._image._differences import *
-from jaeda.vision._image._similarity import *
+from jaeda.vision._image import differences, similarity
+from jaeda.vision._image.differences import *
+from jaeda.vision._image.similarity import *
 
 __all__: list[str] = []
-__all__ += _differences.__all__
-__all__ += _similarity.__all__
+__all__ += differences.__all__
+__all__ += similarity.__all__

@@ -1,5 +1,5 @@
-from jaeda.vision._segmentation import _metrics
-from jaeda.vision._segmentation._metrics import *
+from jaeda.vision._segmentation import metrics
+from jaeda.vision._segmentation.metrics import *
 
 __all__: list[str] = []
-__all__ += _metrics.__all__
+__all__ += metrics.__all__

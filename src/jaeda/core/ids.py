@@ -1,0 +1,139 @@
+"""The one rule for ids: which are equal, how two sides line up, and what a repeated id means.
+
+7 and "7" are one id, "007" is another, and text is compared in NFC.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple, TypeAlias
+from unicodedata import is_normalized, normalize
+
+import numpy as np
+
+from jaeda.core.arrays import Place, as_labels, at_index
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.rows import Array, Coded, Column, Rows, differing, join, take
+
+Ids: TypeAlias = "Array | Coded"
+"""Contiguous int64, or text in NFC."""
+
+
+def canonical(values: Any, name: str, place: Place = at_index) -> Ids:
+    """Any column of ids. If some are text, all are."""
+    if isinstance(values, list | tuple) and len(kinds := set(map(type, values))) > 1 and str in kinds:
+        values = [
+            str(int(v)) if isinstance(v, int | float | np.integer) and v % 1 == 0 else v for v in values
+        ]
+    ids = composed(as_labels(values, name, place=place))
+    if not len(ids):
+        return np.zeros(0, np.int64)
+    if isinstance(ids, Coded):
+        return ids
+    if ids.dtype.kind in "fb":
+        odd = int(np.argmax(ids % 1 != 0))
+        raise InputError(f"An id is an integer or text, but {name} has {quoted(ids[odd])} at {place(odd)}.")
+    return np.ascontiguousarray(ids, np.int64)
+
+
+def composed(labels: "Array | Coded") -> "Array | Coded":
+    """Text in NFC, so that two spellings of one name are one label."""
+    if not isinstance(labels, Coded) or is_normalized("NFC", "\0".join(labels.names)):
+        return labels
+    index: dict[str, int] = {}
+    codes = [index.setdefault(normalize("NFC", text), len(index)) for text in labels.names]
+    return Coded(np.array(codes, np.int32)[labels.codes], list(index))
+
+
+def some_ids(ids: Ids, places: Array, most: int = 3) -> str:
+    """The first few of the ids at these places, for a message."""
+    more = f" and {len(places) - most:,} more" if len(places) > most else ""
+    return listing(take(ids, places[:most]).tolist()) + more
+
+
+def places_in(known: Ids, ids: Ids) -> Array:
+    """Each id's place among the distinct known ones, or -1."""
+    if isinstance(known, Coded) or isinstance(ids, Coded):
+        index = dict(zip(map(str, known.tolist()), range(len(known)), strict=True))
+        names = ids.names if isinstance(ids, Coded) else list(map(str, ids.tolist()))
+        places = np.fromiter(map(index.get, names, repeat(-1)), np.int32, len(names))
+        return places[ids.codes] if isinstance(ids, Coded) else places
+    if not len(known):
+        return np.full(len(ids), -1, np.int32)
+    if np.array_equal(known, ids):
+        return np.arange(len(ids), dtype=np.int32)
+    low, high = int(known.min()), int(known.max())
+    if high - low < 8 * (len(known) + len(ids)):  # Ids are mostly dense, and a table then beats a sort.
+        table = np.full(high - low + 2, -1, np.int32)
+        table[known - low] = np.arange(len(known))
+        return table[np.where((ids < low) | (ids > high), -1, ids - low)]
+    order = np.argsort(known)
+    nearest = order[np.minimum(np.searchsorted(known[order], ids), len(known) - 1)]
+    return np.where(known[nearest] == ids, nearest, -1).astype(np.int32)
+
+
+class Alignment(NamedTuple):
+    order: Array
+    """For each row of the truth, its row in the prediction, or -1."""
+
+    missing: Array
+    """The rows of the truth that the prediction lacks."""
+
+    extra: Array
+    """The rows of the prediction that the truth lacks."""
+
+
+def align(truth: Ids, pred: Ids) -> Alignment:
+    """The prediction's ids are distinct."""
+    order = places_in(pred, truth)
+    unused = np.ones(len(pred) + 1, bool)
+    unused[order] = False  # What is missing lands in the spare last place.
+    return Alignment(order, np.flatnonzero(order < 0), np.flatnonzero(unused[:-1]))
+
+
+def repeats_in(ids: Ids) -> tuple[Array, Array]:
+    """The rows whose id came before: first the row where it first came, then their own, ascending."""
+    keys = ids.codes if isinstance(ids, Coded) else ids
+    if (keys[1:] > keys[:-1]).all():
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    later = np.flatnonzero(firsts[inverse] != np.arange(len(keys)))
+    return firsts[inverse[later]], later
+
+
+def distinct_rows(
+    ids: Ids, columns: Iterable[Column], source: str | None = None, place: Place | None = None
+) -> "Array | None":
+    """The rows to keep, or None for all. A repeated id counts once, and is an error if its data differs."""
+    earlier, later = repeats_in(ids)
+    if not len(later):
+        return None
+    for column in columns:
+        if (clashes := differing(column, earlier, later)).any():
+            at = int(clashes.argmax())
+            clash = f"id {some_ids(ids, later[at : at + 1])} is repeated with different data"
+            if place is None:
+                raise InputError(f"The {clash}" + (f" in {source}." if source else "."))
+            raise InputError(
+                f"{place(int(later[at]))}: the {clash}; it is also at {place(int(earlier[at]))}."
+            )
+    dropped = f"{len(later):,} dropped" + (f" from {source}" if source else "")
+    warn(f"Repeated ids with identical data count once; {dropped}: {some_ids(ids, np.unique(earlier))}.")
+    return np.delete(np.arange(len(ids)), later)
+
+
+def id_order(ids: Ids, tables: Sequence[Rows]) -> "Array | None":
+    """The indices of the distinct units, sorted by id; None if they already are."""
+    keys = ids.in_order().codes if isinstance(ids, Coded) else ids
+    if (keys[1:] > keys[:-1]).all():
+        return None
+    order = np.argsort(keys, kind="stable")
+    if (keys[order[1:]] != keys[order[:-1]]).all():
+        return order
+    kept = distinct_rows(ids, (column for table in tables for column in table.columns.values()))
+    return order[np.isin(order, np.asarray(kept))]
+
+
+def in_id_order(rows: Rows, ids: Sequence["Ids | None"]) -> Rows:
+    """`ids` has an entry for each batch that the rows came from."""
+    order = None if ids[0] is None else id_order(join(ids), [rows])
+    return rows if order is None else rows.take(order)

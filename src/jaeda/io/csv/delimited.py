@@ -1,0 +1,251 @@
+"""CSV and its kin. Polars reads the blocks that are clean; the others go a row at a time."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.rows import Array
+from jaeda.core.threads import parallel_map, spans
+from jaeda.io.csv.cells import decimal_shown_by
+from jaeda.io.csv.layout import SPACES, BrokenQuotes, Record, is_number, is_whole, layout_of, records
+from jaeda.io.sources import REFUSALS, Block, Source
+from jaeda.io.tables import Kind
+from jaeda.io.text_file import CACHED_BYTES, TextFile, blocks_of, count
+
+Read: TypeAlias = tuple[dict[int, pl.Series], "range | Array"]
+"""Columns, and the line on which each row begins."""
+
+UNTIDY_BYTES = 1 << 20
+_FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*([eE][-+]?\d+)?")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|합계|총계|合計):?", re.IGNORECASE)
+
+
+class Delimited(Source):
+    is_text = True
+
+    def __init__(self, file: TextFile, separator: str | None, decimal: str | None) -> None:
+        layout = layout_of(file.head, file.is_short, file.path, separator, decimal)
+        self._file, self._layout, self._separator, self._decimal = file, layout, layout.separator, decimal
+        self.names, self.has_header = layout.names, layout.has_header
+        if len(self.names) == 1:
+            cells = self._sampled(0)
+            self.header_in_doubt = not any(map(is_number, cells)) if self.has_header else cells[0] == "0"
+
+    def _sampled(self, position: int) -> list[str]:
+        return [row[position] for row in self._layout.sample if position < len(row)]
+
+    def holds_fractions(self, position: int) -> bool:
+        cells = self._sampled(position)
+        return all(map(is_number, cells)) and any(map(_FRACTION.fullmatch, cells))
+
+    def decimal_of(self, positions: Sequence[int]) -> str | None:
+        """These columns decide. Where they cannot, as with 1.234, the others may bear out the separator."""
+        cells = [cell for at in positions for cell in self._sampled(at)]
+        if shown := self._decimal or decimal_shown_by(cells):
+            return shown
+        marked = next((cell for cell in cells if is_number(cell) and not is_whole(cell)), None)
+        if marked is None:
+            return None
+        likely = "," if self._separator == ";" else "."
+        others = decimal_shown_by(cell for row in self._layout.sample for cell in row if is_number(cell))
+        if others == likely:
+            return likely
+        if "." in marked and "," in (likely, others) and others != "." and not any("," in c for c in cells):
+            raise InputError(
+                f"{self._file.path}: in numbers such as {quoted(marked)}, "
+                "the point may mark decimals or thousands. Give the decimal mark: --decimal . or --decimal ,"
+            )
+        return None
+
+    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
+        types = self._types(wanted)
+        line = first_line = self._layout.skipped_lines + 1
+
+        def read(block: bytes, is_last: bool, may_split: bool) -> Iterator[Block]:
+            nonlocal line
+            if is_last and block.endswith((b"\n\n", b"\n\r\n")):
+                block = block.rstrip(b"\r\n")
+            totalled = is_last and self._ends_in_total(block)
+            found = None if totalled else self._clean(block, types, line)
+            if found is None and may_split and len(block) > UNTIDY_BYTES:
+                for part, is_last_part in blocks_of(io.BytesIO(block), UNTIDY_BYTES, quotes=True):
+                    yield from read(part, is_last and is_last_part, may_split=False)
+                return
+            if found is None:
+                rows = self._untidy(block, line)
+                found = _columns(
+                    self._without_total(rows, line, line == first_line) if totalled else rows, types, line
+                )
+            columns, lines = found
+            yield Block(columns, len(lines), partial(self._file.place, lines))
+            line += len(lines) if isinstance(lines, range) else count(block, "\n")
+
+        for block, is_last in self._file.blocks(self._layout.skipped_lines, quotes=True):
+            yield from read(block, is_last, may_split=True)
+
+    def _types(self, wanted: Mapping[int, Kind]) -> dict[int, Any]:
+        """What the first rows suggest. A block that does not bear it out is read as text."""
+        points = self.decimal_of([at for at in wanted if wanted[at] == "number"]) != ","
+
+        def type_of(at: int) -> Any:
+            if wanted[at] == "number":
+                return pl.Float64 if points else pl.String
+            return pl.Int64 if wanted[at] != "text" and all(map(is_whole, self._sampled(at))) else pl.String
+
+        return {at: type_of(at) for at in sorted(wanted)}
+
+    def _clean(self, block: bytes, types: Mapping[int, Any], line: int) -> Read | None:
+        """The block through Polars, or None unless every row is plainly a row of the table."""
+        separator = self._separator
+        if len(separator.encode()) > 1 or (separator == SPACES and b"\t" in block) or not block:
+            return None
+        if b'"' in block and count(block, '"') % 2:
+            return None  # Polars may panic at a quote that never closes.
+        if pl.Int64 in types.values() and _has_padded_number(block, separator):
+            types = {at: pl.String if kind == pl.Int64 else kind for at, kind in types.items()}
+        frame = self._parsed(block, types)
+        if frame is None and set(types.values()) != {pl.String}:
+            frame = self._parsed(block, dict.fromkeys(types, pl.String))
+        if frame is None or self._may_hold_strays(frame, min(types)):
+            return None
+        lines = self._lines(block, frame.height, line)
+        return None if lines is None else (dict(zip(types, frame.get_columns(), strict=True)), lines)
+
+    def _parsed(self, block: bytes, types: Mapping[int, Any]) -> pl.DataFrame | None:
+        schema = {str(at): types.get(at, pl.String) for at in range(len(self.names))}
+        with suppress(*REFUSALS):
+            return pl.read_csv(
+                block, has_header=False, separator=self._separator, schema=schema, columns=list(types)
+            )
+        return None
+
+    def _may_hold_strays(self, frame: pl.DataFrame, first: int) -> bool:
+        """True if a row may be blank, or the header comes again, as in files joined end to end."""
+        if numeric := [column for column in frame if column.dtype != pl.String]:
+            return all(column.null_count() for column in numeric)
+        column = frame.to_series(0)
+        odd = (column == self.names[first]) | (column == "") | column.str.starts_with(" ")
+        return bool(column.null_count() or odd.any())
+
+    def _lines(self, block: bytes, rows: int, line: int) -> "range | Array | None":
+        """Each row's line, or None if a row may be ragged, which Polars misses when it skips columns."""
+        separator, gaps = self._separator, len(self.names) - 1
+        separators = count(block, separator)
+        if b'"' not in block:
+            return range(line, line + rows) if separators == rows * gaps else None
+        if separator != SPACES and re.search(
+            b'" +(?:%b|\r?$)|%b +"' % ((re.escape(separator).encode(),) * 2),
+            block[:CACHED_BYTES],
+            re.MULTILINE,
+        ):
+            return None
+        physical = count(block, "\n") + (not block.endswith(b"\n"))
+        if separators == physical * gaps:
+            return range(line, line + rows) if physical == rows else None
+        codes = np.frombuffer(block, np.uint8)
+        outside = ~np.logical_xor.accumulate(codes == ord('"'))
+        lines = np.append(0, np.flatnonzero(outside[np.flatnonzero(codes[:-1] == ord("\n"))]) + 1) + line
+        separators = int(np.count_nonzero((codes == ord(separator)) & outside))
+        return lines if separators == rows * gaps and len(lines) == rows else None
+
+    def _untidy(self, block: bytes, line: int) -> list[Record]:
+        """Leaves out what is not a row, and names what is broken."""
+        text, path = self._file.decoded(block, line), self._file.path
+        try:
+            rows = self._table_rows(self._records(text), line)
+        except BrokenQuotes as error:
+            offset, cause = error.args
+            raise InputError(f"{path}, line {line + offset}: the quotes are broken ({cause}).") from None
+        if len(self.names) == 1 and rows and rows[-1].line - rows[0].line >= len(rows):
+            warn(
+                f"{path} has one column, and its empty lines are skipped rather than read as missing values."
+            )
+        return rows
+
+    def _records(self, text: str) -> list[Record]:
+        if self._separator == "\t" and '"' in text:
+            # Many TSV files know no quoting, and a stray quote would swallow the rows that follow it.
+            plain = list(records(text, "\t", quotes=False))
+            if all(len(row.cells) == len(self.names) for row in plain):
+                with suppress(BrokenQuotes):
+                    if len(unquoted := list(records(text, "\t"))) == len(plain):
+                        return unquoted
+                return plain
+        with suppress(BrokenQuotes):
+            return list(records(text, self._separator))
+        unpadded = re.sub(f'" +(?={re.escape(self._separator)}|\r?$)', '"', text, flags=re.MULTILINE)
+        return list(records(unpadded, self._separator))
+
+    def _table_rows(self, rows: Sequence[Record], line: int) -> list[Record]:
+        width, kept = len(self.names), []
+        named = max(at + 1 for at, name in enumerate(self.names) if name or at == 0)
+        for row in rows:
+            cells = row.cells
+            if len(cells) != width:
+                if cells[0].startswith("#"):
+                    continue
+                if len(cells) < named or any(cells[width:]):
+                    raise self._ragged(line + row.line, cells)
+                cells += [""] * (width - len(cells))
+            if cells[0].removeprefix("\ufeff") != self.names[0] or cells[1:width] != self.names[1:]:
+                kept.append(row)
+        return kept
+
+    def _ragged(self, line: int, cells: Sequence[str]) -> InputError:
+        advice = " Quote any value that holds the separator, or name another with --separator."
+        return InputError(
+            f"{self._file.path}, line {line}: expected {len(self.names)} cells but found {len(cells)}: "
+            f"{quoted(self._separator.join(cells))}.{advice if len(cells) > len(self.names) else ''}"
+        )
+
+    def _ends_in_total(self, block: bytes) -> bool:
+        last = block[-4096:].decode(errors="replace").rstrip().rpartition("\n")[2]
+        words = [
+            word for cell in last.split(self._separator)[:2] if _TOTAL.fullmatch(word := cell.strip(' "'))
+        ]
+        return bool(words) and len(self.names) > 1 and block.count(words[0].encode()) == 1
+
+    def _without_total(self, rows: list[Record], line: int, are_all: bool) -> list[Record]:
+        if not rows:
+            return rows
+        place = f"{self._file.path}, line {line + rows[-1].line}"
+        if are_all and _sums_a_column(rows):
+            warn(f"{place}: this row totals the others, so it is left out.")
+            return rows[:-1]
+        warn(f"{place}: this row looks like a total, but it is counted. Remove it if it is one.")
+        return rows
+
+
+def _columns(rows: Sequence[Record], types: Mapping[int, Any], line: int) -> Read:
+    columns = {at: pl.Series([row.cells[at] or None for row in rows], dtype=pl.String) for at in types}
+    return columns, np.array([row.line for row in rows], np.int64) + line
+
+
+def _has_padded_number(block: bytes, separator: str) -> bool:
+    """True if a cell may begin as 007 or +7 do, which parsing as an integer would lose."""
+    codes = np.frombuffer(block, np.uint8)
+
+    def search(chunk: slice) -> bool:
+        part = codes[chunk.start : chunk.stop + 2]
+        before, first, second = part[:-2], part[1:-1], part[2:]
+        padded = ((first == ord("0")) | (first == ord("+"))) & (second - np.uint8(ord("0")) < 10)
+        return bool((padded & ((before == ord(separator)) | (before <= ord('"')))).any())
+
+    return bool(re.match(rb"[0+]\d", block)) or any(parallel_map(search, spans(len(codes), CACHED_BYTES)))
+
+
+def _sums_a_column(rows: Sequence[Record]) -> bool:
+    for *cells, total in zip(*(row.cells for row in rows), strict=False) if len(rows) > 2 else ():
+        for marks in ({ord(","): None}, {ord("."): None, ord(","): "."}):
+            with suppress(ValueError):
+                added = sum(float(cell.translate(marks) or 0) for cell in cells)
+                if added and abs(added - float(total.translate(marks))) <= 1e-3 * abs(added):
+                    return True
+    return False

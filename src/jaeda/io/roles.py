@@ -1,0 +1,78 @@
+"""What a task declares of its columns: their roles, their usual names, and the flags that name them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from jaeda.core.inputs import Keyword
+from jaeda.io.tables import FILE_KEYWORDS, Kind
+
+TABLE_KEYWORDS = (
+    Keyword(
+        "truth_column", "The column of the truth; several are separated by commas.", "text", flag="--truth"
+    ),
+    Keyword(
+        "pred_column",
+        "The column of the prediction; several are separated by commas. Repeat the flag to compare systems.",
+        "text",
+        flag="--pred",
+        per_system=True,
+    ),
+    Keyword(
+        "id_column",
+        "The column, or columns, that name each row and join two files; none pairs rows by position.",
+        "text",
+        flag="--id",
+    ),
+    *FILE_KEYWORDS,
+)
+SCORE_COLUMNS = Keyword(
+    "score_columns",
+    "The column of the scores, or one for each class, separated by commas. Repeat it to compare systems.",
+    "text",
+    flag="--score",
+    per_system=True,
+)
+SAMPLE_WEIGHT = Keyword("sample_weight", "How much each row counts.", "column", every_metric=True)
+
+TRUTH_NAMES = (
+    "truth",
+    "y_true",
+    "true",
+    "label",
+    "labels",
+    "target",
+    "actual",
+    "gold",
+    "observed",
+    "y",
+    "정답",
+)
+PRED_NAMES = ("pred", "y_pred", "prediction", "predictions", "predicted", "y_hat", "yhat", "estimate", "예측")
+
+
+@dataclass(frozen=True)
+class Role:
+    kind: Kind
+    usual: Sequence[str] = ()
+    """Names under which the column is found without a flag, if the table has exactly one of them."""
+
+    optional: bool = False
+    """For the prediction: True if the task can do without. Further data is always optional."""
+
+    with_prediction: bool = False
+    """For further data: True to look for it in the prediction's table before the truth's."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    truth: Role
+    pred: Role
+    score: Role | None = None
+    extra_columns: Mapping[str, Role] = field(default_factory=dict)
+    """By the name of the keyword."""
+
+    key: Sequence[str] = ()
+    """Columns that pair the rows of two files, if both have them all and no id is named."""
+
+    needs_scores: bool = False
+    """True if a metric needs scores, so that a usual prediction must not win over a usual score."""

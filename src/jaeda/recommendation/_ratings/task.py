@@ -1,0 +1,94 @@
+"""Reads and checks predicted ratings, with their intervals and uncertainties."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from jaeda.core.arrays import as_sample_weight
+from jaeda.core.errors import InputError, quoted
+from jaeda.core.inputs import Inputs, Keyword
+from jaeda.core.rows import Array
+from jaeda.core.task import DefaultMetrics, Task
+from jaeda.io.examples import Values, read_examples
+from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
+from jaeda.recommendation._ratings.details import details
+from jaeda.recommendation._ratings.statistics import Ratings
+
+_ROLES = Roles(
+    truth=Role("number", ("rating", "r_ui", "평점", *TRUTH_NAMES)),
+    pred=Role("number", (*PRED_NAMES, "predicted_rating", "est"), optional=True),
+    extra_columns={
+        **{name: Role("number", (name,), with_prediction=True) for name in ("lower", "upper", "uncertainty")},
+        "sample_weight": Role("number"),
+    },
+    key=("user_id", "item_id"),
+)
+
+
+def _intake(inputs: Inputs) -> Iterator[Ratings]:
+    for examples in read_examples(inputs, _ROLES):
+        truth, extra_columns = examples.truth.vector("the truth"), examples.extra_columns
+        size = len(truth.values)
+        weight, uncertainty = extra_columns.get("sample_weight"), extra_columns.get("uncertainty")
+        yield Ratings(
+            size=size,
+            ids=examples.ids,
+            columns=examples.columns,
+            reading=examples.reading,
+            truth=truth,
+            pred=examples.pred and examples.pred.vector("the prediction", size),
+            weight=weight and as_sample_weight(weight.values, size, place=weight.place),
+            interval=_interval(extra_columns, size),
+            uncertainty=uncertainty and uncertainty.vector("uncertainty", size).values,
+        )
+
+
+def _interval(extra_columns: Mapping[str, Values], size: int) -> tuple[Array, Array] | None:
+    given = [name for name in ("lower", "upper") if name in extra_columns]
+    if not given:
+        return None
+    if len(given) == 1:
+        raise InputError(f"An interval needs both lower and upper, but there is only {given[0]}.")
+    lower, upper = (
+        extra_columns[name].vector(name, size).values.astype(np.float64, copy=False) for name in given
+    )
+    if (crossed := lower > upper).any():
+        index = int(crossed.argmax())
+        raise InputError(
+            f"lower is above upper at {extra_columns['lower'].place(index)}: "
+            f"{quoted(lower[index])} and {quoted(upper[index])}."
+        )
+    return lower, upper
+
+
+def _default_metrics(batch: Ratings) -> DefaultMetrics:
+    intervals = ["interval_coverage", "interval_width"] if batch.interval else []
+    if intervals and batch.pred is None:
+        return intervals
+    return [
+        "rmse",
+        "mae",
+        *intervals,
+        *(["confidence"] if intervals or batch.uncertainty is not None else []),
+    ]
+
+
+TASK = Task(
+    "ratings",
+    summary="Predicted ratings against true ones, and whether the model knows when it is unsure.",
+    unit="rating",
+    files="One table with both, or two that share user_id and item_id.",
+    intake=_intake,
+    default_metrics=_default_metrics,
+    keywords=(
+        *TABLE_KEYWORDS,
+        Keyword("lower", "The lower end of each predicted interval.", "column", per_system=True),
+        Keyword("upper", "The upper end of each predicted interval.", "column", per_system=True),
+        Keyword(
+            "uncertainty", "How unsure each prediction is; only the order matters.", "column", per_system=True
+        ),
+        SAMPLE_WEIGHT,
+    ),
+    details=details,
+    streams=True,
+)

@@ -1,0 +1,162 @@
+"""CoNLL files: a token a line, with its tags after it, and an empty line between sentences."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.io.open import read_record_lines, suffix_of
+from jaeda.text._entities.schemes import any_tag
+
+_DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
+_OTHER_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".parquet")
+_METADATA = re.compile(r"#+\s*[\w.]+\s*=\s")
+
+
+@dataclass(frozen=True)
+class Conll:
+    path: Path
+    rows: list[tuple[str, ...]]
+    """The fields of each token."""
+
+    lines: list[int]
+    offsets: list[int]
+    """The token at which each sentence starts, and then the number of tokens."""
+
+    def place(self, token: int) -> str:
+        return f"{self.path}, line {self.lines[token]}"
+
+    def column(self, index: int) -> list[str]:
+        try:
+            return [row[index] for row in self.rows]
+        except IndexError:
+            token = next(i for i, row in enumerate(self.rows) if not -len(row) <= index < len(row))
+            raise InputError(
+                f"{self.place(token)}: there is no column {index + (index >= 0)}, as the line has "
+                f"{len(self.rows[token])}."
+            ) from None
+
+    def sentences(self, index: int) -> list[list[str]]:
+        tags = self.column(index)
+        return [tags[start:stop] for start, stop in pairwise(self.offsets)]
+
+    def types(self, index: int) -> set[str] | None:
+        """The entity types that a column names, or None if it holds more than tags."""
+        tags = [any_tag(text) for text in {row[index] for row in self.rows if -len(row) <= index < len(row)}]
+        return {tag.type for tag in tags if tag and tag.letter != "O"} if tags and all(tags) else None
+
+
+def read_conll(path: Path) -> Conll:
+    if suffix_of(path) in _OTHER_SUFFIXES:
+        raise InputError(
+            f"{path} is named like JSON or a table, but this task reads CoNLL: a token and its tag a line, "
+            "with tabs or spaces between them. In Python, pass the lists of tags."
+        )
+    rows: list[tuple[str, ...]] = []
+    lines, offsets = [], [0]
+    for number, line in enumerate(read_record_lines(path), 1):
+        fields = tuple(line.split())
+        starting = offsets[-1] == len(rows)
+        if not fields or fields[0] in _DOCUMENT_MARKS:
+            if not starting:
+                offsets.append(len(rows))
+        elif not (starting and line[0] == "#" and _is_comment(line, fields)):
+            # A token may itself be white space, in data that is tagged by character.
+            blank = line[0].isspace() and len(fields) < (len(rows[-1]) if rows else 2)
+            rows.append(("", *fields) if blank else fields)
+            lines.append(number)
+    if offsets[-1] != len(rows):
+        offsets.append(len(rows))
+    file = Conll(path, rows, lines, offsets)
+    _require_tags(file)
+    return file
+
+
+def _is_comment(line: str, fields: tuple[str, ...]) -> bool:
+    """A token may start with "#" too, but then a tag follows it."""
+    if _METADATA.match(line) or (line.startswith("## ") and len(fields) > 3):
+        return True
+    return (len(fields) == 1 or line.startswith(("# ", "## "))) and not any(map(any_tag, fields[1:]))
+
+
+def _require_tags(file: Conll) -> None:
+    """A bare token such as "I" would otherwise pass for a tag."""
+    bare = [token for token, row in enumerate(file.rows) if len(row) == 1]
+    if bare and 2 * len(bare) < len(file.rows):
+        raise InputError(f"{file.place(bare[0])}: {quoted(file.rows[bare[0]][0])} lacks a token or a tag.")
+
+
+def column_index(given: object, default: int, flag: str) -> int:
+    if given is None:
+        return default
+    if not re.fullmatch(r"-?[1-9][0-9]{0,5}", str(given)):
+        raise InputError(
+            f"CoNLL columns have no names: {flag} takes a number, from 1 or back from -1, "
+            f"not {quoted(given)}."
+        )
+    number = int(str(given))
+    return number - (number > 0)
+
+
+def require_one_tag_column(truth: Conll) -> None:
+    """Of a file that holds a prediction too, the last column would silently become the truth."""
+    before, last = truth.types(-2), truth.types(-1)
+    if before and last and before & last:
+        raise InputError(
+            f"{truth.path} has entity tags in both of its last two columns. Say which is the truth: "
+            "--truth=-2 or --truth=-1 (truth_column in Python)."
+        )
+
+
+def require_two_tag_columns(file: Conll) -> None:
+    tagged = sum(len(row) > 1 and any_tag(row[-2]) is not None for row in file.rows[:1000])
+    if 2 * tagged < min(len(file.rows), 1000):
+        raise InputError(
+            f"{file.path} does not end in two columns of tags, the truth and then the prediction. "
+            "Give a prediction file too, or the columns' numbers with --truth and --pred."
+        )
+
+
+def require_two_columns(file: Conll, truth: int, pred: int) -> None:
+    if file.rows and abs(truth - pred) in (0, len(file.rows[0])):
+        raise InputError(
+            f"The truth and the prediction are the same column of {file.path}. Check --truth and --pred."
+        )
+
+
+def require_same_sentences(truth: Conll, pred: Conll) -> None:
+    if truth.offsets == pred.offsets:
+        return
+    for (start, stop), other in zip(pairwise(truth.offsets), pred.offsets[1:], strict=False):
+        if stop != other:
+            raise InputError(
+                f"The sentence at {truth.place(start)} has {stop - start} tokens, but the one at "
+                f"{pred.place(start)} has {other - start}."
+            )
+    shorter, longer = sorted((truth, pred), key=lambda file: len(file.rows))
+    raise InputError(
+        f"{truth.path} has {len(truth.offsets) - 1:,} sentences and {pred.path} "
+        f"has {len(pred.offsets) - 1:,}. "
+        f"The first without a partner is at {longer.place(len(shorter.rows))}."
+    )
+
+
+def warn_of_other_tokens(truth: Conll, pred: Conll) -> None:
+    pairs = enumerate(zip(truth.rows, pred.rows, strict=True))
+    odd = [token for token, (one, other) in pairs if one[0] != other[0] and len(one) > 1 and len(other) > 1]
+    if odd:
+        warn(
+            f"{len(odd):,} of {len(truth.rows):,} tokens differ between the files; "
+            "tags are paired by position. "
+            f"The first is {quoted(truth.rows[odd[0]][0])} at {truth.place(odd[0])}, against "
+            f"{quoted(pred.rows[odd[0]][0])} at {pred.place(odd[0])}."
+        )
+
+
+def warn_of_other_types(wanted: set[str] | None, given: set[str] | None) -> None:
+    if wanted and given and not wanted & given:
+        warn(
+            f"No predicted type ({listing(sorted(given), 3)}) is among the true ones "
+            f"({listing(sorted(wanted), 3)}). Check the tag names, and the columns (--truth, --pred)."
+        )

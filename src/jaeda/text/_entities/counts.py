@@ -1,0 +1,121 @@
+"""Each sentence's true, predicted and correct entities, and the scores that come of them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaeda._kernels.entities import count_entities
+from jaeda._kernels.resampling import weighted_totals
+from jaeda.core.additive import KeyedTotals, Summed
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.measure import Weights
+from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
+from jaeda.core.threads import parallel_map, spans
+from jaeda.text._entities.intake import Sentences
+from jaeda.text._entities.schemes import Scheme, Tag, any_tag, letters_of, parsed_tag, rule_table
+
+COUNTS = ("true", "predicted", "correct")
+_SENTENCES_A_TURN = 16_384
+
+
+@dataclass(frozen=True)
+class EntityCounts(Summed):
+    scheme: Scheme | None
+    suffix: bool
+
+    def extract(self, batch: Sentences) -> Rows:
+        tags = [self._tag(batch, code) for code in range(len(batch.names))]
+        types = {name: code for code, name in enumerate(sorted({tag.type for tag in tags}))}
+        _warn_of_letter_case(list(types))
+        prefixes = np.array([tag.prefix for tag in tags], np.uint8)
+        type_codes = np.array([types[tag.type] for tag in tags], np.int32)
+        rules = rule_table(self.scheme)
+
+        def count(span: slice) -> tuple[Array, Array]:
+            offsets = batch.truth.offsets[span.start : span.stop + 1]
+            return count_entities(batch.truth.codes, batch.pred.codes, offsets, prefixes, type_codes, rules)
+
+        lengths, records = zip(*parallel_map(count, spans(batch.size, _SENTENCES_A_TURN)), strict=True)
+        keys, *counts = (np.concatenate([part[:, column] for part in records]) for column in range(4))
+        columns: dict[str, Column] = {
+            "key": Coded(keys, list(types)),
+            **dict(zip(COUNTS, counts, strict=True)),
+        }
+        return Rows(batch.size, {"types": Ragged.of(np.concatenate(lengths), columns)})
+
+    def _tag(self, batch: Sentences, code: int) -> Tag:
+        text = batch.names[code]
+        tag = parsed_tag(text, self.suffix)
+        if tag and tag.letter in letters_of(self.scheme):
+            return tag
+        if tag:
+            fault = f"is not of the scheme {self.scheme}, which has {', '.join(letters_of(self.scheme))}"
+        elif any_tag(text):
+            fault = (
+                "has its type last: leave suffix out"
+                if self.suffix
+                else "has its type first: set suffix=true"
+            )
+        else:
+            fault = "is not an entity tag, such as O, B-PER or I-PER"
+        raise InputError(f"{batch.first_place(code)}: {quoted(text)} {fault}.")
+
+
+def _warn_of_letter_case(types: list[str]) -> None:
+    spellings: dict[str, list[str]] = {}
+    for name in types:
+        spellings.setdefault(name.casefold(), []).append(name)
+    if alike := [name for names in spellings.values() if len(names) > 1 for name in names]:
+        warn(f"Types that differ only in letter case count as different types: {listing(alike, 6)}.")
+
+
+@dataclass(frozen=True)
+class TagCounts(Summed):
+    def extract(self, batch: Sentences) -> Rows:
+        correct = batch.totals(batch.truth.codes == batch.pred.codes)
+        return Rows(batch.size, {"tokens": np.diff(batch.truth.offsets), "correct_tokens": correct})
+
+
+class Counts(NamedTuple):
+    """Numbers of entities, or arrays of them."""
+
+    true: Any
+    predicted: Any
+    correct: Any
+
+    def scores(self, fallback: float) -> dict[str, Any]:
+        """`fallback` is the precision when nothing is predicted, and the recall when nothing is true."""
+        precision = _share(self.correct, self.predicted, fallback)
+        recall = _share(self.correct, self.true, fallback)
+        return {
+            "precision": precision,
+            "recall": recall,
+            "f1": _share(2 * precision * recall, precision + recall, 0),
+        }
+
+    def divisor(self, score: str) -> Any:
+        """Zero where the score has nothing to go by."""
+        return {"precision": self.predicted, "recall": self.true, "f1": self.true + self.predicted}[score]
+
+
+def _share(top: Any, bottom: Any, fallback: float) -> Array:
+    shares = np.full(np.shape(top), float(fallback))
+    np.divide(top, bottom, out=shares, where=bottom != 0)
+    return shares
+
+
+def by_sentence(rows: Rows) -> Counts:
+    records = rows["types"]
+    owners = records.owners()
+    return Counts(*(np.bincount(owners, records[name], rows.size).astype(np.float64) for name in COUNTS))
+
+
+def overall(rows: Rows, weights: Weights) -> Counts:
+    if weights is None:
+        return Counts(*(rows["types"][name].sum(dtype=np.float64) for name in COUNTS))
+    return Counts(*weighted_totals(weights, rows.cached(overall, lambda: np.column_stack(by_sentence(rows)))))
+
+
+def by_type(rows: Rows) -> KeyedTotals:
+    return rows.cached(by_type, lambda: KeyedTotals(rows, "types"))

@@ -1,0 +1,72 @@
+"""Perplexity, cross-entropy and bits per byte."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+
+from jaeda.core.additive import Totals, additive, ratio
+from jaeda.core.measure import Measure
+from jaeda.core.options import Help
+from jaeda.text._language_model.intake import PADDING
+from jaeda.text._language_model.losses import Losses
+from jaeda.text._language_model.task import TASK
+
+__all__ = ["bits_per_byte", "cross_entropy", "perplexity"]
+
+IgnoreIndex = Annotated[
+    int,
+    Help(
+        "A target id to skip, such as the padding token's. -100 is always skipped.", -(2**63), None, 2**63 - 1
+    ),
+]
+
+_NO_TOKEN = "when every token is skipped"
+
+
+@TASK.metric(
+    bounds=(1, math.inf),
+    better="lower",
+    formula="exp(−Σ ln p(token) ÷ tokens)",
+    use="To compare models that share a tokeniser.",
+    reference="torch.nn.functional.cross_entropy",
+    undefined=_NO_TOKEN,
+)
+def perplexity(*, ignore_index: IgnoreIndex = PADDING) -> Measure:
+    """The exponential of the mean loss over all tokens, so that a long sequence weighs more.
+
+    The prediction is logits, with one axis more than the target ids and already aligned with them, or else
+    the natural log-probability of each token. Log-probabilities may also be the only argument.
+    """
+    return additive(Losses(ignore_index), lambda totals: np.exp(totals["nats"] / totals["tokens"]))
+
+
+@TASK.metric(
+    bounds=(0, math.inf),
+    better="lower",
+    formula="−Σ ln p(token) ÷ tokens",
+    use="To compare with the loss in training.",
+    reference="torch.nn.functional.cross_entropy",
+    undefined=_NO_TOKEN,
+)
+def cross_entropy(*, ignore_index: IgnoreIndex = PADDING) -> Measure:
+    """The mean loss over all tokens, in nats."""
+    return ratio(Losses(ignore_index), "nats", "tokens")
+
+
+@TASK.metric(
+    bounds=(0, math.inf),
+    better="lower",
+    formula="−Σ log₂ p(token) ÷ bytes of the text",
+    use="To compare models whose tokenisers differ.",
+    reference="lm-evaluation-harness",
+    undefined="when the texts have no byte",
+)
+def bits_per_byte(*, byte_counts: Any = None, ignore_index: IgnoreIndex = PADDING) -> Measure:
+    """The loss in bits for each byte of the text in UTF-8."""
+    return additive(Losses(ignore_index), _bits_per_byte)
+
+
+def _bits_per_byte(totals: Totals) -> Any:
+    length = totals["byte_counts"]
+    return totals["nats"] / math.log(2) / np.where(length > 0, length, np.nan)

@@ -1,0 +1,57 @@
+"""The aligned words themselves."""
+
+from typing import Any
+
+from jaeda.core.details import Step
+from jaeda.core.inputs import Inputs
+from jaeda.text._segments import Segments
+from jaeda.text._speech.edits import Edits, steps
+from jaeda.text._speech.metrics import substitutions
+from jaeda.text._speech.preparation import Align, Lowercase, RemovePunctuation, RemoveSpaces, Unit
+from jaeda.text._speech.task import TASK
+
+__all__ = ["alignments"]
+
+
+def alignments(
+    truth: Any,
+    pred: Any = None,
+    *,
+    unit: Unit = "word",
+    align: Align = "levenshtein",
+    lowercase: Lowercase = False,
+    remove_punctuation: RemovePunctuation = False,
+    remove_spaces: RemoveSpaces = False,
+    format: str | None = None,
+    truth_column: str | None = None,
+    pred_column: str | None = None,
+    id_column: str | None = None,
+) -> list[list[Step]]:
+    """Each utterance's words or characters beside those of its hypothesis, in the order of the truth.
+
+    A step is a named tuple: its `kind` ("equal", "substitution", "deletion" or "insertion"), then the
+    `reference` and the `hypothesis` token. The side that has no token is empty.
+    """
+    options = {
+        "unit": unit,
+        "align": align,
+        "lowercase": lowercase,
+        "remove_punctuation": remove_punctuation,
+        "remove_spaces": remove_spaces,
+    }
+    metric = vars(substitutions)["definition"].configured(options)
+    edits: Edits = metric.measure.statistic
+    keywords = {
+        "format": format,
+        "truth_column": truth_column,
+        "pred_column": pred_column,
+        "id_column": id_column,
+    }
+    aligned = []
+    for batch in TASK.batches(Inputs(truth, pred, keywords, (metric,))):
+        assert isinstance(batch, Segments)
+        texts = edits.preparation.applied(batch)
+        aligned += [
+            steps(edits.preparation, *pair) for pair in zip(texts.references, texts.hypotheses, strict=True)
+        ]
+    return aligned

@@ -1,0 +1,141 @@
+"""Each document's precision, recall and F, for any kinds of ROUGE, from one pass over its words."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from jaeda._kernels.summarization import Cutting, Kind, Stemmer, count_rouge
+from jaeda._kernels.text import LONGEST
+from jaeda.core.additive import Summed
+from jaeda.core.errors import InputError, warn
+from jaeda.core.measure import Statistic
+from jaeda.core.rows import Array, Rows
+from jaeda.core.threads import parallel_map
+from jaeda.text import _mecab
+from jaeda.text._references import first_best, reference_counts
+from jaeda.text._scripts import sample
+from jaeda.text._segments import Segments
+from jaeda.text._summarization.tokenizers import CUTTINGS, prepared, roles_of
+
+MEASURES = ("precision", "recall", "f")
+Combine = Literal["best-f", "best-recall", "pooled"]
+
+_WEIGHTED = (Kind.WEIGHTED_LCS, Kind.WEIGHTED_UNION_LCS)
+_BY_SENTENCE = (Kind.UNION_LCS, Kind.WEIGHTED_UNION_LCS)
+_MOST_PAIRS_OF_WORDS = {Kind.NGRAMS: math.inf} | dict.fromkeys(_WEIGHTED, 1e9)
+_USUAL_MOST_PAIRS_OF_WORDS = 1e11
+_SENTENCE_BREAK = re.compile(r"[.!?] \w|。\w|<[nq]>")
+_TINY = np.finfo(np.float64).tiny
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """One kind of ROUGE."""
+
+    name: str
+    """Tells it from the other kinds, and begins the names of its columns."""
+
+    kind: Kind
+    parameter: float
+    """The order, the weight, or how far apart two words may be."""
+
+    combine: Combine
+
+    def column(self, measure: str) -> str:
+        return f"{self.name} {self.combine} {measure}"
+
+    def request(self) -> tuple[Kind, float, float]:
+        limit = _MOST_PAIRS_OF_WORDS.get(self.kind, _USUAL_MOST_PAIRS_OF_WORDS)
+        return self.kind, min(self.parameter, LONGEST), limit
+
+    def columns(self, counts: Array, offsets: Array) -> dict[str, Array]:
+        """`counts` has each reference's hits, and what precision and recall divide them by."""
+        several = counts.shape[1] >= len(offsets)
+        if several and self.combine == "best-recall":
+            counts = counts[:, first_best(self._measures(counts)[1], offsets)]
+        if self.kind == Kind.WEIGHTED_UNION_LCS:
+            # ROUGE-1.5.5 weights the reference's length again, once it has chosen the reference.
+            counts = np.array([counts[0], counts[1], counts[2] ** self.parameter])
+        if several and self.combine == "best-f":
+            counts = counts[:, first_best(self._measures(counts)[2], offsets)]
+        elif several and self.combine == "pooled":
+            counts = np.add.reduceat(counts, offsets[:-1], axis=1)
+        return dict(zip(map(self.column, MEASURES), self._measures(counts), strict=True))
+
+    def _measures(self, counts: Array) -> tuple[Array, Array, Array]:
+        shares = counts[0] / np.maximum(counts[1:], 1)
+        precision, recall = (
+            np.minimum(shares, 1) ** (1 / self.parameter) if self.kind in _WEIGHTED else shares
+        )
+        return precision, recall, 2 * precision * recall / np.maximum(precision + recall, _TINY)
+
+
+@dataclass(frozen=True)
+class Overlaps(Summed):
+    tokenize: str
+    stemmer: Stemmer
+    wanted: frozenset[Overlap]
+
+    def joined(self, other: Statistic) -> Statistic | None:
+        if isinstance(other, Overlaps) and (other.tokenize, other.stemmer) == (self.tokenize, self.stemmer):
+            return replace(self, wanted=self.wanted | other.wanted)
+        return None
+
+    def extract(self, batch: Segments) -> Rows:
+        wanted = sorted(self.wanted, key=lambda overlap: overlap.column(""))
+        if any(overlap.kind in _BY_SENTENCE for overlap in wanted):
+            _warn_if_sentences_are_not_marked(batch)
+        batch = prepared(batch, self.tokenize)
+        texts = (batch.hypotheses, batch.references, batch.offsets)
+        cutting, roles = (
+            CUTTINGS.get(self.tokenize, Cutting.WORDS),
+            roles_of(self.tokenize, batch.highest_code),
+        )
+        requests = [overlap.request() for overlap in wanted]
+        counts = np.empty((len(wanted), 3, len(batch.references)))
+        parallel_map(
+            lambda span: count_rouge(
+                *texts, span.start, span.stop, cutting, roles, self.stemmer, requests, counts
+            ),
+            batch.spans(),
+        )
+        columns = reference_counts(batch.offsets)
+        for overlap, its_counts in zip(wanted, counts, strict=True):
+            if np.isnan(its_counts[0]).any():
+                raise _too_long(overlap, its_counts, batch)
+            columns |= overlap.columns(its_counts, batch.offsets)
+        return Rows(batch.size, columns, _mecab.version_facts(self.tokenize))
+
+
+def _too_long(overlap: Overlap, counts: Array, batch: Segments) -> InputError:
+    reference = int(np.isnan(counts[0]).argmax())
+    place = batch.place(int(np.searchsorted(batch.offsets, reference, "right")) - 1)
+    ours, theirs, limit = counts[1, reference], counts[2, reference], overlap.request()[2]
+    rule = (
+        f"their product may be at most {limit:,.0f}"
+        if ours * theirs > limit
+        else "break their longest sentences with newlines"
+    )
+    return InputError(
+        f"The texts at {place} are too long for {overlap.name}. "
+        f"They have {theirs:,.0f} and {ours:,.0f} words: {rule}."
+    )
+
+
+def _warn_if_sentences_are_not_marked(batch: Segments) -> None:
+    sides = {"references": sample(batch.references), "hypotheses": sample(batch.hypotheses)}
+    unmarked = [
+        name
+        for name, texts in sides.items()
+        if not any("\n" in text.strip() for text in texts)
+        and 2 * sum(bool(_SENTENCE_BREAK.search(text)) for text in texts) > len(texts)
+    ]
+    if unmarked:
+        warn(
+            f"The {' and '.join(unmarked)} seem to have several sentences but no newlines, so rougeLsum "
+            "and rougeW take each as one sentence. Put a newline between sentences, or name their "
+            "separator with --sentence-separator."
+        )

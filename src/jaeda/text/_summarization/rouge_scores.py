@@ -1,0 +1,220 @@
+import math
+import re
+from typing import Annotated, Any, Literal
+
+from jaeda._kernels.summarization import HIGHEST_ORDER, Kind, Stemmer
+from jaeda.core.additive import ratio
+from jaeda.core.errors import InputError, quoted
+from jaeda.core.measure import Measure
+from jaeda.core.options import Help
+from jaeda.core.rows import Rows
+from jaeda.text._mecab import VERSION
+from jaeda.text._references import references_per_unit
+from jaeda.text._summarization.overlaps import MEASURES, Combine, Overlap, Overlaps
+from jaeda.text._summarization.task import TASK
+
+__all__ = ["rouge", "rouge_l", "rouge_lsum", "rouge_n", "rouge_s", "rouge_su", "rouge_w"]
+
+Which = Annotated[
+    Literal["f", "precision", "recall", "f1", "fmeasure"],
+    Help("Which of the three numbers to report. f1 and fmeasure are other names for f."),
+]
+Tokenize = Annotated[
+    Literal["unicode", "ascii", "char", "zh", "none", "ko-mecab", "ja-mecab"],
+    Help("How text is cut into words. unicode keeps the letters of every script; ascii is rouge-score's."),
+]
+Stem = Annotated[bool, Help("Stem English words with the reference tool's Porter stemmer.")]
+Combining = Annotated[Combine, Help("With several references: take the best one, or pool their counts.")]
+Variant = Annotated[
+    Literal["perl", "paper"], Help("Follow ROUGE-1.5.5, which papers report, or Lin's paper.")
+]
+Skip = Annotated[
+    int | None, Help("The most words between the two of a pair. Default: any number.", at_least=0)
+]
+
+
+def _mean(overlap: Overlap, measure: str, tokenize: str, stem: bool, stemmer: Stemmer) -> Measure:
+    def facts(rows: Rows) -> dict[str, Any]:
+        version = {"tok": rows.facts[VERSION]} if rows.facts else {}
+        return {"nrefs": references_per_unit(rows), **version}
+
+    overlaps = Overlaps(tokenize, stemmer if stem else Stemmer.NONE, frozenset([overlap]))
+    return ratio(overlaps, overlap.column(measure if measure in MEASURES else "f"), facts=facts)
+
+
+@TASK.metric(
+    name="rouge",
+    number="n",
+    bounds=(0, 1),
+    better="higher",
+    formula="The documents' mean F-score of shared n-grams, each counted as often as both texts have it",
+    use="rouge1 for content and rouge2 for phrasing. Neither can tell whether a summary is true.",
+    reference="rouge-score",
+)
+def rouge_n(
+    *,
+    n: Annotated[int, Help("The length of the n-grams.", at_least=1, at_most=HIGHEST_ORDER)] = 1,
+    measure: Which = "f",
+    tokenize: Tokenize = "unicode",
+    stem: Stem = False,
+    combine: Combining = "best-f",
+) -> Measure:
+    """ROUGE-N: the overlap of word n-grams, as in rouge1 and rouge2."""
+    return _mean(Overlap(f"rouge{n}", Kind.NGRAMS, n, combine), measure, tokenize, stem, Stemmer.NLTK)
+
+
+@TASK.metric(
+    name="rougeL",
+    bounds=(0, 1),
+    better="higher",
+    formula="The documents' mean F-score of P = LCS ÷ hypothesis words and R = LCS ÷ reference words",
+    use="When word order matters, and summaries are one sentence long.",
+    reference="rouge-score",
+)
+def rouge_l(
+    *, measure: Which = "f", tokenize: Tokenize = "unicode", stem: Stem = False, combine: Combining = "best-f"
+) -> Measure:
+    """ROUGE-L: the longest common subsequence (LCS) of the two whole texts."""
+    return _mean(Overlap("rougeL", Kind.LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
+
+
+@TASK.metric(
+    name="rougeLsum",
+    bounds=(0, 1),
+    better="higher",
+    formula="As rougeL, with the union of each reference sentence's LCSs with the hypothesis's sentences",
+    use="For summaries of several sentences, a line each. It is what ROUGE-1.5.5 calls ROUGE-L.",
+    reference="rouge-score",
+)
+def rouge_lsum(
+    *, measure: Which = "f", tokenize: Tokenize = "unicode", stem: Stem = False, combine: Combining = "best-f"
+) -> Measure:
+    """ROUGE-Lsum: longest common subsequences sentence by sentence, so that their order does not matter."""
+    return _mean(Overlap("rougeLsum", Kind.UNION_LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
+
+
+@TASK.metric(
+    name="rougeW",
+    bounds=(0, 1),
+    better="higher",
+    formula="As rougeL, with k matches in a row worth k^w, and P and R as (worth ÷ words^w)^(1 ÷ w)",
+    use="To favour unbroken phrases, or to compare with results from ROUGE-1.5.5.",
+    reference="ROUGE-1.5.5",
+)
+def rouge_w(
+    *,
+    weight: Annotated[
+        float, Help("The power that a run of matches is raised to.", at_least=1, at_most=5)
+    ] = 1.2,
+    variant: Variant = "perl",
+    measure: Which = "f",
+    tokenize: Tokenize = "unicode",
+    stem: Stem = False,
+    combine: Combining = "pooled",
+) -> Measure:
+    """ROUGE-W: the longest common subsequence, weighted towards consecutive matches.
+
+    ROUGE-1.5.5 works by sentence, counts runs only in the reference, and weights the reference's length
+    twice, so that identical texts score below 1. `variant="paper"` does none of these.
+    """
+    kind = Kind.WEIGHTED_LCS if variant == "paper" else Kind.WEIGHTED_UNION_LCS
+    overlap = Overlap(f"rougeW(weight={weight},variant={variant})", kind, weight, combine)
+    return _mean(overlap, measure, tokenize, stem, Stemmer.ROUGE_155)
+
+
+@TASK.metric(
+    name="rougeS",
+    number="skip",
+    bounds=(0, 1),
+    better="higher",
+    formula="The documents' mean F-score of shared ordered pairs of words, with at most skip words between",
+    use="To reward word order while allowing gaps.",
+    reference="ROUGE-1.5.5",
+)
+def rouge_s(
+    *,
+    skip: Skip = None,
+    variant: Variant = "perl",
+    measure: Which = "f",
+    tokenize: Tokenize = "unicode",
+    stem: Stem = False,
+    combine: Combining = "pooled",
+) -> Measure:
+    """ROUGE-S: the overlap of skip-bigrams, which are pairs of words in order, as in rougeS and rougeS4.
+
+    ROUGE-1.5.5 and the paper agree on it, so the two variants are equal.
+    """
+    return _mean(
+        _skipping("rougeS", Kind.SKIP, skip, "", combine), measure, tokenize, stem, Stemmer.ROUGE_155
+    )
+
+
+@TASK.metric(
+    name="rougeSU",
+    number="skip",
+    bounds=(0, 1),
+    better="higher",
+    formula="As rougeS, with single words counted beside the pairs",
+    use="rougeSU4 is the form that the DUC and TAC evaluations report.",
+    reference="ROUGE-1.5.5",
+)
+def rouge_su(
+    *,
+    skip: Skip = None,
+    variant: Variant = "perl",
+    measure: Which = "f",
+    tokenize: Tokenize = "unicode",
+    stem: Stem = False,
+    combine: Combining = "pooled",
+) -> Measure:
+    """ROUGE-SU: the overlap of skip-bigrams and single words, as in rougeSU and rougeSU4.
+
+    ROUGE-1.5.5 leaves out each text's last single word. `variant="paper"` counts it.
+    """
+    kind = Kind.SKIP_AND_WORDS if variant == "paper" else Kind.SKIP_AND_WORDS_BUT_LAST
+    overlap = _skipping("rougeSU", kind, skip, f"(variant={variant})", combine)
+    return _mean(overlap, measure, tokenize, stem, Stemmer.ROUGE_155)
+
+
+def _skipping(name: str, kind: Kind, skip: int | None, options: str, combine: Combine) -> Overlap:
+    if skip is None:
+        return Overlap(name + options, kind, math.inf, combine)
+    return Overlap(f"{name}{skip}{options}", kind, skip + 1, combine)
+
+
+_KINDS: dict[str, Any] = {
+    "": rouge_n,
+    "n": rouge_n,
+    "l": rouge_l,
+    "lsum": rouge_lsum,
+    "w": rouge_w,
+    "s": rouge_s,
+    "su": rouge_su,
+}
+
+
+def rouge(
+    truth: Any,
+    pred: Any = None,
+    kind: int | str = "N",
+    *,
+    measure: Which = "f",
+    tokenize: Tokenize = "unicode",
+    stem: bool = False,
+    **options: Any,
+) -> float:
+    """Any kind of ROUGE, as the mean over documents. By default, the F-score of ROUGE-1.
+
+    `kind` is 1, 2, ..., "L", "Lsum", "W", "S" or "SU"; a number after the last two limits the skip, as in
+    "SU4". "rougeL" and "ROUGE-L" are understood too. Further options are those of that kind's own function,
+    such as `rouge_w`. To get several kinds from one pass, use `jaeda.evaluate("summarization", ...)`.
+    """
+    named = re.fullmatch(r"(?:rouge)?[-_ ]?([a-z]*)([0-9]{0,9})", str(kind).lower())
+    function = _KINDS.get(named[1]) if named else None
+    if not named or not function or (named[2] and not function.definition.number):
+        raise InputError(
+            f"There is no ROUGE {quoted(kind)}. Choose from 1, 2, ..., L, Lsum, W, S, SU, S4, SU4, ..."
+        )
+    if named[2] and options.setdefault(function.definition.number, int(named[2])) != int(named[2]):
+        raise InputError(f"The kind {quoted(kind)} already sets {function.definition.number}.")
+    return float(function(truth, pred, measure=measure, tokenize=tokenize, stem=stem, **options))

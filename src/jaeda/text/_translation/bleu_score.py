@@ -1,0 +1,113 @@
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from jaeda._kernels.translation import HIGHEST_ORDER
+from jaeda.core.additive import Totals, additive
+from jaeda.core.errors import InputError
+from jaeda.core.measure import Measure
+from jaeda.core.options import Help
+from jaeda.core.rows import Array, Rows
+from jaeda.text._mecab import VERSION
+from jaeda.text._references import references_per_unit, share
+from jaeda.text._translation.counts import BleuCounts, brevity_penalty
+from jaeda.text._translation.task import TASK, Lowercase
+
+__all__ = ["bleu", "sentence_bleu"]
+
+Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ko-mecab", "ja-mecab"]
+Smoothing = Literal["exp", "floor", "add-k", "none"]
+
+_USUAL_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
+
+
+@TASK.metric(
+    bounds=(0, 100),
+    better="higher",
+    formula="100 × brevity penalty × the geometric mean of the clipped n-gram precisions, over the corpus",
+    use="To compare with published results. Scores with different tokenisers or references do not compare.",
+    reference="sacreBLEU",
+)
+def bleu(
+    *,
+    tokenize: Annotated[
+        Tokenizer, Help("How text is cut into words. ko-mecab and ja-mecab need an extra.")
+    ] = "13a",
+    lowercase: Lowercase = False,
+    smooth_method: Annotated[Smoothing, Help("What an n-gram order without matches counts as.")] = "exp",
+    smooth_value: Annotated[
+        float | None, Help("The floor (default 0.1), or add-k's k (default 1).", at_least=0)
+    ] = None,
+    max_ngram_order: Annotated[int, Help("The longest n-gram.", at_least=1, at_most=HIGHEST_ORDER)] = 4,
+    effective_order: Annotated[
+        bool, Help("Leave out the orders that the hypotheses are too short for.")
+    ] = False,
+) -> Measure:
+    """The share of the hypotheses' word n-grams that the references have, with a penalty for brevity.
+
+    A segment's own score is its `sentence_bleu`, which always uses the effective order.
+    """
+    if smooth_value is not None and smooth_method not in _USUAL_SMOOTH_VALUES:
+        raise InputError(f"smooth_value goes with smooth_method floor or add-k, not {smooth_method}.")
+    value = _USUAL_SMOOTH_VALUES.get(smooth_method, 0.0) if smooth_value is None else smooth_value
+    if smooth_method == "floor" and value > 1:
+        raise InputError(f"The floor stands for less than one match: smooth_value cannot be {value:g}.")
+    score = partial(_score, smooth_method, value)
+
+    def facts(rows: Rows) -> dict[str, Any]:
+        return {
+            "nrefs": references_per_unit(rows),
+            "case": "lc" if lowercase else "mixed",
+            "eff": "yes" if effective_order else "no",
+            "tok": rows.facts.get(VERSION, tokenize),
+            "smooth": smooth_method + f"[{value:.2f}]" * (smooth_method in _USUAL_SMOOTH_VALUES),
+        }
+
+    counts = BleuCounts(tokenize, lowercase, max_ngram_order)
+    return additive(counts, partial(score, effective_order), per_unit=partial(score, True), facts=facts)
+
+
+def _score(smoothing: str, value: float, effective_order: bool, counts: Totals | Rows) -> Array:
+    matches, ngrams = counts["matches"], counts["hypothesis_ngrams"]
+    scale = 100 * brevity_penalty(ngrams[..., 0], counts["reference_length"]) * matches.any(axis=-1)
+    if smoothing == "add-k":
+        added = value * (np.arange(matches.shape[-1]) > 0)
+        matches, ngrams = matches + added, ngrams + added
+    elif smoothing == "floor":
+        matches = np.where(matches > 0, matches, value)
+    elif smoothing == "exp":
+        matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
+    precisions = share(matches, ngrams, 1.0 if effective_order else 0.0)
+    orders = np.maximum((ngrams > 0).sum(axis=-1), 1) if effective_order else ngrams.shape[-1]
+    with np.errstate(divide="ignore"):
+        score: Array = scale * np.exp(np.log(precisions).sum(axis=-1) / orders)
+    return score
+
+
+def sentence_bleu(
+    reference: str | Sequence[str],
+    hypothesis: str,
+    *,
+    tokenize: Tokenizer = "13a",
+    lowercase: bool = False,
+    smooth_method: Smoothing = "exp",
+    smooth_value: float | None = None,
+    max_ngram_order: int = 4,
+    effective_order: bool = True,
+) -> float:
+    """The BLEU of one hypothesis against its reference, or a list of them, as sacreBLEU's `sentence_bleu`.
+
+    For many sentences, `jaeda.evaluate("translation", ...).per_unit("bleu")` is much faster.
+    """
+    return bleu(
+        [reference],
+        [hypothesis],
+        tokenize=tokenize,
+        lowercase=lowercase,
+        smooth_method=smooth_method,
+        smooth_value=smooth_value,
+        max_ngram_order=max_ngram_order,
+        effective_order=effective_order,
+    )

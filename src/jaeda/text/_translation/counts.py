@@ -1,0 +1,99 @@
+"""Each segment's n-gram counts, and the scores that follow from counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from jaeda._kernels import translation as kernel
+from jaeda.core.additive import Summed
+from jaeda.core.rows import Array, Rows
+from jaeda.core.threads import parallel_map
+from jaeda.text import _mecab
+from jaeda.text._references import first_best, reference_counts, share
+from jaeda.text._segments import Segments
+from jaeda.text._translation.tokenizers import roles_of, warn_if_unsuited
+
+_EPSILON = 1e-16
+
+
+def _lowered(texts: Sequence[str]) -> list[str]:
+    return list(map(str.lower, texts))
+
+
+@dataclass(frozen=True)
+class BleuCounts(Summed):
+    tokenize: str
+    lowercase: bool
+    order: int
+
+    def extract(self, batch: Segments) -> Rows:
+        warn_if_unsuited(self.tokenize, batch)
+        batch, tokenizer = batch.changed(_lowered) if self.lowercase else batch, self.tokenize
+        if tokenizer in _mecab.TOKENIZERS:
+            batch, tokenizer = batch.changed(partial(_mecab.spaced, tokenizer)), "none"
+        texts, roles = (
+            (batch.hypotheses, batch.references, batch.offsets),
+            roles_of(tokenizer, batch.highest_code),
+        )
+        counts = np.empty((1 + 2 * self.order, batch.size), np.int32)
+        parallel_map(
+            lambda span: kernel.count_bleu(*texts, span.start, span.stop, tokenizer, roles, counts),
+            batch.spans(),
+        )
+        ngrams, matches = counts[1 : 1 + self.order].T, counts[1 + self.order :].T
+        columns = {"reference_length": counts[0], "hypothesis_ngrams": ngrams, "matches": matches}
+        return Rows(
+            batch.size, columns | reference_counts(batch.offsets), _mecab.version_facts(self.tokenize)
+        )
+
+
+def brevity_penalty(length: Array, reference_length: Array) -> Array:
+    return np.where(length < reference_length, np.exp(1 - share(reference_length, length, np.inf)), 1.0)
+
+
+@dataclass(frozen=True)
+class ChrfCounts(Summed):
+    """The counts against each segment's best reference, which `beta` and `eps_smoothing` help to choose."""
+
+    char_order: int
+    word_order: int
+    beta: float
+    lowercase: bool
+    whitespace: bool
+    eps_smoothing: bool
+
+    def extract(self, batch: Segments) -> Rows:
+        batch = batch.changed(_lowered) if self.lowercase else batch
+        texts, options = (
+            (batch.hypotheses, batch.references, batch.offsets),
+            (self.char_order, self.whitespace),
+        )
+        counts = np.empty((3, self.char_order + self.word_order, len(batch.references)), np.int32)
+        parallel_map(
+            lambda span: kernel.count_chrf(*texts, span.start, span.stop, *options, counts), batch.spans()
+        )
+        if len(batch.references) > batch.size:
+            counts = counts.take(first_best(self.score(*counts.transpose(0, 2, 1)), batch.offsets), axis=2)
+        columns = {"hypothesis_ngrams": counts[0].T, "reference_ngrams": counts[1].T, "matches": counts[2].T}
+        return Rows(batch.size, columns | reference_counts(batch.offsets))
+
+    def score(self, hypothesis: Array, reference: Array, matches: Array) -> Array:
+        """The orders are on the last axis. The arithmetic is in sacreBLEU's order, which settles ties."""
+
+        def f_score(precision: Array, recall: Array, otherwise: float) -> Array:
+            factor = self.beta**2
+            return share((1 + factor) * precision * recall, factor * precision + recall, otherwise)
+
+        def total(values: Array) -> Array:
+            return np.cumsum(values, axis=-1)[..., -1]
+
+        if self.eps_smoothing:
+            scores = f_score(
+                share(matches, hypothesis, _EPSILON), share(matches, reference, _EPSILON), _EPSILON
+            )
+            return np.asarray(100 * total(scores) / (self.char_order + self.word_order))
+        orders = ((hypothesis > 0) & (reference > 0)).sum(axis=-1)
+        precision, recall = (share(total(share(matches, side)), orders) for side in (hypothesis, reference))
+        return np.asarray(100 * f_score(precision, recall, 0.0))

@@ -1,0 +1,120 @@
+"""What the formats with a file for each image share: finding the files, and reading their lines."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaeda.core.errors import InputError, listing, quoted
+from jaeda.core.progress import track
+from jaeda.core.rows import Array
+from jaeda.io.open import read_record_lines, suffix_of
+from jaeda.vision._words import composed, file_name
+
+CLASS_LIST = "classes"
+"""The stem of the file in which labelImg lists the classes, among the label files."""
+
+_IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".avif", ".mpo")
+_ORIENTATION, _TURNED = 274, (5, 6, 7, 8)
+
+
+def files_of(path: Path, suffixes: Collection[str]) -> dict[str, Path]:
+    """A folder's files of these kinds by stem, in order. A file stands for a folder that holds only it."""
+    try:
+        paths = list(path.iterdir()) if path.is_dir() else [path]
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    files: dict[str, Path] = {}
+    for file in paths:
+        if not file.name.startswith(".") and suffix_of(file) in suffixes:
+            stem = file_name(Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem)
+            if files.setdefault(stem, file) is not file:
+                raise InputError(f"{files[stem]} and {file} are both for the image {quoted(stem)}.")
+    return dict(sorted(files.items()))
+
+
+def subfolders_of(path: Path) -> list[Path]:
+    entries = os.scandir(path) if path.is_dir() else ()
+    names = sorted(entry.name for entry in entries if entry.is_dir())
+    return [path / name for name in names if not name.startswith((".", "__MACOSX"))]
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The words of every line that is not blank, from some text files."""
+
+    stems: list[str]
+    paths: list[Path]
+    words: list[list[str]]
+    owners: Array
+    numbers: list[int]
+
+    @classmethod
+    def of(cls, files: Mapping[str, Path]) -> "Lines":
+        words, owners, numbers = [], [], []
+        for owner, path in enumerate(track(files.values(), "Label files")):
+            for number, line in enumerate(read_record_lines(path), 1):
+                if (split := _words(line)) and not split[0].startswith("#"):
+                    words.append(split)
+                    owners.append(owner)
+                    numbers.append(number)
+        return cls(list(files), list(files.values()), words, np.array(owners, np.int32), numbers)
+
+    def place(self, index: int) -> str:
+        return f"{self.paths[self.owners[index]]}, line {self.numbers[index]}"
+
+    def numbers_of(self, rows: Sequence[Sequence[str]]) -> Array:
+        """Some words of each line, end to end, as finite numbers."""
+        try:
+            values = np.array([float(word) for row in rows for word in row])
+            if np.isfinite(values).all():
+                return values
+        except ValueError:
+            pass
+        index, word = next((i, word) for i, row in enumerate(rows) for word in row if not is_number(word))
+        hint = " Write decimals with a point." if is_number(word.replace(",", ".")) else ""
+        raise InputError(f"{self.place(index)}: {quoted(word)} is not a finite number.{hint}")
+
+
+def _words(line: str) -> list[str]:
+    words = line.split()
+    separated = len(words) < 5 or words[-2].endswith((",", ";"))
+    if not separated:
+        return words
+    return [word for cell in line.split(";" if ";" in line else ",") for word in cell.split()]
+
+
+def is_number(word: str) -> bool:
+    try:
+        return bool(np.isfinite(float(word)))
+    except ValueError:
+        return False
+
+
+def image_shapes(images: Any) -> dict[str, tuple[Any, Any]]:
+    """Each stem's height and width, from the headers of a folder's images or from a mapping."""
+    if isinstance(images, Mapping):
+        if odd := [stem for stem, size in images.items() if np.shape(size) != (2,)]:
+            raise InputError(f"images must give (height, width), but does not for {listing(odd, 3)}.")
+        return {composed(str(stem)): tuple(size) for stem, size in images.items()}
+    if not isinstance(images, str | Path) or not Path(images).is_dir():
+        raise InputError(
+            f"images must be a folder, or map each stem to (height, width), not {quoted(str(images))}."
+        )
+    if not (files := files_of(Path(images), _IMAGES)):
+        raise InputError(f"{images} has no images.")
+    return {stem: _image_shape(path) for stem, path in track(files.items(), "Image sizes")}
+
+
+def _image_shape(path: Path) -> tuple[int, int]:
+    from PIL import Image
+
+    try:
+        with Image.open(path) as image:
+            turned = image.format in ("JPEG", "MPO") and image.getexif().get(_ORIENTATION) in _TURNED
+            return image.size if turned else (image.height, image.width)
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"Cannot read the image {path}: {error}") from None

@@ -1,0 +1,83 @@
+"""Masks in memory, turned into COCO's JSON, which is the one form that the kernels read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from jaeda._kernels.detection import Refusal, encode_mask
+from jaeda.core.arrays import as_array, as_list, as_numbers
+from jaeda.core.errors import InputError, quoted, sentence_case
+
+
+def as_json(value: Any, name: str) -> bytes:
+    import msgspec
+
+    try:
+        return msgspec.json.encode(value, enc_hook=_plain)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{sentence_case(name)} cannot be read as COCO data: {error}.") from None
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def with_text_counts(mask: Any) -> Any:
+    """pycocotools gives compressed counts as bytes, which JSON does not have."""
+    if isinstance(mask, Mapping) and isinstance(mask.get("counts"), bytes):
+        return {**mask, "counts": mask["counts"].decode(errors="replace")}
+    return mask
+
+
+def encoded_masks(masks: Any, name: str) -> tuple[list[bytes], Any]:
+    """Each mask's JSON, and a height and width if some mask has its own."""
+    if getattr(masks, "ndim", 0) >= 2 and len(masks):
+        masks = as_array(masks, name)
+        if masks.ndim == 2:
+            raise InputError(
+                f"{sentence_case(name)} must be masks × height × width, not of shape {masks.shape}."
+            )
+    else:
+        masks = as_list(masks, name)
+    pieces, shape = [], None
+    for index, mask in enumerate(masks):
+        if getattr(mask, "ndim", 0) >= 2 or _is_nested_pixels(mask):
+            pixels = _pixels(mask, f"{name}, mask {index}")
+            shape = pixels.shape
+            try:
+                pieces.append(encode_mask(pixels))
+            except Refusal as refusal:
+                raise InputError(f"{sentence_case(name)}, mask {index}: {refusal.args[0]}.") from None
+        else:
+            size = mask.get("size") if isinstance(mask, Mapping) else None
+            shape = tuple(size) if isinstance(size, list | tuple) and len(size) == 2 else shape
+            pieces.append(b"" if mask is None else as_json(with_text_counts(mask), f"{name}, mask {index}"))
+    return pieces, shape
+
+
+def _is_nested_pixels(mask: Any) -> bool:
+    """Rows of nothing but 0 and 1 are pixels; as a polygon they would lie within one pixel."""
+    if not isinstance(mask, list | tuple) or not mask:
+        return False
+    return all(isinstance(row, list | tuple) and row and all(map(_is_bit, row)) for row in mask) and (
+        len(mask) > 1 or len(mask[0]) < 6 or isinstance(mask[0][0], bool)
+    )
+
+
+def _is_bit(value: Any) -> bool:
+    return isinstance(value, int | float) and value in (0, 1)
+
+
+def _pixels(mask: Any, name: str) -> Any:
+    pixels = as_numbers(mask, name, check=False)
+    if pixels.ndim == 3 and len(pixels) == 1:  # As torchvision's models give them.
+        pixels = pixels[0]
+    if pixels.ndim != 2:
+        raise InputError(f"{sentence_case(name)} must be height × width, not of shape {pixels.shape}.")
+    if pixels.dtype.kind == "f" and (soft := (pixels != 0) & (pixels != 1)).any():
+        raise InputError(
+            f"{sentence_case(name)} holds {quoted(pixels[soft][0])}, but a mask is 0 or 1. "
+            "Threshold it first, as in masks > 0.5."
+        )
+    return np.ascontiguousarray(pixels if pixels.dtype.itemsize == 1 else pixels != 0).view(np.uint8)

@@ -1,0 +1,122 @@
+"""Intersection over union: of boxes, of masks, and its mean over the detections that match."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+
+from jaeda._kernels.detection import Refusal, mask_ious
+from jaeda.core.additive import ratio
+from jaeda.core.arrays import as_numbers, as_vector, require_same_length
+from jaeda.core.errors import InputError, quoted, sentence_case
+from jaeda.core.measure import Measure
+from jaeda.core.options import Help
+from jaeda.core.rows import Array
+from jaeda.vision._detection.averages import IouTypeOption, MaxDets, ProtocolOption, most_detections
+from jaeda.vision._detection.masks import encoded_masks
+from jaeda.vision._detection.matching import Matching, Overlaps
+from jaeda.vision._detection.objects import BoxFormat, Masks, as_shapes, as_xywh
+from jaeda.vision._detection.task import TASK
+
+__all__ = ["box_iou", "iou", "mask_iou"]
+
+_NAMES = ("the truth", "the prediction")
+
+
+@TASK.metric(
+    bounds=(0, 1),
+    better="higher",
+    formula="Σ IoU of each matched detection ÷ their number",
+    use="How tight the boxes or masks are once an object is found. Misses and false alarms do not lower it.",
+    reference="the matches of pycocotools",
+    undefined="when no detection matches an object",
+)
+def iou(
+    *,
+    min_iou: Annotated[float, Help("The IoU that a match needs, for iou.", above=0, at_most=1)] = 0.5,
+    protocol: ProtocolOption = "coco",
+    iou_type: IouTypeOption = "bbox",
+    max_dets: MaxDets = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
+) -> Measure:
+    """The mean intersection over union of the detections that match an object."""
+    matching = Matching(protocol != "coco", iou_type, (min_iou,), most_detections(max_dets, protocol))
+    return ratio(Overlaps(matching), "iou", "hits")
+
+
+def box_iou(
+    truth: Any, pred: Any, *, paired: bool = False, box_format: BoxFormat = "xyxy", iscrowd: Any = None
+) -> Array:
+    """The IoU of n true and m predicted boxes, as an n × m matrix; if `paired`, of each box with its partner.
+
+    A side may be a single box, which drops its axis. Where `iscrowd` marks a true box, the overlap is divided
+    by the predicted box's area alone. Boxes that have no area give 0.
+    """
+    sides = [as_numbers(boxes, name) for boxes, name in zip((truth, pred), _NAMES, strict=True)]
+    first, second = (_boxes(boxes, name, box_format) for boxes, name in zip(sides, _NAMES, strict=True))
+    crowds = _crowds(iscrowd, first.shape[1])
+    if paired:
+        require_same_length(first.shape[1], second.shape[1])
+    else:
+        first, crowds = first[..., np.newaxis], crowds[:, np.newaxis]
+    shared = _overlap(first[0], first[2], second[0], second[2])
+    shared *= _overlap(first[1], first[3], second[1], second[3])
+    area = second[2] * second[3]
+    union = area + first[2] * first[3]
+    union -= shared
+    np.copyto(union, area, where=crowds)
+    np.divide(shared, union, out=shared, where=shared > 0)
+    return _without_single_axes(shared, [boxes.shape == (4,) for boxes in sides], paired)
+
+
+def _without_single_axes(ious: Array, single: list[bool], paired: bool) -> Array:
+    return ious[tuple(0 if dropped else slice(None) for dropped in ([all(single)] if paired else single))]
+
+
+def _boxes(boxes: Array, name: str, box_format: str) -> Array:
+    """A row each for x, y, width and height."""
+    if boxes.size and (boxes.ndim > 2 or boxes.shape[-1] != 4):
+        raise InputError(f"{sentence_case(name)} must be n × 4 boxes, not of shape {boxes.shape}.")
+    return as_xywh(boxes.reshape(-1, 4), box_format, lambda index: f"{name} at index {index}").T.copy()
+
+
+def _overlap(start: Array, length: Array, other_start: Array, other_length: Array) -> Array:
+    shared: Array = np.minimum(start + length, other_start + other_length)
+    shared -= np.maximum(start, other_start)
+    return np.maximum(shared, 0, out=shared)
+
+
+def _crowds(iscrowd: Any, size: int) -> Array:
+    if iscrowd is None:
+        return np.zeros(size, bool)
+    crowds = as_vector(as_numbers(iscrowd, "iscrowd"), "iscrowd")
+    require_same_length(size, len(crowds), "the truth", "iscrowd")
+    return crowds.astype(bool)
+
+
+def mask_iou(
+    truth: Any, pred: Any, *, paired: bool = False, iscrowd: Any = None, size: tuple[int, int] | None = None
+) -> Array:
+    """The IoU of n true and m predicted masks, as an n × m matrix; if `paired`, of each with its partner.
+
+    A mask is a height × width array, a COCO RLE, or a list of polygons. Polygons are drawn at `size`,
+    which is (height, width), or else at the size of the other masks. `iscrowd` is as in `box_iou`.
+    A side may be a single array or RLE, which drops its axis. Empty masks give 0.
+    """
+    single = [isinstance(side, Mapping) or getattr(side, "ndim", 0) == 2 for side in (truth, pred)]
+    sides = [[side] if alone else side for side, alone in zip((truth, pred), single, strict=True)]
+    (first, first_size), (second, second_size) = map(encoded_masks, sides, _NAMES)
+    if paired:
+        require_same_length(len(first), len(second))
+    if size is not None and np.shape(size) != (2,):
+        raise InputError(f"size must be (height, width), not {quoted(size)}.")
+    declared = (first_size or second_size or (0, 0)) if size is None else size
+    height, width = as_shapes([declared], lambda _: "size")[0].tolist()
+    crowds = _crowds(iscrowd, len(first)).view(np.uint8)
+    try:
+        ious = mask_ious(*Masks.of(first), *Masks.of(second), crowds, height, width, paired)
+    except Refusal as refusal:
+        message, index, side = refusal.args
+        raise InputError(f"{sentence_case(_NAMES[side])} at index {index}: {message}.") from None
+    return _without_single_axes(ious if paired else ious.reshape(len(first), len(second)), single, paired)

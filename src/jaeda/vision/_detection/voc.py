@@ -1,0 +1,122 @@
+"""Reads Pascal VOC XML, and text files with a line for each box."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaeda.core.errors import InputError, quoted
+from jaeda.core.progress import track
+from jaeda.io.open import read_text
+from jaeda.vision._detection.folders import Lines, is_number
+from jaeda.vision._detection.objects import DIFFICULT, Objects, as_shapes, as_xywh, coded, owners_of
+from jaeda.vision._words import composed
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": DIFFICULT, "true": DIFFICULT}
+_CLASS_FILE = re.compile(r"comp\d+_(?:.*_)?det_[^_]+_(.+)")
+
+
+def read_xml(source: Path, files: Mapping[str, Path]) -> Objects:
+    paths = list(files.values())
+    names, corners, flags, counts, sizes = [], [], [], [], []
+    for path in track(paths, "Annotations"):
+        root = _root(path)
+        elements = root.findall("object")  # Not their parts, such as a person's hands.
+        counts.append(len(elements))
+        sizes.append((root.findtext("size/height"), root.findtext("size/width")))
+        for number, element in enumerate(elements, 1):
+            where = f"{path}, object {number}"
+            names.append(composed(_text(element, "name", where)))
+            corners.append([_corner(element, corner, where) for corner in _CORNERS])
+            if (flag := element.findtext("difficult", "").strip().lower()) not in _FLAGS:
+                raise InputError(f"{where}: difficult must be 0 or 1, not {quoted(flag)}.")
+            flags.append(_FLAGS[flag])
+    owners, (classes, labels) = owners_of(counts), coded(names)
+
+    def place(index: int) -> str:
+        return f"{paths[owners[index]]}, object {index - np.searchsorted(owners, owners[index]) + 1}"
+
+    return Objects(
+        source=str(source),
+        format="voc",
+        place=place,
+        images=list(files),
+        owners=owners,
+        classes=classes,
+        labels=labels,
+        boxes=as_xywh(np.array(corners).reshape(-1, 4), "xyxy", place, settable=False),
+        flags=np.array(flags, np.uint8),
+        shapes=as_shapes(sizes, lambda index: str(paths[index])),
+    )
+
+
+def _root(path: Path) -> "Element":
+    from xml.etree import ElementTree
+
+    text = read_text(path)
+    try:
+        root = ElementTree.fromstring(text.lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: not valid XML ({error}).") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+    if root.tag != "annotation":
+        raise InputError(
+            f"{path} is not Pascal VOC XML: it starts with {quoted(root.tag)}, not 'annotation'."
+        )
+    return root
+
+
+def _text(element: "Element", tag: str, where: str) -> str:
+    if not (text := element.findtext(tag, "").strip()):
+        raise InputError(f"{where} has no {tag}.")
+    return text
+
+
+def _corner(element: "Element", corner: str, where: str) -> float:
+    if not is_number(text := _text(element, f"bndbox/{corner}", where)):
+        raise InputError(f"{where}: {corner} is {quoted(text)}, not a finite number.")
+    return float(text)
+
+
+def read_boxes(source: Path, lines: Lines, scored: bool, box_format: str) -> Objects:
+    """Lines of `class [score] x1 y1 x2 y2`. In the devkit's file for a class, the image comes first."""
+    width = 5 if scored else 4
+    form = "class score x1 y1 x2 y2" if scored else "class x1 y1 x2 y2 [difficult]"
+    difficult = [not scored and words[-1].lower() == "difficult" for words in lines.words]
+    rows = [words[:-1] if flag else words for words, flag in zip(lines.words, difficult, strict=True)]
+    for index, words in enumerate(rows):
+        # A class may have spaces, but one that ends in a number cannot be told from a further column.
+        too_many = len(words) > width + 1 and is_number(words[-width - 1])
+        if len(words) <= width or too_many:
+            swapped = " Are truth and prediction swapped?" * (len(words) == (5 if scored else 6))
+            raise InputError(
+                f"{lines.place(index)}: expected '{form}', not {quoted(' '.join(words))}.{swapped}"
+            )
+    values = lines.numbers_of([words[-width:] for words in rows]).reshape(-1, width)
+    if scored and len(values) and values[:, 4].max() <= 1 < values[:, 0].max():
+        raise InputError(f"{lines.place(0)}: the score seems to come last, but the order must be '{form}'.")
+    names, labels = coded([composed(" ".join(words[:-width])) for words in rows])
+    images, owners = lines.stems, lines.owners
+    named = [_CLASS_FILE.fullmatch(stem) for stem in lines.stems]
+    if scored and named and all(named):
+        images, owners, names, labels = names, labels, [match[1] for match in named if match], owners
+    numbered = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in names)
+    return Objects(
+        source=str(source),
+        format="voc",
+        place=lines.place,
+        images=images,
+        owners=owners,
+        classes=list(map(int, names)) if numbered else names,
+        labels=labels,
+        boxes=as_xywh(values[:, -4:], box_format, lines.place),
+        scores=values[:, 0].copy() if scored else None,
+        flags=None if scored else np.array(difficult, np.uint8) * np.uint8(DIFFICULT),
+    )
