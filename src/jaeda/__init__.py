@@ -19,9 +19,9 @@ if _TYPE_CHECKING:
     )
     from jaeda.core.details import Alignments, Confusion, Curve, Curves, Step, Table
     from jaeda.core.reading import Reading, SideReading
-    from jaeda.core.result import Comparison, Difference, Result, Score
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
+    from jaeda.results.result import Comparison, Difference, Result, Score
     from jaeda.scale.shards import collect_shards, evaluate_shards
 
 __all__ = [
@@ -59,7 +59,7 @@ __all__ = [
 _HOMES = {
     "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table"),
     "core.reading": ("Reading", "SideReading"),
-    "core.result": ("Comparison", "Difference", "Result", "Score"),
+    "results.result": ("Comparison", "Difference", "Result", "Score"),
     "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),
     "scale.shards": ("collect_shards", "evaluate_shards"),

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
@@ -43,7 +42,9 @@ def facts_of(definition: Definition) -> dict[str, str]:
 
 
 def experiments() -> dict[str, Any]:
-    return {each.name: each for each in import_module("jaeda.recommendation._experiments").EXPLAINED}
+    from jaeda.recommendation._experiments import EXPLAINED
+
+    return {each.name: each for each in EXPLAINED}
 
 
 def _print_json(definitions: list[Definition]) -> None:

@@ -12,10 +12,9 @@ from typing import Any
 from jaeda.core.details import Detail, Table
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.plain import plain
-from jaeda.core.result import Comparison, Result
-from jaeda.report.details import systems_of, task_details, unit_tables
-from jaeda.report.pages import page_of
 from jaeda.report.text import visible
+from jaeda.results.details import task_details, unit_tables
+from jaeda.results.result import Comparison, Result
 
 _EXPORTS = ("html", "csv", "markdown", "latex")
 _DETAIL_ROWS = 20
@@ -38,6 +37,10 @@ class Limit:
             for label, value, *_ in system[self.spec]._entries()
             if not (value >= self.value if self.side == "under" else value <= self.value)  # NaN fails both.
         ]
+
+
+def systems_of(outcome: Result | Comparison) -> list[Result]:
+    return list(outcome.systems.values()) if isinstance(outcome, Comparison) else [outcome]
 
 
 def limits_of(flags: Mapping[str, Any]) -> list[Limit]:
@@ -106,9 +109,11 @@ def _as_text(outcome: Result | Comparison, flags: Mapping[str, Any]) -> str:
         list(task_details(systems_of(outcome)).values()) if flags["details"] or overview else []
     )
     if flags["worst"] is not None:
-        details += unit_tables(outcome, flags["worst"]).values()
+        details += unit_tables(
+            systems_of(outcome), outcome if isinstance(outcome, Comparison) else None, flags["worst"]
+        ).values()
     return as_text(
-        page_of(outcome), details, _DETAIL_ROWS if overview and not flags["details"] else None, bold
+        outcome._page(), details, _DETAIL_ROWS if overview and not flags["details"] else None, bold
     )
 
 

@@ -11,7 +11,6 @@ from jaeda.cli.flags import OPTION, option_value, task_options
 from jaeda.cli.output import check_destinations, deliver, limits_of
 from jaeda.core.errors import InputError
 from jaeda.core.progress import track
-from jaeda.core.result import Comparison, Result
 from jaeda.core.task import Task
 from jaeda.core.threads import thread_count
 from jaeda.engine.calls import compare_evaluators, naming
@@ -20,6 +19,7 @@ from jaeda.engine.evaluator import Evaluator
 from jaeda.engine.scoring import scored
 from jaeda.engine.tags import SideFile, Slicings
 from jaeda.inference.settings import Settings
+from jaeda.results.result import Comparison, Result
 
 _SMALL_FILE_BYTES = 32 << 20
 _QUOTE = "If they are shards of one data set, quote the glob, as in 'part-*.csv'."

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from jaeda.core.errors import InputError, collecting_warnings, listing, quoted, warn
-from jaeda.core.result import Comparison, Result
 from jaeda.core.task import Task
 from jaeda.engine.comparing import compared
 from jaeda.engine.evaluator import Evaluator, Specs
@@ -15,6 +14,7 @@ from jaeda.engine.scoring import scored
 from jaeda.engine.tags import columns_of
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Method, Settings, Test
+from jaeda.results.result import Comparison, Result
 
 
 def evaluate(

@@ -8,11 +8,11 @@ import numpy as np
 
 from jaeda.core.errors import InputError, collecting_warnings, listing, quoted, warn
 from jaeda.core.progress import track
-from jaeda.core.result import Comparison, Difference, Result
 from jaeda.engine.scoring import Scores, System, scored, summarised_warnings
 from jaeda.inference.formulas import holm
 from jaeda.inference.paired import Pair, paired_tests
 from jaeda.inference.settings import USUAL_LEVEL, Settings
+from jaeda.results.result import Comparison, Difference, Result
 
 
 def compared(systems: Sequence[System], settings: Settings) -> Comparison:

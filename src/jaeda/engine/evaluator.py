@@ -12,13 +12,13 @@ from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Inputs
 from jaeda.core.plain import plain
 from jaeda.core.reading import Reading, in_memory, joined_readings, restored_reading
-from jaeda.core.result import Result
 from jaeda.engine.plan import Plan, check_known, restored_plan
 from jaeda.engine.scoring import System, scored
 from jaeda.engine.state import Sample, State
 from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Method, Settings
+from jaeda.results.result import Result
 
 Specs = str | Iterable[str] | None
 _MOST_WARNINGS = 100

@@ -14,7 +14,6 @@ from jaeda.core.errors import InputError, collecting_warnings, listing, warn
 from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.progress import track
 from jaeda.core.reading import Reading
-from jaeda.core.result import Result, Score
 from jaeda.core.rows import Array, Rows
 from jaeda.engine.plan import Plan
 from jaeda.engine.state import Sample, State
@@ -22,6 +21,7 @@ from jaeda.engine.tags import CLUSTER, IDS
 from jaeda.inference.design import MetricSample, dense_codes
 from jaeda.inference.intervals import Interval, intervals
 from jaeda.inference.settings import Settings
+from jaeda.results.result import Result, Score
 
 
 @dataclass(frozen=True)

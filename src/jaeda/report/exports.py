@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from jaeda.core.presentable import Page
+from jaeda.core.page import Page
 from jaeda.report.text import Grid
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from jaeda._version import __version__
 from jaeda.core.details import Alignments, Confusion, Detail, Forest, Table
-from jaeda.core.presentable import Page
+from jaeda.core.page import Page
 from jaeda.report.text import Grid, confusion_table, visible
 
 _MOST_ROWS = 1000

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len
 
 from jaeda.core.details import Alignments, Confusion, Detail, Step, Table
-from jaeda.core.presentable import Page
+from jaeda.core.page import Page
 from jaeda.report.text import Grid, confusion_table, visible
 
 _WIDTH = 100

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from jaeda.core.errors import InputError, quoted, warn
-from jaeda.core.result import Result
 from jaeda.engine.evaluator import Evaluator, Specs
 from jaeda.engine.scoring import scored
 from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.inference.settings import Method, Settings
+from jaeda.results.result import Result
 from jaeda.scale.executors import run_jobs
 from jaeda.scale.jobs import Job, is_lazy
 

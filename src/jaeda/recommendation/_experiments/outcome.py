@@ -9,11 +9,12 @@ from jaeda._version import __version__
 from jaeda.core.details import Detail, Forest, Table
 from jaeda.core.errors import collecting_warnings, warn
 from jaeda.core.options import Help, Option
+from jaeda.core.page import Page
 from jaeda.core.plain import plain
-from jaeda.core.presentable import Page, Presentable
 from jaeda.core.progress import showing_progress
-from jaeda.core.result import JSON_FORMAT
 from jaeda.core.spec import format_pairs
+from jaeda.results.presentable import Presentable
+from jaeda.results.result import JSON_FORMAT
 
 if TYPE_CHECKING:
     import polars as pl

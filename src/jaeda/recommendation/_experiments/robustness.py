@@ -12,7 +12,7 @@ import numpy as np
 from jaeda.core.arrays import as_labels
 from jaeda.core.details import Curve, Curves, Detail, Forest
 from jaeda.core.errors import InputError, listing, quoted, warn
-from jaeda.core.presentable import Page
+from jaeda.core.page import Page
 from jaeda.core.progress import track
 from jaeda.core.rows import Array
 from jaeda.recommendation._experiments.answers import ListReader

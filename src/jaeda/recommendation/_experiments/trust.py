@@ -9,7 +9,7 @@ import numpy as np
 
 from jaeda.core.details import Curve, Curves, Detail, Table
 from jaeda.core.errors import InputError, warn
-from jaeda.core.presentable import Page
+from jaeda.core.page import Page
 from jaeda.core.progress import track
 from jaeda.core.rows import Array
 from jaeda.recommendation._experiments.outcome import Outcome, Running, checked, table_of

@@ -1,33 +1,35 @@
 """The tables and pictures that follow a result's scores."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaeda.core.details import Curve, Curves, Detail, Forest, Table
 from jaeda.core.errors import InputError
-from jaeda.core.result import Comparison, Result, Score
 from jaeda.report.text import counted
+
+if TYPE_CHECKING:
+    from jaeda.results.result import Comparison, Result, Score
 
 _PLOTTED_METRICS = 4
 _PLOTTED_SYSTEMS = 4
 _REPORTED_UNITS = 10
 
 
-def systems_of(outcome: Result | Comparison) -> list[Result]:
-    return list(outcome.systems.values()) if isinstance(outcome, Comparison) else [outcome]
-
-
-def unit_tables(outcome: Result | Comparison, count: int, spec: str | None = None) -> dict[str, Table]:
+def unit_tables(
+    systems: Sequence[Result], outcome: Comparison | None, count: int, spec: str | None = None
+) -> dict[str, Table]:
     """The worst units of each system, and those on which each differs most from the baseline."""
-    systems = systems_of(outcome)
     tables = {}
     for system in systems:
         table = system.worst(count, spec)
         tables[_of(system, "worst", systems)] = replace(table, title=_of(system, table.title, systems))
-    if isinstance(outcome, Comparison):
+    if outcome:
         for system in systems[1:]:
             tables[_of(system, "most_different", systems)] = outcome.most_different(count, spec, system.name)
     return {name: _counted_from_one(table, systems[0]._unit) for name, table in tables.items()}
@@ -64,8 +66,7 @@ def task_details(systems: Sequence[Result]) -> dict[str, Detail]:
     return details
 
 
-def report_details(outcome: Result | Comparison) -> dict[str, Detail | Forest]:
-    systems = systems_of(outcome)
+def report_details(systems: Sequence[Result], outcome: Comparison | None) -> dict[str, Detail | Forest]:
     curves_first = sorted(task_details(systems).items(), key=lambda item: not isinstance(item[1], Curves))
     details: dict[str, Detail | Forest] = dict(curves_first)
     shared = [spec for spec in systems[0] if all(spec in s and s[spec].labels is None for s in systems)]
@@ -79,7 +80,7 @@ def report_details(outcome: Result | Comparison) -> dict[str, Detail | Forest]:
     if telling := _most_telling(systems, shared):
         if not any(isinstance(detail, Curves) for detail in details.values()):
             details["distribution"] = _distribution(systems, telling)
-        details |= unit_tables(outcome, _REPORTED_UNITS, telling)
+        details |= unit_tables(systems, outcome, _REPORTED_UNITS, telling)
     return details
 
 

@@ -1,37 +1,40 @@
 """What a result or a comparison says, in the order that a reader wants it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaeda.core.details import Table
-from jaeda.core.presentable import Page
-from jaeda.core.result import Comparison, Difference, Result, Score
-from jaeda.report.details import report_details, systems_of
+from jaeda.core.page import Page
 from jaeda.report.text import counted, distinct, interval, number, percent
+from jaeda.results.details import report_details
+
+if TYPE_CHECKING:
+    from jaeda.results.result import Comparison, Difference, Result, Score
 
 
-def page_of(outcome: Result | Comparison) -> Page:
-    systems = systems_of(outcome)
+def page_of(systems: Sequence[Result], outcome: Comparison | None = None) -> Page:
     first = systems[0]
-    if isinstance(outcome, Comparison):
+    if outcome:
         tables = [_side_by_side(systems), _differences("Differences", {"": outcome.comparisons}, outcome)]
         findings = _findings(outcome)
     else:
         tables, findings = [_scores(first)], []
     if first.slices:
         tables.append(_slices(systems))
-    if isinstance(outcome, Comparison) and outcome.slices:
+    if outcome and outcome.slices:
         tables.append(_differences("Differences by slice", outcome.slices, outcome))
     task = first.task.upper() if len(first.task) < 3 else first.task.replace("-", " ").capitalize()
     return Page(
         f"{task}: {' vs. '.join(system.name for system in systems)}",
         [table for table in tables if len(table)],
-        lambda: report_details(outcome),
+        lambda: report_details(systems, outcome),
         subtitle=counted(first.units, first._unit),
         findings=findings,
-        warnings=outcome.warnings,
+        warnings=(outcome or first).warnings,
         signatures=_signatures(systems),
     )
 

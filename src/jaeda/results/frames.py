@@ -1,11 +1,13 @@
 """Scores as one tidy frame."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import polars as pl
+if TYPE_CHECKING:
+    from jaeda.results.result import Comparison, Result
 
-from jaeda.core.result import Comparison, Result
 
 _SCORE = {"system": str, "slice": str, "units": int, "metric": str, "label": str, "value": float}
 _SCORE |= {"ci_low": float, "ci_high": float, "method": str, "signature": str}
@@ -13,8 +15,10 @@ _DIFFERENCE = {"baseline": str, "difference": float, "difference_ci_low": float,
 _DIFFERENCE |= {"test": str, "p_value": float, "p_adjusted": float}
 
 
-def scores_frame(systems: Sequence[Result], comparison: Comparison | None = None) -> pl.DataFrame:
+def scores_frame(systems: Sequence[Result], comparison: Comparison | None = None) -> Any:
     """The columns are the same for all data: `slice` and `label` are null where they do not apply."""
+    import polars as pl
+
     differences: dict[tuple[str, str | None, str], list[Any]] = {}
     for name, rows in [(None, comparison.comparisons), *comparison.slices.items()] if comparison else ():
         for row in rows:

@@ -12,12 +12,13 @@ from jaeda.core.details import Detail, Table
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.measure import Value
 from jaeda.core.metric import Better
+from jaeda.core.page import Page
 from jaeda.core.plain import plain
-from jaeda.core.presentable import Page as Page
-from jaeda.core.presentable import Presentable as Presentable
-from jaeda.core.presentable import _report
 from jaeda.core.reading import Reading
 from jaeda.core.rows import Array
+from jaeda.results.frames import scores_frame
+from jaeda.results.pages import page_of
+from jaeda.results.presentable import Presentable
 
 JSON_FORMAT = 1
 
@@ -37,6 +38,8 @@ class Score:
 
     labels: Sequence[Any] | None = None
     better: Better = None
+    se: "Value | None" = None
+    """The standard error, whenever there is an interval."""
 
     def __float__(self) -> float:
         return float(self.value)
@@ -50,7 +53,11 @@ class Score:
     def _as_dict(self) -> dict[str, Any]:
         described = {"value": self.value, "ci": self.ci, "signature": self.signature}
         if self.method:
-            described |= {"method": self.method, "undefined_resamples": self.undefined_resamples}
+            described |= {
+                "se": self.se,
+                "method": self.method,
+                "undefined_resamples": self.undefined_resamples,
+            }
         return described if self.labels is None else described | {"labels": self.labels}
 
 
@@ -162,14 +169,13 @@ class Result(Presentable, Mapping[str, Score]):
 
     def to_frame(self) -> Any:
         """A Polars frame with a row for each metric, of the whole and of each slice."""
-        return _report("frames").scores_frame([self])
+        return scores_frame([self])
 
     def _parts(self) -> list[tuple[str | None, "Result"]]:
         return [(None, self), *self.slices.items()]
 
     def _page(self) -> Page:
-        page: Page = _report("pages").page_of(self)
-        return page
+        return page_of([self])
 
     def _as_dict(self, details: bool = False) -> dict[str, Any]:
         def scores(part: Result) -> dict[str, Any]:
@@ -260,11 +266,10 @@ class Comparison(Presentable):
 
     def to_frame(self) -> Any:
         """A Polars frame with a row for each system and metric, and its difference from the baseline."""
-        return _report("frames").scores_frame(list(self.systems.values()), self)
+        return scores_frame(list(self.systems.values()), self)
 
     def _page(self) -> Page:
-        page: Page = _report("pages").page_of(self)
-        return page
+        return page_of(list(self.systems.values()), self)
 
 
 def _document(
