@@ -38,7 +38,9 @@ def accuracy(
 ) -> Measure:
     """The share of examples whose prediction is right. A multilabel example needs all its labels right."""
     if k is not None:
-        return mean_of(TopK(labels, pos_label, k, threshold), is_proportion=True)
+        return mean_of(
+            TopK(labels, pos_label, k, threshold), "scores" if k > 1 else "probabilities", is_proportion=True
+        )
 
     def prepare(rows: Rows) -> Scorer:
         counts = counted(rows, pos_label, labels)
@@ -49,8 +51,9 @@ def accuracy(
         return None if counts.is_weighted else counts.correct(None)
 
     return Measure(
-        Decisions(threshold),
+        statistic := Decisions(threshold),
         prepare,
+        statistic.needs,
         swappable=True,
         per_unit=lambda rows: counted(rows, pos_label, labels).each_correct(),
         proportion=proportion,
@@ -94,7 +97,7 @@ def balanced_accuracy(
 
         return score
 
-    return Measure(Decisions(threshold), prepare, swappable=True)
+    return Measure(statistic := Decisions(threshold), prepare, statistic.needs, swappable=True)
 
 
 @TASK.metric(
@@ -121,4 +124,4 @@ def mcc(*, pos_label: PosLabel = 1, threshold: Threshold = None, sample_weight: 
 
         return score
 
-    return Measure(Decisions(threshold), prepare, swappable=True)
+    return Measure(statistic := Decisions(threshold), prepare, statistic.needs, swappable=True)

@@ -40,6 +40,7 @@ class Area:
         return Measure(
             Scores(self.bins),
             self._prepare,
+            needs="probabilities" if self.bins else "scores",
             per_unit=self._of_examples if self.average == "samples" else None,
             placements=self._placements if self._is_auc and self.max_fpr in (None, 1) else None,
             keys=self._keys if self.average == "none" else None,

@@ -8,7 +8,7 @@ its meaning once all the labels are known. On such rows "pred" only repeats the 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -30,6 +30,10 @@ class Decisions(Statistic):
     threshold: float | None = None
     only: Sequence[Label] | None = None
     """The multilabel columns to keep. A mean over examples cannot leave some out after compaction."""
+
+    @property
+    def needs(self) -> Literal["labels", "probabilities"]:
+        return "labels" if self.threshold is None else "probabilities"
 
     def extract(self, batch: Examples) -> Rows:
         truth, pred = batch.truth, batch.pred

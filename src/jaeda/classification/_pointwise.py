@@ -181,7 +181,11 @@ class TopK(Pointwise):
         return np.asarray(ahead < self.k)[:, np.newaxis]
 
 
-def mean_of(statistic: Pointwise, is_proportion: bool = False) -> Measure:
+def mean_of(
+    statistic: Pointwise,
+    needs: Literal["scores", "probabilities"] = "probabilities",
+    is_proportion: bool = False,
+) -> Measure:
     def prepare(rows: Rows) -> Scorer:
         values = np.ascontiguousarray(statistic.values(rows), np.float64)[:, np.newaxis]
 
@@ -200,6 +204,7 @@ def mean_of(statistic: Pointwise, is_proportion: bool = False) -> Measure:
     return Measure(
         statistic,
         prepare,
+        needs,
         swappable=True,
         per_unit=statistic.values,
         proportion=proportion if is_proportion else None,

@@ -89,6 +89,7 @@ class Averaged:
             else self._prepare_samples
             if by_example
             else self._prepare,
+            needs=self._statistic.needs,
             swappable=True,
             per_unit=self._of_examples if by_example else None,
             proportion=self._proportion if self._average == "binary" and self._rate.is_proportion else None,
