@@ -1,0 +1,1 @@
+"""Stand-ins for other tools: a script switches by changing its import."""
