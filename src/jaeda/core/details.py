@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from jaeda.core.errors import collecting_warnings
-from jaeda.core.rows import Array
+from jaeda.core.rows import Array, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,8 @@ class Table:
     """The column that the report also draws as bars."""
 
     note: str = ""
+    compared: str | None = None
+    """The column of which a comparison shows the systems' differences, row by row."""
 
     def __getitem__(self, column: str) -> "Sequence[Any] | Array":
         return self.columns[column]
@@ -84,6 +86,42 @@ class Alignments:
     note: str = ""
 
 
+@runtime_checkable
+class Aligning(Protocol):
+    """A statistic that can show its units as aligned text, which then follows a table of the worst."""
+
+    def aligned(self, rows: Rows, units: Array) -> Sequence[Sequence[Step]]: ...
+
+
+class Outline(NamedTuple):
+    """A box to draw, in shares of its image's width and height, from the top left."""
+
+    kind: Literal["truth", "missed", "correct", "wrong"]
+    label: str
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Thumbnail(NamedTuple):
+    caption: str
+    jpeg: bytes
+    size: tuple[int, int]
+    """Width and height in pixels."""
+
+    boxes: Sequence[Outline]
+
+
+@dataclass(frozen=True, eq=False)
+class Thumbnails:
+    """Small images with their boxes."""
+
+    title: str
+    images: Sequence[Thumbnail]
+    note: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Forest:
     """Values with their intervals: for each series, a (value, low, high) for each row. NaN is left out."""
@@ -96,14 +134,18 @@ class Forest:
     """The value to compare with."""
 
 
-Detail: TypeAlias = Table | Confusion | Curves | Alignments
+Detail: TypeAlias = Table | Confusion | Curves | Alignments | Thumbnails
 Details: TypeAlias = Mapping[str, Detail | Callable[[], Detail]]
-"""What a statistic offers. A costly detail is a function, which runs when the detail is first read."""
+"""What a statistic offers. A costly detail is a function, which runs when the detail is first read.
+
+The terminal shows the tables that are not functions by default, and the others with --details.
+"""
 
 
 class LazyDetails(Mapping[str, Detail]):
     def __init__(self, offered: Details) -> None:
         self._details = dict(offered)
+        self.cheap = [name for name, detail in offered.items() if not callable(detail)]
 
     def __getitem__(self, name: str) -> Detail:
         detail = self._details[name]

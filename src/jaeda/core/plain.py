@@ -1,5 +1,6 @@
 """Values as strict JSON can hold them."""
 
+import binascii
 import dataclasses
 import math
 from collections.abc import Mapping
@@ -7,11 +8,13 @@ from typing import Any
 
 
 def plain(value: Any) -> Any:
-    """Lists, dicts and scalars, with NaN as None and infinity as "inf"."""
+    """Lists, dicts and scalars, with NaN as None, infinity as "inf" and bytes in base 64."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, bytes):
+        return binascii.b2a_base64(value, newline=False).decode()
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, Mapping):
