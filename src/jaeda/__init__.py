@@ -21,7 +21,8 @@ if _TYPE_CHECKING:
     from jaeda.core.reading import Reading, SideReading
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
-    from jaeda.results.result import Comparison, Difference, Result, Score
+    from jaeda.results.comparison import Comparison, Difference
+    from jaeda.results.result import Result, Score
     from jaeda.scale.shards import collect_shards, evaluate_shards
 
 __all__ = [
@@ -59,7 +60,8 @@ __all__ = [
 _HOMES = {
     "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table"),
     "core.reading": ("Reading", "SideReading"),
-    "results.result": ("Comparison", "Difference", "Result", "Score"),
+    "results.comparison": ("Comparison", "Difference"),
+    "results.result": ("Result", "Score"),
     "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),
     "scale.shards": ("collect_shards", "evaluate_shards"),

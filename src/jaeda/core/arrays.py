@@ -10,6 +10,7 @@ import numpy as np
 
 from jaeda.core.errors import InputError, quoted, sentence_case
 from jaeda.core.rows import Array, Coded
+from jaeda.core.tensors import on_host
 
 Place = Callable[[int], str]
 
@@ -42,7 +43,7 @@ def _converted(value: Any, name: str) -> Array:
     if library == "builtins":
         return _from_python(value, name)
     if library == "torch":
-        tensor = value.detach().cpu()
+        tensor = on_host(value)
         narrow = tensor.is_floating_point() and str(tensor.dtype) not in ("torch.float32", "torch.float64")
         return np.asarray((tensor.float() if narrow else tensor).to_dense().numpy(force=True))
     if library == "scipy":

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_type_hints
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Definition:
     no_interval: str | None
     number: str | None
     defaults: Mapping[str, Any]
+    is_users: ClassVar[bool] = False
 
     @property
     def summary(self) -> str:

@@ -110,6 +110,8 @@ class Task:
         return self._added(dataclasses.replace(vars(function)["definition"], task=self, **changes), module)
 
     def _added(self, definition: Definition, module: str) -> Callable[..., Value]:
+        if any(_folded(known) == _folded(definition.name) for known in self.definitions):
+            raise ValueError(f"{self.name} already has a metric named {definition.name}.")
         self.definitions[definition.name] = definition
 
         @functools.wraps(definition.build, assigned=("__name__", "__qualname__"))

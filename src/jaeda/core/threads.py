@@ -8,6 +8,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TypeAlias, TypeVar
 
+from jaeda._kernels.interrupts import abandoned
 from jaeda.core.errors import InputError
 
 Item = TypeVar("Item")
@@ -43,10 +44,12 @@ def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> 
         return [function(item) for item in items]
     outcomes: dict[int, Outcome] = {}
     failures: dict[int, Exception] = {}
+    interrupted: list[BaseException] = []
     waiting = list(range(len(items) - 1, -1, -1))
 
     def work(busy: threading.Lock) -> None:
         _inside.set(True)
+        abandoned.set(interrupted)
         with busy:
             while not failures:
                 try:
@@ -64,14 +67,21 @@ def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> 
         for busy in others:
             jobs.put(partial(copy_context().run, work, busy))
         copy_context().run(work, mine)
-    finally:
-        waiting.clear()  # After Ctrl-C the other threads take nothing new.
-        for busy in others:
-            with busy:  # Free once that thread is done, or if it never began.
-                pass
+        _wait_for(others)
+    except BaseException as error:  # After Ctrl-C the other threads stop, and take nothing new.
+        waiting.clear()
+        interrupted.append(error)
+        _wait_for(others)
+        raise
     if failures:
         raise failures[min(failures)]
     return [outcomes[index] for index in range(len(items))]
+
+
+def _wait_for(locks: Sequence[threading.Lock]) -> None:
+    for busy in locks:
+        with busy:  # Free once that thread is done, or if it never began.
+            pass
 
 
 def _pool(size: int) -> _Jobs:
