@@ -9,7 +9,7 @@ import numpy as np
 
 from jaeda._kernels.resampling import weighted_totals
 from jaeda.core.arrays import as_coded
-from jaeda.core.measure import BatchT, Measure, Scorer, Statistic, Value, Weights
+from jaeda.core.measure import BatchT, Measure, Scorer, Statistic, Sums, Value, Weights
 from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
 
 _UNITS = "units"
@@ -21,6 +21,9 @@ class Summed(Statistic[BatchT]):
 
     def kept(self, rows: Rows) -> Rows:
         return rows  # Counts are made by `extract`, never borrowed from the user.
+
+    def terms(self, rows: Rows) -> Rows | None:
+        return rows
 
     def compact(self, rows: Rows) -> Rows:
         totals = Totals(rows, None)
@@ -97,7 +100,8 @@ def additive(statistic: Statistic, finish: Callable[[Totals], Value], **hooks: A
     def prepare(rows: Rows) -> Scorer:
         return lambda weights: finish(Totals(rows, weights))
 
-    hooks.setdefault("per_unit", partial(_each_unit, finish))
+    if "per_unit" not in hooks:
+        hooks |= {"per_unit": partial(_each_unit, finish), "of_totals": finish}
     return Measure(statistic, prepare, swappable=True, **hooks)
 
 
@@ -109,6 +113,8 @@ def ratio(
     statistic: Statistic, top: str, bottom: str | None = None, scale: float = 1.0, **hooks: Any
 ) -> Measure:
     """One column's total over another's, or its mean over the units."""
-    return additive(
-        statistic, lambda totals: scale * totals[top] / (totals[bottom] if bottom else totals.units), **hooks
-    )
+
+    def finish(totals: Sums) -> Value:
+        return scale * totals[top] / (totals[bottom] if bottom else totals.units)
+
+    return additive(statistic, finish, of_totals=finish, **hooks)

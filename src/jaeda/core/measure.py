@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from jaeda.core.details import Details
 from jaeda.core.rows import Array, Rows
@@ -60,6 +60,13 @@ class Statistic(Generic[BatchT]):
         """Fewer rows with the same unweighted score. Also gets compact rows that have been concatenated."""
         return rows
 
+    def terms(self, rows: Rows) -> Rows | None:
+        """From full rows: what each unit adds to the totals that `Measure.of_totals` reads, if it is additive.
+
+        Compact state keeps their cross-products, and so has intervals.
+        """
+        return None
+
     def cells(self, rows: Rows) -> "Array | None":
         """If a row is not a unit: how many units it stands for, as (rows,), or by kind as (rows, kinds).
 
@@ -73,6 +80,17 @@ class Statistic(Generic[BatchT]):
         Resampling a few cells is much faster than resampling each unit, and works on compact state.
         """
         return None
+
+
+class Sums(Protocol):
+    """The total of each of a statistic's `terms`. All may have a further first axis, for many samples."""
+
+    facts: Mapping[str, Any]
+
+    def __getitem__(self, name: str) -> Any: ...
+
+    @property
+    def units(self) -> Any: ...
 
 
 class Placements(NamedTuple):
@@ -98,8 +116,20 @@ class Measure:
     swappable: bool = False
     """True if two systems' rows may be mixed, as counts may and raw scores may not."""
 
+    smooth: bool = True
+    """False if single units decide the value, as they do a median. The jackknife misjudges its error."""
+
     biased_upward: bool = False
-    """True if a test set overstates the population's value by about as much as its error, as mAP's does."""
+    """True if noise can only raise the value, by about as much as its error, as it does mAP and ECE."""
+
+    support: Callable[[Rows], Value] | None = None
+    """If the value rests on some examples only, as AUC does on the rarer class: how many, unweighted.
+
+    An array has a count for each entry of the value, or for each class that the value is a plain mean of.
+    """
+
+    of_totals: Callable[[Sums], Value] | None = None
+    """The value from the totals of `Statistic.terms`, broadcast over their first axis if they have one more."""
 
     per_unit: Callable[[Rows], Array] | None = None
     """Each unit's own score, or NaN."""
