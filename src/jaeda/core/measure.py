@@ -36,6 +36,9 @@ class Statistic(Generic[BatchT]):
     version: ClassVar[int] = 1
     """Of its saved columns. To rename one or change its meaning, raise this and write `migrated`."""
 
+    truth_columns: ClassVar[tuple[str, ...]] = ("truth",)
+    """The columns that depend on the truth alone; a.b is the column b of the Ragged a."""
+
     def extract(self, batch: BatchT) -> Rows:
         """A row for each unit of the task's batch. The rows may be views of the user's arrays."""
         raise NotImplementedError
@@ -61,7 +64,7 @@ class Statistic(Generic[BatchT]):
         return rows
 
     def terms(self, rows: Rows) -> Rows | None:
-        """From full rows: what each unit adds to the totals that `Measure.of_totals` reads, if it is additive.
+        """From full rows: what each unit adds to the totals that `Measure.of_totals` reads, if any.
 
         Compact state keeps their cross-products, and so has intervals.
         """
@@ -113,6 +116,9 @@ class Measure:
     needs: Literal["labels", "scores", "probabilities"] | None = None
     """What a classifier must give for this metric; None in other tasks."""
 
+    counts: bool = False
+    """True if the value is a count, which prints as a whole number."""
+
     swappable: bool = False
     """True if two systems' rows may be mixed, as counts may and raw scores may not."""
 
@@ -129,7 +135,7 @@ class Measure:
     """
 
     of_totals: Callable[[Sums], Value] | None = None
-    """The value from the totals of `Statistic.terms`, broadcast over their first axis if they have one more."""
+    """The value from the totals of `Statistic.terms`, broadcast over any further first axis."""
 
     per_unit: Callable[[Rows], Array] | None = None
     """Each unit's own score, or NaN."""
