@@ -113,7 +113,7 @@ class Measure:
     prepare: Callable[[Rows], Scorer]
     """Does once what does not depend on the weights, such as a sort. Never changes the rows."""
 
-    needs: Literal["labels", "scores", "probabilities"] | None = None
+    needs: Literal["labels", "scores", "probabilities", "margins"] | None = None
     """What a classifier must give for this metric; None in other tasks."""
 
     counts: bool = False
