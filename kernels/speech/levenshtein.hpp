@@ -6,6 +6,8 @@
 
 #include <cstdlib>
 
+#include "interrupt.hpp"
+#include "slopes.hpp"
 #include "text.hpp"
 
 namespace jaeda {
@@ -17,22 +19,6 @@ struct Tokens {
 
   uint32_t operator[](ptrdiff_t index) const { return data[index]; }
   Tokens part(ptrdiff_t start, ptrdiff_t stop) const { return {data + start, stop - start}; }
-};
-
-// In one column of the distance table, the 64 rows that are one more and one less than the row above.
-struct Slopes {
-  uint64_t rising = ~uint64_t{0}, falling = 0;
-
-  // Moves a column on. `carry` is the step along the row above (1 up, 2 down), and becomes the last row's.
-  JAEDA_INLINE void advance(uint64_t matches, uint64_t& carry) {
-    const uint64_t free = matches | carry >> 1;
-    const uint64_t level = (((free & rising) + rising) ^ rising) | free | falling;
-    const uint64_t up = falling | ~(level | rising), down = level & rising;
-    const uint64_t up_above = up << 1 | (carry & 1), down_above = down << 1 | carry >> 1;
-    carry = up >> 63 | down >> 63 << 1;
-    rising = down_above | ~(level | up_above);
-    falling = level & up_above;
-  }
 };
 
 // The diagonals, as column minus row, within which every script of at most `edits` edits stays.
@@ -61,7 +47,6 @@ class Levenshtein {
 
  private:
   static constexpr ptrdiff_t kUnknown = PTRDIFF_MAX / 4, kMostCellsToKeep = 1 << 22;
-  static constexpr size_t kStepsBetweenSignals = 1 << 25;
 
   template <class Script>
   void align(Tokens reference, Tokens hypothesis, Script& script, ptrdiff_t edits) {
@@ -212,14 +197,8 @@ class Levenshtein {
       }
       unmark(block);
       each_block(top, slopes);
-      if ((steps_ += last - first) > kStepsBetweenSignals) allow_interrupt();
+      interrupts_.after(static_cast<size_t>(last - first));
     }
-  }
-
-  void allow_interrupt() {
-    steps_ = 0;
-    nb::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() < 0) throw nb::python_error();
   }
 
   JAEDA_INLINE const uint64_t* mark(Tokens block) {
@@ -236,7 +215,7 @@ class Levenshtein {
   std::vector<uint64_t> matches_;  // For each token, the rows that hold it; all 0 between blocks.
   std::vector<Slopes> table_;
   std::vector<uint16_t> carries_;
-  size_t steps_ = 0;
+  Interrupts interrupts_;
 };
 
 }  // namespace jaeda

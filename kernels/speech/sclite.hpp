@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "interrupt.hpp"
 #include "text.hpp"
 
 namespace jaeda {
@@ -78,9 +79,11 @@ class Sclite {
     require(reference.size() * width_ <= kMostCells, "the texts are too long");
     costs_.resize(reference.size() * width_);
     costs_[0] = 0;
-    for (uint32_t row = 0; row < reference.size(); ++row)
+    for (uint32_t row = 0; row < reference.size(); ++row) {
       for (uint32_t column = row == 0; column < width_; ++column)
         costs_[row * width_ + column] = way_into(reference, hypothesis, row, column).cost;
+      interrupts_.after(4 * width_);
+    }
     for (Way at = cheapest(reference.ends(), hypothesis.ends()); at.row || at.column;) {
       const Way from = way_into(reference, hypothesis, at.row, at.column);
       const Lattice::Arc &said = reference[at.row], &heard = hypothesis[at.column];
@@ -121,6 +124,7 @@ class Sclite {
 
   std::vector<float> costs_;
   size_t width_ = 0;
+  Interrupts interrupts_;
 };
 
 }  // namespace jaeda

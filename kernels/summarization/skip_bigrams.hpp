@@ -1,6 +1,7 @@
 // Clipped matches of ordered pairs of words, one first word at a time, so that memory stays linear.
 #pragma once
 
+#include "interrupt.hpp"
 #include "ngrams.hpp"
 
 namespace jaeda {
@@ -26,6 +27,7 @@ class SkipBigrams {
         unclaimed[second] -= claimed, hits += claimed;
       });
       ours_.after(first, reach, [&](uint32_t second, uint64_t) { unclaimed[second] = 0; });
+      interrupts_.after(std::min(reach, hypothesis.size) + std::min(reach, reference.size));
     }
     return hits;
   }
@@ -59,6 +61,7 @@ class SkipBigrams {
 
   Occurrences ours_, theirs_;
   std::vector<uint64_t> unclaimed_;
+  Interrupts interrupts_;
 };
 
 }  // namespace jaeda

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "interrupt.hpp"
 #include "ngrams.hpp"
 
 namespace jaeda {
@@ -80,6 +81,7 @@ class Subsequences {
         }
         length += count_bits(~level);
       });
+      interrupts_.after(other.size + 8);
     }
     return length;
   }
@@ -152,6 +154,7 @@ class Subsequences {
         }
         cells_[column] = left, diagonal = above;
       }
+      interrupts_.after(hypothesis.size + 8);
     }
     return left.score;
   }
@@ -174,6 +177,7 @@ class Subsequences {
   std::vector<Cell> cells_;
   std::vector<double> powers_;
   double weight_ = 0;
+  Interrupts interrupts_;
 };
 
 }  // namespace jaeda

@@ -12,10 +12,9 @@ inline void count_bleu(nb::handle hypotheses, nb::handle references, In<int64_t>
   const size_t order = counts.shape(0) / 2, width = counts.shape(1);
   require(counts.shape(0) % 2 == 1 && order >= 1 && order <= NgramMatcher::kHighestOrder && stop <= width,
           "the counts have the wrong shape");
-  require(roles.shape(0) > 0, "the roles must not be empty");
+  const Tokenizer tokenize(tokenizer, roles);
   const Units units(hypotheses, references, offsets, start, stop);
   nb::gil_scoped_release released;
-  const bool is_13a = tokenizer == "13a", is_none = tokenizer == "none", trims_start = tokenizer == "zh";
   vectorised([&] {
     Words words[2];
     Numbering numbering;
@@ -26,13 +25,7 @@ inline void count_bleu(nb::handle hypotheses, nb::handle references, In<int64_t>
       for (size_t index = 0; index < texts; ++index) {
         const Text& text = index ? units.reference(first + index - 1) : units.hypothesis(unit);
         Words& cut = words[index > 0];
-        if (is_13a) {
-          tokenize_13a(text, cut);
-        } else if (is_none) {
-          cut.split(text);
-        } else {
-          tokenize_by_roles(text, roles.data(), roles.shape(0) - 1, trims_start, cut);
-        }
+        tokenize(text, cut);
         const int64_t size = static_cast<int64_t>(cut.size());
         if (index == 0) {
           const Tokens hypothesis = numbering.hypothesis(cut);

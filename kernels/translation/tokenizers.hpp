@@ -1,6 +1,9 @@
 // BLEU's tokenisers, each in one pass instead of a chain of regular expressions.
 #pragma once
 
+#include <string>
+
+#include "interrupt.hpp"
 #include "text.hpp"
 
 namespace jaeda {
@@ -101,6 +104,57 @@ inline void tokenize_by_roles(const Text& whole, const uint8_t* roles, size_t la
   });
   words.close(static_cast<size_t>(out - start));
   words.cut();
+}
+
+// Any of them. Those other than 13a and none go by each code point's role.
+class Tokenizer {
+ public:
+  Tokenizer(std::string_view name, const In<uint8_t>& roles)
+      : is_13a_(name == "13a"),
+        is_none_(name == "none"),
+        trims_start_(name == "zh"),
+        roles_(roles.data()),
+        last_role_(roles.shape(0) - 1) {
+    require(roles.shape(0) > 0, "the roles must not be empty");
+  }
+
+  void operator()(const Text& text, Words& words) const {
+    if (is_13a_) return tokenize_13a(text, words);
+    if (is_none_) return words.split(text);
+    tokenize_by_roles(text, roles_, last_role_, trims_start_, words);
+  }
+
+ private:
+  bool is_13a_, is_none_, trims_start_;
+  const uint8_t* roles_;
+  size_t last_role_;
+};
+
+// Each text with one space between its words.
+inline nb::list tokenized(nb::handle strings, std::string_view name, In<uint8_t> roles) {
+  const Tokenizer tokenize(name, roles);
+  const Borrowed texts(strings, 0, items_of(strings).second);
+  std::string bytes;
+  std::vector<size_t> ends{0};
+  {
+    nb::gil_scoped_release released;
+    Words words;
+    Interrupts interrupts;
+    for (size_t index = 0; index < texts.size(); ++index) {
+      tokenize(texts[index], words);
+      for (size_t word = 0; word < words.size(); ++word) bytes.append(word > 0, ' ').append(words[word]);
+      ends.push_back(bytes.size());
+      interrupts.after(words.length());
+    }
+  }
+  nb::list spaced;
+  for (size_t index = 0; index < texts.size(); ++index) {
+    const auto size = static_cast<Py_ssize_t>(ends[index + 1] - ends[index]);
+    PyObject* const text = PyUnicode_DecodeUTF8(bytes.data() + ends[index], size, "surrogatepass");
+    if (!text) throw nb::python_error();
+    spaced.append(nb::steal(text));
+  }
+  return spaced;
 }
 
 }  // namespace jaeda

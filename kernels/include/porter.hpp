@@ -7,7 +7,8 @@
 
 namespace jaeda {
 
-// Stems a lower-case ASCII word of four letters or more, in place. A stem is never longer than its word.
+// Stems a lower-case word of three letters or more, a byte each, in place. A stem is never longer than its
+// word.
 class Porter {
  public:
   Porter(char* letters, size_t size, bool as_nltk) : letters_(letters), size_(size), as_nltk_(as_nltk) {}
@@ -43,10 +44,10 @@ class Porter {
 
   bool irregular() {
     static constexpr Rule kWords[] = {
-        {"skies", "sky"},       {"dying", "die"},        {"lying", "lie"},       {"tying", "tie"},
-        {"news", "news"},       {"innings", "inning"},   {"inning", "inning"},   {"outings", "outing"},
-        {"outing", "outing"},   {"cannings", "canning"}, {"canning", "canning"}, {"howe", "howe"},
-        {"proceed", "proceed"}, {"exceed", "exceed"},    {"succeed", "succeed"}};
+        {"sky", "sky"},        {"skies", "sky"},       {"dying", "die"},        {"lying", "lie"},
+        {"tying", "tie"},      {"news", "news"},       {"innings", "inning"},   {"inning", "inning"},
+        {"outings", "outing"}, {"outing", "outing"},   {"cannings", "canning"}, {"canning", "canning"},
+        {"howe", "howe"},      {"proceed", "proceed"}, {"exceed", "exceed"},    {"succeed", "succeed"}};
     for (const Rule& word : kWords)
       if (size_ == word.suffix.size() && ends(word.suffix)) return replace(word), true;
     return false;
