@@ -107,6 +107,7 @@ def test_a_prediction_without_a_question_brings_a_warning():
 
 
 @pytest.mark.parametrize(("version", "expected", "fact"), [("1.1", 100, "squad=1"), ("v2.0", 0, "squad=2")])
+@pytest.mark.filterwarnings("ignore:SQuAD's rules")
 def test_the_files_version_decides_on_answers_that_normalise_to_nothing(version, expected, fact):
     score = jaeda.evaluate("qa", squad({"q": [".", "Paris"]}, version), {"q": ""})["exact_match"]
     assert score.value == expected
@@ -145,6 +146,7 @@ def test_xquad(shared_data):
     assert found == pytest.approx({"exact_match": 74.87394957983193, "f1": 86.32474793700983}, abs=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:SQuAD's rules")
 def test_one_unanswerable_question_puts_the_whole_set_under_the_second_script():
     truth, pred = [[".", "Paris"], ["the"], []], ["", "", ""]
     evaluator = jaeda.Evaluator("qa")
@@ -175,3 +177,56 @@ def test_predictions_from_a_pipe(tmp_path, content):
 def test_broken_json_is_placed_by_line(tmp_path):
     files = written(tmp_path, dev_json=squad(ANSWERS), pred_json='{\n"q1": "a",\n"q2" "b"}')
     assert "pred.json, line 3: not valid JSON" in run("qa", *files).err
+
+
+@pytest.mark.parametrize(
+    ("answer", "prediction"),
+    [
+        ("-5", "5"),
+        ("3.14", "314"),
+        ("12 miles", "1/2 miles"),
+        (".5", "5"),
+        ("1,5", "15"),
+        ("-$40", "$40"),
+        ("영하 -5도", "5도"),
+    ],
+)
+def test_a_number_that_normalising_changes_brings_a_warning(answer, prediction):
+    lang = "en" if answer.isascii() else "ko"
+    with pytest.warns(JaedaWarning, match="another number.*normalize=none"):
+        assert text.qa_f1([[answer]], [prediction], lang=lang) > 0
+    assert text.exact_match([[answer]], [prediction], lang=lang, normalize="none") == 0
+
+
+@pytest.mark.parametrize(
+    ("answers", "prediction", "script", "as_it_is"),
+    [
+        (["A"], "A", "v1", 100),
+        (["A"], "", "v1", 0),
+        (["The"], "?", "auto", 0),
+        (["A", "Paris"], "A", "v2", 100),
+        ([], "A", "auto", 0),
+    ],
+)
+def test_an_answer_that_normalising_erases_brings_a_warning(answers, prediction, script, as_it_is):
+    with pytest.warns(JaedaWarning, match="erases.*normalize=none"):
+        text.qa_f1([answers], [prediction], script=script)
+    for function in (text.exact_match, text.qa_f1):
+        assert function([answers], [prediction], script=script, normalize="none") == as_it_is
+
+
+@pytest.mark.filterwarnings("error")
+def test_normalising_that_does_no_harm_brings_no_warning():
+    pairs = [
+        (["1,000"], "1000"), (["$5."], "5"), (["3.14"], "about 3.14."), (["-5"], "(-5)"), (["-5", "5"], "5"),
+        (["F-16"], "F16"), (["3.14"], "2.71"), (["A"], "B"), (["Paris", "."], "Paris"),
+        (["Paris"], "the"), ([], ""),
+    ]  # fmt: skip
+    assert text.exact_match(*zip(*pairs, strict=True)) == pytest.approx(700 / 11)
+
+
+@pytest.mark.parametrize(("version", "rules"), [("1.1", 1), ("KorQuAD_v1.0_dev", 1), ("v2.0", 2), ("", 2)])
+def test_the_declared_version_decides_what_an_empty_answer_is(version, rules):
+    result = jaeda.evaluate("qa", squad({"q1": [""], "q2": ["x"]}, version), {"q1": "", "q2": "x"})
+    assert (result["exact_match"].value, result["f1"].value) == (100, 50 * rules)
+    assert f"squad={rules}" in result["f1"].signature

@@ -14,6 +14,13 @@ def logits(units, names, system):
     return {"truth": TARGETS[units], "pred": LOGITS[system][units], "byte_counts": BYTES[units]}
 
 
+def longer_logits(units, names, system):
+    """A sequence of one token has nothing to score after a shift."""
+    targets = TARGETS[units]
+    targets[:, 1] = 1
+    return {"truth": targets, "pred": LOGITS[system][units]}
+
+
 def logprobs(units, names, system):
     truth = [[target for target in TARGETS[unit].tolist() if target >= 0] for unit in units]
     pred = [
@@ -32,6 +39,7 @@ def spoiled(value):
 SPECS = ["perplexity", "cross_entropy", "bits_per_byte", "perplexity(ignore_index=0)"]
 
 CASES = [
+    Case("language-model-shifted", "language-model", ["perplexity(shift=true)"], SIZE - 2, longer_logits),
     Case(
         "language-model-logits",
         "language-model",

@@ -39,4 +39,5 @@ CASES = [
         },
     ),
     Case("qa-by-id", "qa", ["exact_match", "f1"], 30, by_id, has_ids=True),
+    Case("qa-as-they-are", "qa", ["exact_match(normalize=none)", "f1(normalize=none)"], 30, in_lists),
 ]

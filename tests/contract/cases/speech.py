@@ -42,6 +42,13 @@ SPECS = [
 
 CASES = [
     Case(
+        "speech-normalized",
+        "speech",
+        ["wer(normalize=whisper)", "cer(normalize=whisper-basic)"],
+        24,
+        in_lists,
+    ),
+    Case(
         "speech",
         "speech",
         SPECS,

@@ -1,5 +1,5 @@
 from tests.contract.case import Case
-from tests.contract.cases.translation import BROKEN, SIZE, one_reference, several_references
+from tests.contract.cases.translation import BROKEN, SIZE, lent_cases, one_reference, several_references
 
 _SPECS = [
     "rouge1",
@@ -16,6 +16,7 @@ _SPECS = [
 ]
 
 CASES = [
+    *lent_cases("summarization"),
     Case(
         "summarization", "summarization", _SPECS, SIZE, one_reference, constant_memory=_SPECS, broken=BROKEN
     ),

@@ -1,5 +1,8 @@
+import json
+
 from tests.contract.case import Case
 from tests.texts import words
+from tests.translation.tiny_model import TINY_MODEL, save_tiny_model
 
 SIZE = 36
 _REFERENCES = [
@@ -40,7 +43,26 @@ def _by_id(units, names, system):
     }
 
 
+def _with_a_model(units, names, system):
+    save_tiny_model()
+    return several_references(units, names, system)
+
+
+def lent_cases(task):
+    """Of the metrics that summarization has too."""
+    specs = ["ter", "ter(normalized=true,no_punct=true)", "meteor(synonyms=false,tokenize=none)"]
+    model = f"model={json.dumps(str(TINY_MODEL))},num_layers=1"
+    embedded = [f"bertscore({model})", f"bertscore({model},measure=recall,baseline=0.5)"]
+    return [
+        Case(
+            f"{task}-ter-meteor", task, specs, SIZE, several_references, constant_memory=specs, broken=BROKEN
+        ),
+        Case(f"{task}-bertscore", task, embedded, SIZE, _with_a_model, constant_memory=embedded),
+    ]
+
+
 CASES = [
+    *lent_cases("translation"),
     Case("translation", "translation", _SPECS, SIZE, one_reference, constant_memory=_SPECS, broken=BROKEN),
     Case("translation-references", "translation", _SPECS, SIZE, several_references, constant_memory=_SPECS),
     Case("translation-ids", "translation", ["bleu", "chrf"], SIZE, _by_id, has_ids=True),

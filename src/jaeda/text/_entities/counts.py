@@ -1,15 +1,18 @@
 """Each sentence's true, predicted and correct entities, and the scores that come of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaeda._kernels.entities import count_entities
 from jaeda._kernels.resampling import weighted_totals
 from jaeda.core.additive import KeyedTotals, Summed
+from jaeda.core.details import Details, Table
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.measure import Weights
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
 from jaeda.core.threads import parallel_map, spans
 from jaeda.text._entities.intake import Sentences
@@ -20,7 +23,7 @@ _SENTENCES_A_TURN = 16_384
 
 
 @dataclass(frozen=True)
-class EntityCounts(Summed):
+class EntityCounts(Summed[Sentences]):
     scheme: Scheme | None
     suffix: bool
 
@@ -43,6 +46,20 @@ class EntityCounts(Summed):
             **dict(zip(COUNTS, counts, strict=True)),
         }
         return Rows(batch.size, {"types": Ragged.of(np.concatenate(lengths), columns)})
+
+    def details(self, scored: Scored) -> Details:
+        metric, rows = scored[0]
+        if not (totals := by_type(rows)).keys:
+            return {}
+        counts = EntityTotals(**totals.under(None))
+        columns: dict[str, Sequence[object] | Array] = {
+            "type": totals.keys,
+            **counts.scores(fallback=metric.options["zero_division"] == 1),
+            "support": counts.true.astype(int),
+            "predicted": counts.predicted.astype(int),
+        }
+        note = f"Tags are read strictly, as {self.scheme}." if self.scheme else ""
+        return {"per_type": Table("Entities by type", columns, bars="f1", note=note, compared="f1")}
 
     def _tag(self, batch: Sentences, code: int) -> Tag:
         text = batch.names[code]
@@ -71,20 +88,22 @@ def _warn_of_letter_case(types: list[str]) -> None:
 
 
 @dataclass(frozen=True)
-class TagCounts(Summed):
+class TagCounts(Summed[Sentences]):
+    truth_columns = ("tokens",)
+
     def extract(self, batch: Sentences) -> Rows:
         correct = batch.totals(batch.truth.codes == batch.pred.codes)
         return Rows(batch.size, {"tokens": np.diff(batch.truth.offsets), "correct_tokens": correct})
 
 
-class Counts(NamedTuple):
+class EntityTotals(NamedTuple):
     """Numbers of entities, or arrays of them."""
 
-    true: Any
-    predicted: Any
-    correct: Any
+    true: Array
+    predicted: Array
+    correct: Array
 
-    def scores(self, fallback: float) -> dict[str, Any]:
+    def scores(self, fallback: float) -> dict[str, Array]:
         """`fallback` is the precision when nothing is predicted, and the recall when nothing is true."""
         precision = _share(self.correct, self.predicted, fallback)
         recall = _share(self.correct, self.true, fallback)
@@ -94,28 +113,37 @@ class Counts(NamedTuple):
             "f1": _share(2 * precision * recall, precision + recall, 0),
         }
 
-    def divisor(self, score: str) -> Any:
+    def divisor(self, score: str) -> Array:
         """Zero where the score has nothing to go by."""
         return {"precision": self.predicted, "recall": self.true, "f1": self.true + self.predicted}[score]
 
 
-def _share(top: Any, bottom: Any, fallback: float) -> Array:
+def _share(top: Array, bottom: Array, fallback: float) -> Array:
     shares = np.full(np.shape(top), float(fallback))
     np.divide(top, bottom, out=shares, where=bottom != 0)
     return shares
 
 
-def by_sentence(rows: Rows) -> Counts:
-    records = rows["types"]
+def by_sentence(rows: Rows) -> EntityTotals:
+    records = rows.ragged("types")
     owners = records.owners()
-    return Counts(*(np.bincount(owners, records[name], rows.size).astype(np.float64) for name in COUNTS))
+    return EntityTotals(
+        *(np.bincount(owners, records[name], rows.size).astype(np.float64) for name in COUNTS)
+    )
 
 
-def overall(rows: Rows, weights: Weights) -> Counts:
+def overall(rows: Rows, weights: Weights) -> EntityTotals:
     if weights is None:
-        return Counts(*(rows["types"][name].sum(dtype=np.float64) for name in COUNTS))
-    return Counts(*weighted_totals(weights, rows.cached(overall, lambda: np.column_stack(by_sentence(rows)))))
+        return EntityTotals(
+            *(np.asarray(rows.ragged("types")[name].sum(dtype=np.float64)) for name in COUNTS)
+        )
+    return EntityTotals(
+        *weighted_totals(weights, rows.cached(overall, lambda: np.column_stack(by_sentence(rows))))
+    )
 
 
 def by_type(rows: Rows) -> KeyedTotals:
     return rows.cached(by_type, lambda: KeyedTotals(rows, "types"))
+
+
+Counts = EntityTotals

@@ -1,5 +1,7 @@
 """Precision, recall and F1 of whole entities, and the accuracy of single tags."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,9 +11,10 @@ from jaeda.core.errors import listing, warn
 from jaeda.core.measure import Measure, Value, Weights
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
-from jaeda.text._entities.counts import Counts, EntityCounts, TagCounts, by_sentence, by_type, overall
+from jaeda.text._entities.counts import EntityCounts, EntityTotals, TagCounts, by_sentence, by_type, overall
 from jaeda.text._entities.schemes import Scheme
 from jaeda.text._entities.task import TASK
+from jaeda.text._options import taking
 
 __all__ = ["entity_f1", "entity_precision", "entity_recall", "tag_accuracy"]
 
@@ -33,9 +36,17 @@ _CHOOSE = "zero_division chooses the value."
 _UNDEFINED = "for a mean over types when there is no entity"
 
 
-def _measure(
-    score: str, average: str, scheme: Scheme | None, suffix: bool, zero_division: str | int
-) -> Measure:
+def _options(
+    *,
+    average: Average = "micro",
+    scheme: Strictly = None,
+    suffix: Suffix = False,
+    zero_division: ZeroDivision = "warn",
+) -> Callable[[str], Measure]:
+    return partial(_measure, EntityCounts(scheme, suffix), average, zero_division)
+
+
+def _measure(statistic: EntityCounts, average: str, zero_division: str | int, score: str) -> Measure:
     fallback = float(zero_division == 1)
 
     def pooled(rows: Rows, weights: Weights) -> Value:
@@ -46,7 +57,7 @@ def _measure(
 
     def over_types(rows: Rows, weights: Weights) -> Value:
         totals = by_type(rows)
-        counts = Counts(**totals.under(weights))
+        counts = EntityTotals(**totals.under(weights))
         values, present = counts.scores(fallback)[score], counts.divisor("f1") > 0
         if weights is None and zero_division == "warn" and not (divisors := counts.divisor(score)).all():
             lacking = listing(key for key, divisor in zip(totals.keys, divisors, strict=True) if not divisor)
@@ -63,11 +74,20 @@ def _measure(
         counts = by_sentence(rows)
         return np.where(counts.divisor(score) > 0, counts.scores(0)[score], np.nan)
 
+    def support(rows: Rows) -> Array:
+        counts = (
+            overall(rows, None)
+            if average in ("micro", "weighted")
+            else EntityTotals(**by_type(rows).under(None))
+        )
+        return counts.divisor(score)
+
     scorer = pooled if average == "micro" else over_types
     return Measure(
-        EntityCounts(scheme, suffix),
+        statistic,
         lambda rows: lambda weights: scorer(rows, weights),
         swappable=True,
+        support=support,
         per_unit=per_unit if average == "micro" else None,
         keys=(lambda rows: by_type(rows).keys) if average == "none" else None,
     )
@@ -82,15 +102,10 @@ def _measure(
     reference="seqeval",
     undefined=_UNDEFINED,
 )
-def entity_precision(
-    *,
-    average: Average = "micro",
-    scheme: Strictly = None,
-    suffix: Suffix = False,
-    zero_division: ZeroDivision = "warn",
-) -> Measure:
+@taking(_options)
+def entity_precision(measure: Callable[[str], Measure]) -> Measure:
     """The share of predicted entities whose span and type are both right."""
-    return _measure("precision", average, scheme, suffix, zero_division)
+    return measure("precision")
 
 
 @TASK.metric(
@@ -102,15 +117,10 @@ def entity_precision(
     reference="seqeval",
     undefined=_UNDEFINED,
 )
-def entity_recall(
-    *,
-    average: Average = "micro",
-    scheme: Strictly = None,
-    suffix: Suffix = False,
-    zero_division: ZeroDivision = "warn",
-) -> Measure:
+@taking(_options)
+def entity_recall(measure: Callable[[str], Measure]) -> Measure:
     """The share of true entities that were found with the right span and type."""
-    return _measure("recall", average, scheme, suffix, zero_division)
+    return measure("recall")
 
 
 @TASK.metric(
@@ -122,15 +132,10 @@ def entity_recall(
     reference="seqeval",
     undefined=_UNDEFINED,
 )
-def entity_f1(
-    *,
-    average: Average = "micro",
-    scheme: Strictly = None,
-    suffix: Suffix = False,
-    zero_division: ZeroDivision = "warn",
-) -> Measure:
+@taking(_options)
+def entity_f1(measure: Callable[[str], Measure]) -> Measure:
     """The harmonic mean of the precision and the recall of whole entities."""
-    return _measure("f1", average, scheme, suffix, zero_division)
+    return measure("f1")
 
 
 @TASK.metric(

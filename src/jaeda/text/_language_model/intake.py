@@ -1,5 +1,6 @@
 """Sequences of target ids, with their logits or their log-probabilities."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,13 @@ from jaeda.core.arrays import Place, as_list, as_numbers, as_vector, at_index, l
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
+from jaeda.core.tensors import is_tensor
+from jaeda.core.user_data import UserData
 from jaeda.text._language_model.files import read_sources
 from jaeda.text._language_model.tensors import as_float64, as_scores
 
 PADDING = -100
-_SHIFT = "A causal model needs target_ids[:, 1:] with logits[:, :-1]."
+_SHIFT = "A causal model needs target_ids[:, 1:] with logits[:, :-1]; or pass both whole, with shift=True."
 
 
 @dataclass(kw_only=True, slots=True)
@@ -26,8 +29,11 @@ class Sequences(Batch):
     """All 0 or PADDING if only log-probabilities were given."""
 
     has_targets: bool
+    is_flat: bool
+    """True if the targets came as one run of tokens, each of which is a unit."""
+
     logits: Sequence[Array]
-    """Blocks of sequences × tokens × vocabulary, in the user's own memory; or none."""
+    """Blocks of sequences × tokens × vocabulary, in the user's own memory, which may be a GPU's; or none."""
 
     logprobs: "Array | None"
     byte_counts: "Array | None"
@@ -37,6 +43,18 @@ class Sequences(Batch):
         sequence = int(np.searchsorted(self.offsets, token, "right")) - 1
         start, stop = self.offsets[sequence : sequence + 2]
         return self.place_of_sequence(sequence) + (f", token {token - start}" if stop - start > 1 else "")
+
+    def user_data(self) -> UserData:
+        cuts = self.offsets[1:-1]
+        targets = np.split(self.targets, cuts)
+        if self.logprobs is None:
+            filled = (as_float64(sequence) for block in self.logits for sequence in block)
+            empty = np.zeros((0, self.logits[0].shape[2] if self.logits else 0))
+            return UserData(targets, [next(filled) if len(ids) else empty for ids in targets])
+        logprobs = np.split(self.logprobs, cuts)
+        if self.has_targets:
+            return UserData(targets, logprobs)
+        return UserData(None, [values[ids != PADDING] for values, ids in zip(logprobs, targets, strict=True)])
 
 
 def intake(inputs: Inputs) -> Iterator[Sequences]:
@@ -51,7 +69,7 @@ def intake(inputs: Inputs) -> Iterator[Sequences]:
     if truth is None:
         lengths = _lengths(blocks)
         targets = np.zeros(lengths.sum(), np.int64)
-        with_logits = any(block.ndim > 2 for block in blocks)
+        is_flat, with_logits = False, any(block.ndim > 2 for block in blocks)
         if with_logits:
             raise InputError("Logits need target ids as the truth. Only log-probabilities can come alone.")
     else:
@@ -59,7 +77,8 @@ def intake(inputs: Inputs) -> Iterator[Sequences]:
         lengths = _lengths(wanted)
         require_same_length(len(lengths), size)
         targets = np.concatenate([block.ravel() for block in wanted]) if wanted else lengths
-        blocks, with_logits = _aligned(blocks, lengths, single=all(b.ndim == 1 for b in wanted), place=place)
+        is_flat = all(block.ndim == 1 for block in wanted)
+        blocks, with_logits = _aligned(blocks, lengths, is_flat, place)
     offsets = np.concatenate([[0], np.cumsum(lengths)])
     if unscored:
         targets[offsets[unscored]] = PADDING
@@ -75,6 +94,7 @@ def intake(inputs: Inputs) -> Iterator[Sequences]:
         offsets=offsets,
         targets=targets,
         has_targets=truth is not None,
+        is_flat=is_flat,
         logits=blocks if with_logits else (),
         logprobs=logprobs,
         byte_counts=_byte_counts(sources.byte_counts, size, inputs, place),
@@ -103,11 +123,11 @@ def _without_first_nulls(sequences: Any) -> tuple[Any, list[int]]:
 
 
 def _warn_of_probabilities(block: Array) -> None:
-    rows = block[0, :8]
-    if as_float64(rows[:, :64]).min() < 0:
+    rows: Any = block[0, :8]
+    if as_float64(rows[0, :16]).min() < 0:
         return
-    values = as_float64(rows)
-    if values.min() >= 0 and values.max(axis=1).min() < 1 and np.allclose(values.sum(axis=1), 1, atol=0.01):
+    values = rows.float() if is_tensor(rows) else as_float64(rows)
+    if values.min() >= 0 and not (values >= 1).any(-1).all() and abs(values.sum(-1) - 1).max() <= 0.01:
         warn("The logits sum to 1, as probabilities do. If that is what they are, pass their logarithm.")
 
 
@@ -188,7 +208,7 @@ def _aligned(blocks: list[Array], lengths: Array, single: bool, place: Place) ->
             f"The prediction has the shape {form} for each target id. "
             "It needs one log-probability, or a logit for each word of the vocabulary."
         )
-    return [block for block in blocks if block.size], bool(form)
+    return [block for block in blocks if math.prod(block.shape)], bool(form)
 
 
 def _byte_counts(value: Any, size: int, inputs: Inputs, place: Place) -> "Array | None":

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaeda._kernels.language_model import token_losses
-from jaeda.core.additive import Summed
+from jaeda.core.additive import Summed, Totals
+from jaeda.core.details import Details, Table
 from jaeda.core.errors import InputError
+from jaeda.core.metric import Scored
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Rows
+from jaeda.core.tensors import is_tensor
 from jaeda.core.threads import parallel_map, spans
 from jaeda.text._language_model.intake import PADDING, Sequences
+from jaeda.text._language_model.shifting import SKIPPED, shifted, warn_if_misaligned
+from jaeda.text._language_model.tensors import as_float64, losses_on_device
 
 _LOGITS_A_CALL = 1 << 22
 _CALLS_A_TURN = 256
@@ -19,8 +24,11 @@ _ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
-class Losses(Summed):
+class Losses(Summed[Sequences]):
     ignore_index: int
+    shift: bool | None
+
+    truth_columns = ("tokens",)
 
     def extract(self, batch: Sequences) -> Rows:
         if self.ignore_index != PADDING and not batch.has_targets:
@@ -28,7 +36,13 @@ class Losses(Summed):
         scored = (batch.targets != PADDING) & (batch.targets != self.ignore_index)
         _require_ids(batch, scored)
         if batch.logprobs is None:
-            losses = _from_logits(batch, np.where(scored, batch.targets, -1))
+            targets = np.where(scored, batch.targets, SKIPPED)
+            targets = shifted(batch, targets, 1) if self.shift else targets
+            scored, losses = targets != SKIPPED, _from_logits(batch, targets)
+            if self.shift is not False:
+                warn_if_misaligned(batch, targets, losses, bool(self.shift))
+        elif self.shift:
+            raise InputError("shift is for logits. A log-probability already belongs to its token.")
         else:
             losses = _from_logprobs(batch, np.where(scored, batch.logprobs, 0.0))
         owners = np.repeat(np.arange(batch.size), np.diff(batch.offsets))
@@ -39,6 +53,18 @@ class Losses(Summed):
         if batch.byte_counts is not None:
             columns["byte_counts"] = batch.byte_counts
         return Rows(batch.size, columns)
+
+    def details(self, scored: Scored) -> Details:
+        rows = scored[0][1]
+        totals = Totals(rows, None)
+        counts = {"sequences": totals.units, "tokens": totals["tokens"]}
+        if "byte_counts" in rows:
+            counts["bytes"] = totals["byte_counts"]
+        return {
+            "scored": Table(
+                "What was scored", {"what": list(counts), "count": list(map(int, counts.values()))}
+            )
+        }
 
 
 def _require_ids(batch: Sequences, scored: Array) -> None:
@@ -54,14 +80,19 @@ def _require_ids(batch: Sequences, scored: Array) -> None:
 
 def _from_logits(batch: Sequences, targets: Array) -> Array:
     losses = np.zeros(len(targets))
-    calls, start = [], 0
+    calls, on_device, start = [], [], 0
     for block in batch.logits:
         sequences, length, vocabulary = block.shape
         own = slice(start, start := start + sequences * length)
+        if is_tensor(block):
+            on_device.append((own, losses_on_device(block, targets[own])))
+            continue
         for span in spans(sequences * length, _LOGITS_A_CALL // vocabulary + 1):
             calls.append((block, targets[own], losses[own], span.start, span.stop))
     for turn in track(spans(len(calls), _CALLS_A_TURN), "Logits"):
         parallel_map(lambda call: token_losses(*call), calls[turn])
+    for own, its_losses in on_device:  # Last, since fetching waits for the device.
+        losses[own][targets[own] != SKIPPED] = as_float64(its_losses)
     if (odd := np.isnan(losses)).any():
         raise InputError(f"The logits at {batch.place(int(odd.argmax()))} have NaN or +inf, or are all -inf.")
     return losses

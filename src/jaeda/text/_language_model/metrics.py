@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from jaeda.core.additive import Totals, additive, ratio
-from jaeda.core.measure import Measure
+from jaeda.core.measure import Measure, Value
 from jaeda.core.options import Help
 from jaeda.text._language_model.intake import PADDING
 from jaeda.text._language_model.losses import Losses
@@ -20,6 +20,10 @@ IgnoreIndex = Annotated[
         "A target id to skip, such as the padding token's. -100 is always skipped.", -(2**63), None, 2**63 - 1
     ),
 ]
+Shift = Annotated[
+    bool | None,
+    Help("Score each position's logits against the next target, as a causal model needs. Default: off."),
+]
 
 _NO_TOKEN = "when every token is skipped"
 
@@ -32,13 +36,13 @@ _NO_TOKEN = "when every token is skipped"
     reference="torch.nn.functional.cross_entropy",
     undefined=_NO_TOKEN,
 )
-def perplexity(*, ignore_index: IgnoreIndex = PADDING) -> Measure:
+def perplexity(*, ignore_index: IgnoreIndex = PADDING, shift: Shift = None) -> Measure:
     """The exponential of the mean loss over all tokens, so that a long sequence weighs more.
 
-    The prediction is logits, with one axis more than the target ids and already aligned with them, or else
-    the natural log-probability of each token. Log-probabilities may also be the only argument.
+    The prediction is logits, with one axis more than the target ids, or else the natural log-probability of
+    each token. Log-probabilities may also be the only argument. A causal model's logits need `shift=True`.
     """
-    return additive(Losses(ignore_index), lambda totals: np.exp(totals["nats"] / totals["tokens"]))
+    return additive(Losses(ignore_index, shift), lambda totals: np.exp(totals["nats"] / totals["tokens"]))
 
 
 @TASK.metric(
@@ -49,9 +53,9 @@ def perplexity(*, ignore_index: IgnoreIndex = PADDING) -> Measure:
     reference="torch.nn.functional.cross_entropy",
     undefined=_NO_TOKEN,
 )
-def cross_entropy(*, ignore_index: IgnoreIndex = PADDING) -> Measure:
+def cross_entropy(*, ignore_index: IgnoreIndex = PADDING, shift: Shift = None) -> Measure:
     """The mean loss over all tokens, in nats."""
-    return ratio(Losses(ignore_index), "nats", "tokens")
+    return ratio(Losses(ignore_index, shift), "nats", "tokens")
 
 
 @TASK.metric(
@@ -62,11 +66,13 @@ def cross_entropy(*, ignore_index: IgnoreIndex = PADDING) -> Measure:
     reference="lm-evaluation-harness",
     undefined="when the texts have no byte",
 )
-def bits_per_byte(*, byte_counts: Any = None, ignore_index: IgnoreIndex = PADDING) -> Measure:
+def bits_per_byte(
+    *, byte_counts: Any = None, ignore_index: IgnoreIndex = PADDING, shift: Shift = None
+) -> Measure:
     """The loss in bits for each byte of the text in UTF-8."""
-    return additive(Losses(ignore_index), _bits_per_byte)
+    return additive(Losses(ignore_index, shift), _bits_per_byte)
 
 
-def _bits_per_byte(totals: Totals) -> Any:
+def _bits_per_byte(totals: Totals) -> Value:
     length = totals["byte_counts"]
     return totals["nats"] / math.log(2) / np.where(length > 0, length, np.nan)

@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from jaeda.core.additive import Totals, additive
-from jaeda.core.measure import Measure
+from jaeda.core.measure import Measure, Sums, Value
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
-from jaeda.text._qa.overlap import SCORES, Overlap, total_scores
+from jaeda.text._options import taking
+from jaeda.text._qa.overlap import SCORES, AnswerOverlap, total_scores
 from jaeda.text._qa.task import TASK
 
 __all__ = ["exact_match", "qa_f1", "qa_precision", "qa_recall"]
@@ -21,12 +22,23 @@ Script = Annotated[
         "SQuAD's 1.1 or 2.0 rules for empty answers. auto is v2 for a 2.0 file, or if any question has none."
     ),
 ]
+Normalize = Annotated[
+    Literal["squad", "none"],
+    Help("squad ignores case, punctuation and articles; none compares answers as they are."),
+]
 
 _REFERENCE = "the SQuAD 1.1 and 2.0 scripts; KorQuAD 1.0's with lang=ko"
 
 
-def _mean(score: str, lang: str, script: str) -> Measure:
+def _overlap(*, lang: Lang = "en", script: Script = "auto", normalize: Normalize = "squad") -> AnswerOverlap:
+    return AnswerOverlap(lang, script, normalize == "squad")
+
+
+def _mean(score: str, overlap: AnswerOverlap) -> Measure:
     column = SCORES.index(score)
+
+    def mean(totals: Sums) -> Value:
+        return 100 * total_scores(totals)[..., column] / totals.units
 
     def successes(rows: Rows) -> tuple[float, float]:
         totals = Totals(rows, None)
@@ -37,8 +49,9 @@ def _mean(score: str, lang: str, script: str) -> Measure:
         return 100 * scores[:, column]
 
     return additive(
-        Overlap(lang, script),
-        lambda totals: 100 * total_scores(totals)[column] / totals.units,
+        overlap,
+        mean,
+        of_totals=mean,
         per_unit=per_unit,
         proportion=successes if score == "exact_match" else None,
         facts=lambda rows: {"squad": 2 if rows["squad2"].any() else 1},
@@ -52,9 +65,10 @@ def _mean(score: str, lang: str, script: str) -> Measure:
     use="For short answers, where only the whole answer is of use.",
     reference=_REFERENCE,
 )
-def exact_match(*, lang: Lang = "en", script: Script = "auto") -> Measure:
+@taking(_overlap)
+def exact_match(overlap: AnswerOverlap) -> Measure:
     """The percentage of predictions that equal one of their answers, apart from case and punctuation."""
-    return _mean("exact_match", lang, script)
+    return _mean("exact_match", overlap)
 
 
 @TASK.metric(
@@ -65,9 +79,10 @@ def exact_match(*, lang: Lang = "en", script: Script = "auto") -> Measure:
     use="The usual score of extractive question answering: a partly right answer earns part.",
     reference=_REFERENCE,
 )
-def qa_f1(*, lang: Lang = "en", script: Script = "auto") -> Measure:
+@taking(_overlap)
+def qa_f1(overlap: AnswerOverlap) -> Measure:
     """The mean F1 of each prediction's tokens against the answer that suits it best."""
-    return _mean("f1", lang, script)
+    return _mean("f1", overlap)
 
 
 @TASK.metric(
@@ -78,9 +93,10 @@ def qa_f1(*, lang: Lang = "en", script: Script = "auto") -> Measure:
     use="To see whether answers are padded.",
     reference=_REFERENCE,
 )
-def qa_precision(*, lang: Lang = "en", script: Script = "auto") -> Measure:
+@taking(_overlap)
+def qa_precision(overlap: AnswerOverlap) -> Measure:
     """The mean share of a prediction's tokens that are in the answer with the highest F1."""
-    return _mean("precision", lang, script)
+    return _mean("precision", overlap)
 
 
 @TASK.metric(
@@ -91,6 +107,7 @@ def qa_precision(*, lang: Lang = "en", script: Script = "auto") -> Measure:
     use="For models that answer in whole sentences, which F1 punishes.",
     reference=_REFERENCE,
 )
-def qa_recall(*, lang: Lang = "en", script: Script = "auto") -> Measure:
+@taking(_overlap)
+def qa_recall(overlap: AnswerOverlap) -> Measure:
     """The mean share of tokens that a prediction has, of the answer with the highest F1."""
-    return _mean("recall", lang, script)
+    return _mean("recall", overlap)

@@ -1,38 +1,38 @@
 """How well each prediction matches the best of its question's answers."""
 
-import re
-import string
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from jaeda.core.additive import Summed, Totals
+from jaeda.core.details import Details, Table
 from jaeda.core.errors import listing, warn
+from jaeda.core.measure import Sums
+from jaeda.core.metric import Scored
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Rows
 from jaeda.text._qa.intake import Questions
+from jaeda.text._qa.normalizing import confuses_numbers, differs_only_in_form, words
 from jaeda.text._scripts import script_of
-from jaeda.text._segments import Segments
 
 SCORES = ("exact_match", "f1", "precision", "recall")
 
-_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_KOREAN_MARKS = str.maketrans(dict.fromkeys("'\"《》<>〈〉()‘’", " "))
-_ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 _NOTHING, _PERFECT = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
+_AS_THEY_ARE = "normalize=none compares answers as they are."
 
 
-def total_scores(totals: Totals) -> Array:
-    scores: Array = totals["scores"] + totals["squad2_changes"] * (totals["squad2"] > 0)
+def total_scores(totals: Sums) -> Array:
+    scores: Array = (
+        totals["scores"] + totals["squad2_changes"] * (np.asarray(totals["squad2"]) > 0)[..., None]
+    )
     return scores
 
 
 @dataclass(frozen=True)
-class Overlap(Summed):
+class AnswerOverlap(Summed[Questions]):
     """`scores` holds the SCORES, from 0 to 1. `unanswerable_right` is each of them for such a question.
 
     With script=auto, a later batch may show that the set follows SQuAD 2.0. `squad2_changes` is then added.
@@ -40,37 +40,38 @@ class Overlap(Summed):
 
     lang: str
     script: str
+    normalizes: bool
+
+    truth_columns = ("unanswerable",)
 
     def extract(self, batch: Questions) -> Rows:
         texts = batch.texts
-        if texts.highest_code > 0xFF:
-            self._warn_of_script(texts)
-        always_v2 = self.script == "v2" or (self.script == "auto" and batch.squad2)
-        scores = np.zeros((batch.size, len(SCORES)))
-        unanswerable = np.zeros(batch.size, bool)
-        for index, (start, stop) in enumerate(
-            track(pairwise(texts.offsets.tolist()), "Questions", batch.size)
-        ):
-            answers = texts.references[start:stop]
-            unanswerable[index] = none = not any(answers)
-            scores[index] = self._best(
-                answers, texts.hypotheses[index], always_v2 or (none and self.script == "auto")
+        if self.lang == "en" and texts.highest_code > 0xFF and (script := script_of(texts.references)):
+            warn(
+                f"The answers are {script}, but are compared by the words between spaces. "
+                "lang=ko compares characters, as KorQuAD does."
             )
+        answers = [texts.references[start:stop] for start, stop in pairwise(texts.offsets.tolist())]
+        pairs = list(zip(answers, texts.hypotheses, strict=True))
+        unanswerable = np.array([not any(each) for each in answers])
+        squad2 = (self.script == "v2") | (self.script == "auto") & (unanswerable | batch.squad2)
+        questions = track(zip(pairs, squad2.tolist(), strict=True), "Questions", batch.size)
+        scores = np.array([self._best(*pair, v2) for pair, v2 in questions])
         scores[batch.missing] = 0
         changes = np.zeros_like(scores)
         if self.script == "auto":
             # The two scripts differ only where an empty prediction matches an answer such as ".".
             for index in np.flatnonzero(scores[:, 0] > scores[:, 1]).tolist():
-                answers = texts.references[texts.offsets[index] : texts.offsets[index + 1]]
-                changes[index] = self._best(answers, texts.hypotheses[index], True) - scores[index]
-        if texts.highest_code > 0x7F:
-            self._warn_of_other_forms(texts, np.flatnonzero(scores[:, 0] == 0))
+                changes[index] = self._best(*pairs[index], True) - scores[index]
+        if self.normalizes:
+            answered = np.flatnonzero(~batch.missing)
+            self._warn_of_rules([pairs[index] for index in answered], scores[answered], squad2[answered])
         columns = {
             "scores": scores,
             "squad2_changes": changes,
             "unanswerable": unanswerable,
             "unanswerable_right": unanswerable & (scores[:, 0] == 1),
-            "squad2": (unanswerable & (self.script == "auto")) | always_v2,
+            "squad2": squad2,
         }
         return Rows(batch.size, columns)
 
@@ -81,42 +82,67 @@ class Overlap(Summed):
             return (float(not given),) * len(SCORES)
         if given in wanted:
             return 1.0, *(_PERFECT if given else _NOTHING)
-        return 0.0, *max((self._overlap(words, given) for words in wanted), key=lambda scores: scores[0])
+        counted = self._counted(given)
+        return 0.0, *max((_overlap(self._counted(each), counted) for each in wanted), key=lambda s: s[0])
 
     def _words(self, text: str) -> list[str]:
-        if self.lang == "ko":
-            return text.translate(_KOREAN_MARKS).lower().translate(_PUNCTUATION).split()
-        return _ARTICLES.sub(" ", text.lower().translate(_PUNCTUATION)).split()
+        return words(text, self.lang) if self.normalizes else text.split()
 
-    def _overlap(self, wanted: Sequence[str], given: Sequence[str]) -> tuple[float, float, float]:
-        if self.lang == "ko":
-            wanted, given = "".join(wanted), "".join(given)
-        if not (shared := (Counter(wanted) & Counter(given)).total()):
-            return _NOTHING
-        return 2 * shared / (len(wanted) + len(given)), shared / len(given), shared / len(wanted)
+    def _counted(self, words: Sequence[str]) -> Counter[str]:
+        return Counter("".join(words) if self.lang == "ko" else words)
 
-    def _warn_of_script(self, texts: Segments) -> None:
-        if self.lang == "en" and (script := script_of(texts.references)):
+    def _warn_of_rules(
+        self, pairs: Sequence[tuple[Sequence[str], str]], scores: Array, squad2: Array
+    ) -> None:
+        """Only where the scripts' normalising, or their lack of it, changes a question's score."""
+        numbers, forms = [], []
+        erased: list[str] = []
+        literal = replace(self, normalizes=False)
+        for (answers, prediction), (exact, f1, *_), v2 in zip(pairs, scores.tolist(), squad2, strict=True):
+            if f1 and confuses_numbers(answers, prediction, self.lang):
+                numbers.append(prediction)
+            elif not exact and differs_only_in_form(answers, prediction, self.lang):
+                forms.append(prediction)
+            elif (
+                not self._words(prediction)
+                and not all(map(self._words, answers))
+                and literal._best(answers, prediction, v2)[:2] != (exact, f1)
+            ):
+                erased += filter(str.strip, dict.fromkeys([prediction, *answers]))
+        if numbers:
             warn(
-                f"The answers are {script}, but are compared by the words between spaces. "
-                "lang=ko compares characters, as KorQuAD does."
+                "SQuAD's rules delete punctuation, so some predictions match an answer with another number, "
+                f"as -5 matches 5: {listing(numbers, 3)}. {_AS_THEY_ARE}"
             )
-
-    def _warn_of_other_forms(self, texts: Segments, wrong: Array) -> None:
-        """The scripts take decomposed or full-width letters for other letters."""
-
-        def folded(text: str) -> list[str]:
-            return self._words(unicodedata.normalize("NFKC", text))
-
-        spoiled = []
-        for index in wrong.tolist():
-            prediction = texts.hypotheses[index]
-            answers = texts.references[texts.offsets[index] : texts.offsets[index + 1]]
-            plain = unicodedata.is_normalized("NFKC", " ".join([prediction, *answers]))
-            if not plain and (given := folded(prediction)) and given in map(folded, answers):
-                spoiled.append(prediction)
-        if spoiled:
+        if erased := [text for text in dict.fromkeys(erased) if not self._words(text)]:
+            warn(
+                "SQuAD's rules delete punctuation and articles, which erases some answers and changes their "
+                f"scores: {listing(erased, 3)}. {_AS_THEY_ARE}"
+            )
+        if forms:
             warn(
                 "Some predictions differ from an answer only in their Unicode form, and count as wrong, "
-                f"as in the official scripts: {listing(spoiled, 3)}. To accept them, normalise to NFKC."
+                f"as in the official scripts: {listing(forms, 3)}. To accept them, normalise to NFKC."
             )
+
+    def details(self, scored: Scored) -> Details:
+        totals = Totals(scored[0][1], None)
+        if not totals["unanswerable"] or self.script == "v1":
+            return {}
+        sizes = np.array([totals.units - totals["unanswerable"], totals["unanswerable"]])
+        right = totals["unanswerable_right"]
+        columns = {
+            "questions": ["answerable", "unanswerable"],
+            "count": sizes.astype(int),
+            **{
+                name: 100 * np.array([total_scores(totals)[i] - right, right]) / sizes
+                for i, name in enumerate(SCORES[:2])
+            },
+        }
+        return {"by_answerability": Table("Answerable and unanswerable questions", columns, bars="f1")}
+
+
+def _overlap(wanted: Counter[str], given: Counter[str]) -> tuple[float, float, float]:
+    if not (shared := (wanted & given).total()):
+        return _NOTHING
+    return 2 * shared / (wanted.total() + given.total()), shared / given.total(), shared / wanted.total()

@@ -1,9 +1,12 @@
 """The nested JSON of SQuAD 1.1 and 2.0, KorQuAD 1.0 and their relatives."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jaeda.core.errors import InputError
+
+_FIRST_VERSIONS = ("1", "1.0", "1.1")
 
 
 def is_squad(value: Any) -> bool:
@@ -33,9 +36,25 @@ def squad_questions(document: Mapping[str, Any], name: str) -> list[Mapping[str,
                 questions.append(
                     {"title": article.get("title", f"data[{i}]"), "answerable": answerable, **question}
                 )
-    return questions
+    return list(map(_with_an_answer, questions)) if _version(document) in _FIRST_VERSIONS else questions
+
+
+def _with_an_answer(question: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An empty text means "no answer" only from SQuAD 2.0 on. Before, it is an answer, as a blank is."""
+    answers = question["answers"]
+    if isinstance(answers, Mapping):
+        texts = answers.get("text")
+    else:
+        texts = [each.get("text") for each in answers if isinstance(each, Mapping)] if answers else None
+    only_empty = isinstance(texts, list) and texts and all(text == "" for text in texts)
+    return {**question, "answers": [" "]} if only_empty else question
+
+
+def _version(document: Mapping[str, Any]) -> str:
+    """KorQuAD 1.0 declares itself as "KorQuAD_v1.0_dev"."""
+    found = re.fullmatch(r"(?:korquad_)?v?([0-9.]+)(?:_\w+)?", str(document.get("version", "")).lower())
+    return found[1] if found else ""
 
 
 def follows_squad2(document: Mapping[str, Any], questions: Sequence[Mapping[str, Any]]) -> bool:
-    version = str(document.get("version", "")).lower().removeprefix("v")
-    return version in ("2", "2.0") or any("is_impossible" in question for question in questions)
+    return _version(document) in ("2", "2.0") or any("is_impossible" in question for question in questions)

@@ -7,6 +7,7 @@ from jaeda.core.inputs import Inputs
 from jaeda.text._segments import Segments
 from jaeda.text._speech.edits import Edits, steps
 from jaeda.text._speech.metrics import substitutions
+from jaeda.text._speech.normalizers import Normalize
 from jaeda.text._speech.preparation import Align, Lowercase, RemovePunctuation, RemoveSpaces, Unit
 from jaeda.text._speech.task import TASK
 
@@ -22,6 +23,7 @@ def alignments(
     lowercase: Lowercase = False,
     remove_punctuation: RemovePunctuation = False,
     remove_spaces: RemoveSpaces = False,
+    normalize: Normalize = None,
     format: str | None = None,
     truth_column: str | None = None,
     pred_column: str | None = None,
@@ -38,6 +40,7 @@ def alignments(
         "lowercase": lowercase,
         "remove_punctuation": remove_punctuation,
         "remove_spaces": remove_spaces,
+        "normalize": normalize,
     }
     metric = vars(substitutions)["definition"].configured(options)
     edits: Edits = metric.measure.statistic

@@ -1,29 +1,37 @@
 """Each utterance's hits, substitutions, deletions and insertions."""
 
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from heapq import nsmallest
 from itertools import count
+from typing import cast
 
 import numpy as np
 
 from jaeda._kernels.speech import NO_TOKEN, count_edits, edit_steps
-from jaeda.core.additive import Summed
-from jaeda.core.details import Step
+from jaeda.core.additive import Summed, Totals
+from jaeda.core.details import Alignments, Detail, Details, Step, Table
 from jaeda.core.errors import warn
+from jaeda.core.metric import Scored
 from jaeda.core.progress import track
-from jaeda.core.rows import Array, Coded, Column, Rows
+from jaeda.core.rows import Array, Coded, Column, Rows, take
 from jaeda.core.threads import parallel_map, spans
 from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
+from jaeda.text._speech.normalizers import version_facts
 from jaeda.text._speech.preparation import Preparation
 
 ERRORS = ("substitutions", "deletions", "insertions")
 COUNTS = ("hits", *ERRORS)
 _TEXTS = ("reference", "hypothesis")
 _SPANS_A_TURN = 256
+_WORST, _MOST_STEPS, _MOST_CONFUSIONS = 10, 300, 100
 
 
 @dataclass(frozen=True)
-class Edits(Summed):
+class Edits(Summed[Segments]):
     """Full rows also hold the texts of the utterances that have errors, to show their alignments."""
 
     preparation: Preparation
@@ -49,16 +57,84 @@ class Edits(Summed):
         }
         if texts.ids is not None:
             columns["id"] = texts.ids
-        return Rows(texts.size, columns)
+        return Rows(texts.size, columns, version_facts(self.preparation.normalize))
 
     def kept(self, rows: Rows) -> Rows:
         # Only here do the texts become distinct names, so that a metric's function never pays for them.
         wrong = np.flatnonzero(rows["wrong"])
-        return Rows(rows.size, {**rows.columns, **{name: _only(rows[name], wrong) for name in _TEXTS}})
+        return Rows(
+            rows.size,
+            {**rows.columns, **{name: _only(_coded(rows, name), wrong) for name in _TEXTS}},
+            rows.facts,
+        )
 
     def compact(self, rows: Rows) -> Rows:
         numbers = {name: column for name, column in rows.columns.items() if name not in (*_TEXTS, "id")}
-        return super().compact(Rows(rows.size, numbers))
+        return super().compact(Rows(rows.size, numbers, rows.facts))
+
+    def aligned(self, rows: Rows, units: Array) -> list[list[Step]]:
+        """An utterance without an error has no steps, as its text is not kept."""
+        return [steps(self.preparation, *pair) for pair in _texts(rows, units)]
+
+    def details(self, scored: Scored) -> Details:
+        """Of several metrics that count the same unit, the first decides."""
+        shown: dict[str, Detail | Callable[[], Detail]] = {}
+        for metric, rows in scored:
+            unit = cast(Edits, metric.measure.statistic).preparation.unit
+            shown.setdefault(f"{unit}_errors", _kinds(unit, rows))
+        rows = scored[0][1]
+        if "reference" in rows:
+            if rows["wrong"].any():
+                shown["alignments"] = partial(self._worst, rows)
+            shown["confusions"] = partial(self._confusions, rows)
+        return shown
+
+    def _worst(self, rows: Rows) -> Alignments:
+        errors, unit = np.sum([rows[name] for name in ERRORS], axis=0), self.preparation.unit
+        worst = np.argsort(-errors, kind="stable")[: min(_WORST, np.count_nonzero(errors))]
+        names = (
+            take(rows.labels("id"), worst).tolist() if "id" in rows else [f"utterance {i + 1}" for i in worst]
+        )
+        aligned = self.aligned(rows, worst)
+        return Alignments(
+            f"Utterances with the most {unit} errors",
+            {str(name): each[:_MOST_STEPS] for name, each in zip(names, aligned, strict=True)},
+            f"Only the first {_MOST_STEPS} {unit}s of each are shown."
+            * (max(map(len, aligned)) > _MOST_STEPS),
+        )
+
+    def _confusions(self, rows: Rows) -> Table:
+        counts: Counter[Step] = Counter()
+        for pair, times in Counter(_texts(rows, np.flatnonzero(rows["wrong"]))).items():
+            for step in steps(self.preparation, *pair, errors_only=True):
+                counts[step] += times
+        top = nsmallest(_MOST_CONFUSIONS, counts, key=lambda step: (-counts[step], step))
+        columns: dict[str, Sequence[str | int]] = {
+            "reference": [step.reference for step in top],
+            "hypothesis": [step.hypothesis for step in top],
+            "kind": [step.kind for step in top],
+            "count": [counts[step] for step in top],
+        }
+        note = f"These are {len(top)} of {len(counts):,} distinct errors." * (len(counts) > len(top))
+        return Table(f"The most frequent {self.preparation.unit} confusions", columns, note=note)
+
+
+def _kinds(unit: str, rows: Rows) -> Table:
+    totals = Totals(rows, None)
+    counts = np.array([totals[name] for name in ERRORS])
+    length = sum(totals[name] for name in COUNTS if name != "insertions")
+    columns = {"kind": list(ERRORS), "count": counts.astype(int), "rate": counts / (length or np.nan)}
+    note = f"The references have {length:,.0f} {unit}s, of which {totals['hits']:,.0f} are right."
+    return Table(f"{unit.capitalize()} errors by kind", columns, bars="rate", note=note, compared="rate")
+
+
+def _coded(rows: Rows, name: str) -> Coded:
+    return cast(Coded, rows.labels(name))
+
+
+def _texts(rows: Rows, units: Array) -> Iterator[tuple[str, str]]:
+    references, hypotheses = (take(_coded(rows, name), units).tolist() for name in _TEXTS)
+    return zip(references, hypotheses, strict=True)
 
 
 def _only(texts: Coded, units: Array) -> Coded:
@@ -75,7 +151,7 @@ def _warn_of_unspaced_script(texts: Segments) -> None:
         warn(f"The references are {script} without spaces, so each phrase counts as one word. Use cer.")
 
 
-def steps(preparation: Preparation, reference: str, hypothesis: str) -> list[Step]:
+def steps(preparation: Preparation, reference: str, hypothesis: str, errors_only: bool = False) -> list[Step]:
     """The alignment of two prepared texts."""
     said, heard = preparation.tokens(reference), preparation.tokens(hypothesis)
     aligned = []
@@ -84,8 +160,8 @@ def steps(preparation: Preparation, reference: str, hypothesis: str) -> list[Ste
             aligned.append(Step("insertion", "", heard[other]))
         elif other == NO_TOKEN:
             aligned.append(Step("deletion", said[word], ""))
-        else:
-            aligned.append(
-                Step("equal" if said[word] == heard[other] else "substitution", said[word], heard[other])
-            )
+        elif said[word] != heard[other]:
+            aligned.append(Step("substitution", said[word], heard[other]))
+        elif not errors_only:
+            aligned.append(Step("equal", said[word], heard[other]))
     return aligned

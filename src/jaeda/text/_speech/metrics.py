@@ -1,14 +1,16 @@
 """Error rates of transcripts, and the counts behind them."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from jaeda.core.additive import Totals, additive, ratio
-from jaeda.core.measure import Measure
+from jaeda.core.measure import Measure, Value
 from jaeda.core.rows import Rows
+from jaeda.text._options import taking
 from jaeda.text._speech.edits import ERRORS, Edits
+from jaeda.text._speech.normalizers import Normalize
 from jaeda.text._speech.preparation import (
     Align,
     Lowercase,
@@ -24,22 +26,48 @@ __all__ = ["cer", "deletions", "insertions", "mer", "ser", "substitutions", "wer
 _SILENT = "when every reference is empty"
 
 
-def _words(align: str, lowercase: bool, remove_punctuation: bool) -> Edits:
-    return Edits(Preparation("word", align, lowercase, remove_punctuation, remove_spaces=False))
+def _words(
+    *,
+    align: Align = "levenshtein",
+    lowercase: Lowercase = False,
+    remove_punctuation: RemovePunctuation = False,
+    normalize: Normalize = None,
+) -> Edits:
+    return Edits(Preparation("word", align, lowercase, remove_punctuation, False, normalize))
 
 
-def _error_rate(totals: Totals) -> Any:
+def _tokens(
+    *,
+    unit: Unit = "word",
+    align: Align = "levenshtein",
+    lowercase: Lowercase = False,
+    remove_punctuation: RemovePunctuation = False,
+    remove_spaces: RemoveSpaces = False,
+    normalize: Normalize = None,
+) -> Edits:
+    return Edits(Preparation(unit, align, lowercase, remove_punctuation, remove_spaces, normalize))
+
+
+def _facts(rows: Rows) -> Mapping[str, object]:
+    return rows.facts
+
+
+def _of_totals(edits: Edits, finish: Callable[[Totals], Value]) -> Measure:
+    return additive(edits, finish, facts=_facts)
+
+
+def _error_rate(totals: Totals) -> Value:
     wrong_or_missed = totals["substitutions"] + totals["deletions"]
     length = totals["hits"] + wrong_or_missed
     return (wrong_or_missed + totals["insertions"]) / np.where(length > 0, length, np.nan)
 
 
-def _match_error_rate(totals: Totals) -> Any:
+def _match_error_rate(totals: Totals) -> Value:
     errors = sum(totals[name] for name in ERRORS)
     return errors / (errors + totals["hits"])
 
 
-def _information_lost(totals: Totals) -> Any:
+def _information_lost(totals: Totals) -> Value:
     hits = totals["hits"]
     pairs = hits + totals["substitutions"]
     said, heard = pairs + totals["deletions"], pairs + totals["insertions"]
@@ -51,8 +79,8 @@ def _wrong_utterances(rows: Rows) -> tuple[float, float]:
     return totals["wrong"], totals.units
 
 
-def _count(kind: str, preparation: Preparation) -> Measure:
-    return additive(Edits(preparation), lambda totals: totals[kind])
+def _count(kind: str, edits: Edits) -> Measure:
+    return additive(edits, lambda totals: totals[kind], counts=True, facts=_facts)
 
 
 @TASK.metric(
@@ -63,14 +91,10 @@ def _count(kind: str, preparation: Preparation) -> Measure:
     reference="jiwer; sclite with align=sclite",
     undefined=_SILENT,
 )
-def wer(
-    *,
-    align: Align = "levenshtein",
-    lowercase: Lowercase = False,
-    remove_punctuation: RemovePunctuation = False,
-) -> Measure:
+@taking(_words)
+def wer(edits: Edits) -> Measure:
     """Word error rate: the edits that turn the references into the hypotheses, for each reference word."""
-    return additive(_words(align, lowercase, remove_punctuation), _error_rate)
+    return _of_totals(edits, _error_rate)
 
 
 @TASK.metric(
@@ -86,10 +110,13 @@ def cer(
     lowercase: Lowercase = False,
     remove_punctuation: RemovePunctuation = False,
     remove_spaces: RemoveSpaces = False,
+    normalize: Normalize = None,
 ) -> Measure:
     """Character error rate. A run of white space between words is one character."""
-    preparation = Preparation("character", "levenshtein", lowercase, remove_punctuation, remove_spaces)
-    return additive(Edits(preparation), _error_rate)
+    preparation = Preparation(
+        "character", "levenshtein", lowercase, remove_punctuation, remove_spaces, normalize
+    )
+    return _of_totals(Edits(preparation), _error_rate)
 
 
 @TASK.metric(
@@ -100,14 +127,10 @@ def cer(
     reference="jiwer",
     undefined="when neither side has a word",
 )
-def mer(
-    *,
-    align: Align = "levenshtein",
-    lowercase: Lowercase = False,
-    remove_punctuation: RemovePunctuation = False,
-) -> Measure:
+@taking(_words)
+def mer(edits: Edits) -> Measure:
     """Match error rate: the share of an alignment's steps that are errors."""
-    return additive(_words(align, lowercase, remove_punctuation), _match_error_rate)
+    return _of_totals(edits, _match_error_rate)
 
 
 @TASK.metric(
@@ -118,14 +141,10 @@ def mer(
     reference="jiwer",
     undefined="when neither side has a word",
 )
-def wil(
-    *,
-    align: Align = "levenshtein",
-    lowercase: Lowercase = False,
-    remove_punctuation: RemovePunctuation = False,
-) -> Measure:
+@taking(_words)
+def wil(edits: Edits) -> Measure:
     """Word information lost."""
-    return additive(_words(align, lowercase, remove_punctuation), _information_lost)
+    return _of_totals(edits, _information_lost)
 
 
 @TASK.metric(
@@ -135,14 +154,10 @@ def wil(
     use="For commands and queries, which one wrong word spoils.",
     reference="sclite",
 )
-def ser(
-    *,
-    align: Align = "levenshtein",
-    lowercase: Lowercase = False,
-    remove_punctuation: RemovePunctuation = False,
-) -> Measure:
+@taking(_words)
+def ser(edits: Edits) -> Measure:
     """Sentence error rate: the share of utterances with any word error."""
-    return ratio(_words(align, lowercase, remove_punctuation), "wrong", proportion=_wrong_utterances)
+    return ratio(edits, "wrong", facts=_facts, proportion=_wrong_utterances)
 
 
 @TASK.metric(
@@ -152,16 +167,10 @@ def ser(
     use="To see how much of the error is mishearing.",
     reference="jiwer; sclite with align=sclite",
 )
-def substitutions(
-    *,
-    unit: Unit = "word",
-    align: Align = "levenshtein",
-    lowercase: Lowercase = False,
-    remove_punctuation: RemovePunctuation = False,
-    remove_spaces: RemoveSpaces = False,
-) -> Measure:
+@taking(_tokens)
+def substitutions(edits: Edits) -> Measure:
     """The number of substitutions, of words or of characters."""
-    return _count("substitutions", Preparation(unit, align, lowercase, remove_punctuation, remove_spaces))
+    return _count("substitutions", edits)
 
 
 @TASK.metric(
@@ -171,16 +180,10 @@ def substitutions(
     use="To find speech that a system drops.",
     reference="jiwer; sclite with align=sclite",
 )
-def deletions(
-    *,
-    unit: Unit = "word",
-    align: Align = "levenshtein",
-    lowercase: Lowercase = False,
-    remove_punctuation: RemovePunctuation = False,
-    remove_spaces: RemoveSpaces = False,
-) -> Measure:
+@taking(_tokens)
+def deletions(edits: Edits) -> Measure:
     """The number of deletions, of words or of characters."""
-    return _count("deletions", Preparation(unit, align, lowercase, remove_punctuation, remove_spaces))
+    return _count("deletions", edits)
 
 
 @TASK.metric(
@@ -190,13 +193,7 @@ def deletions(
     use="To find words that a system makes up, as in silence.",
     reference="jiwer; sclite with align=sclite",
 )
-def insertions(
-    *,
-    unit: Unit = "word",
-    align: Align = "levenshtein",
-    lowercase: Lowercase = False,
-    remove_punctuation: RemovePunctuation = False,
-    remove_spaces: RemoveSpaces = False,
-) -> Measure:
+@taking(_tokens)
+def insertions(edits: Edits) -> Measure:
     """The number of insertions, of words or of characters."""
-    return _count("insertions", Preparation(unit, align, lowercase, remove_punctuation, remove_spaces))
+    return _count("insertions", edits)

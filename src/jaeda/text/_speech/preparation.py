@@ -14,6 +14,7 @@ from jaeda.core.errors import InputError
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
 from jaeda.text._segments import Segments, changed_where, code_table
+from jaeda.text._speech.normalizers import Normalizer, normalized
 
 Unit = Annotated[Literal["word", "character"], Help("What is counted.")]
 Align = Annotated[
@@ -34,6 +35,7 @@ class Preparation:
     lowercase: bool
     remove_punctuation: bool
     remove_spaces: bool
+    normalize: Normalizer | None
 
     def __post_init__(self) -> None:
         if self.unit == "word" and self.remove_spaces:
@@ -49,6 +51,10 @@ class Preparation:
 
     def applied(self, batch: Segments) -> Segments:
         batch = batch.normalized()
+        if self.normalize:
+            if self.align == "sclite":
+                _refuse_alternations(batch)
+            batch = normalized(batch, self.normalize).normalized()
         if self.lowercase:
             batch = batch.changed(lambda texts: list(map(str.lower, texts)))
         if self.align == "sclite":
@@ -95,6 +101,15 @@ def _with_spaced_marks(text: str, clean: Callable[[str], str], place: str) -> st
     if depth:
         raise InputError(f"At {place}, a brace opens alternatives and is never closed.")
     return " ".join(words)
+
+
+def _refuse_alternations(batch: Segments) -> None:
+    for index, pair in enumerate(zip(batch.references, batch.hypotheses, strict=True)):
+        if "{" in pair[0] or "{" in pair[1]:
+            raise InputError(
+                f"At {batch.place(index)}, normalize would turn alternatives into plain words. "
+                "With alternatives, use lowercase and remove_punctuation."
+            )
 
 
 def _require_small_tables(batch: Segments) -> None:

@@ -1,7 +1,13 @@
-"""Summaries: every kind of ROUGE."""
+"""Summaries: every kind of ROUGE, and the metrics that translation lends."""
 
 from jaeda.text._summarization import rouge_scores
 from jaeda.text._summarization.rouge_scores import *
+from jaeda.text._summarization.task import TASK
+from jaeda.text._translation import bertscore, meteor, ter
 
 __all__: list[str] = []
 __all__ += rouge_scores.__all__
+
+TASK.adopt(ter, __name__)
+TASK.adopt(meteor, __name__)
+TASK.adopt(bertscore, __name__)

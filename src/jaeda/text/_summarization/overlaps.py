@@ -3,24 +3,25 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from jaeda._kernels.summarization import Cutting, Kind, Stemmer, count_rouge
 from jaeda._kernels.text import LONGEST
-from jaeda.core.additive import Summed
+from jaeda.core.additive import Summed, Totals
+from jaeda.core.details import Details, Table
 from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Statistic
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Rows
 from jaeda.core.threads import parallel_map
 from jaeda.text import _mecab
-from jaeda.text._references import first_best, reference_counts
+from jaeda.text._references import MEASURES, first_best, reference_counts
 from jaeda.text._scripts import sample
 from jaeda.text._segments import Segments
 from jaeda.text._summarization.tokenizers import CUTTINGS, prepared, roles_of
 
-MEASURES = ("precision", "recall", "f")
 Combine = Literal["best-f", "best-recall", "pooled"]
 
 _WEIGHTED = (Kind.WEIGHTED_LCS, Kind.WEIGHTED_UNION_LCS)
@@ -74,7 +75,7 @@ class Overlap:
 
 
 @dataclass(frozen=True)
-class Overlaps(Summed):
+class Overlaps(Summed[Segments]):
     tokenize: str
     stemmer: Stemmer
     wanted: frozenset[Overlap]
@@ -108,6 +109,15 @@ class Overlaps(Summed):
                 raise _too_long(overlap, its_counts, batch)
             columns |= overlap.columns(its_counts, batch.offsets)
         return Rows(batch.size, columns, _mecab.version_facts(self.tokenize))
+
+    def details(self, scored: Scored) -> Details:
+        means: dict[str, list[float]] = {measure: [] for measure in MEASURES}
+        for metric, rows in scored:
+            (overlap,), totals = cast(Overlaps, metric.measure.statistic).wanted, Totals(rows, None)
+            for measure, column in means.items():
+                column.append(float(totals[overlap.column(measure)] / totals.units))
+        specs = [metric.spec for metric, _ in scored]
+        return {"measures": Table("Precision, recall and F", {"metric": specs, **means}, "f")}
 
 
 def _too_long(overlap: Overlap, counts: Array, batch: Segments) -> InputError:

@@ -9,16 +9,12 @@ from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Rows
 from jaeda.text._mecab import VERSION
-from jaeda.text._references import references_per_unit
-from jaeda.text._summarization.overlaps import MEASURES, Combine, Overlap, Overlaps
+from jaeda.text._references import MEASURES, Which, references_per_unit
+from jaeda.text._summarization.overlaps import Combine, Overlap, Overlaps
 from jaeda.text._summarization.task import TASK
 
 __all__ = ["rouge", "rouge_l", "rouge_lsum", "rouge_n", "rouge_s", "rouge_su", "rouge_w"]
 
-Which = Annotated[
-    Literal["f", "precision", "recall", "f1", "fmeasure"],
-    Help("Which of the three numbers to report. f1 and fmeasure are other names for f."),
-]
 Tokenize = Annotated[
     Literal["unicode", "ascii", "char", "zh", "none", "ko-mecab", "ja-mecab"],
     Help("How text is cut into words. unicode keeps the letters of every script; ascii is rouge-score's."),
@@ -34,7 +30,7 @@ Skip = Annotated[
 
 
 def _mean(overlap: Overlap, measure: str, tokenize: str, stem: bool, stemmer: Stemmer) -> Measure:
-    def facts(rows: Rows) -> dict[str, Any]:
+    def facts(rows: Rows) -> dict[str, object]:
         version = {"tok": rows.facts[VERSION]} if rows.facts else {}
         return {"nrefs": references_per_unit(rows), **version}
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from jaeda.text._mecab import VERSION
 from jaeda.text._references import references_per_unit, share
 from jaeda.text._translation.counts import BleuCounts, brevity_penalty
 from jaeda.text._translation.task import TASK, Lowercase
+from jaeda.text._translation.tokenizers import Tokenize, Tokenizer
 
 __all__ = ["bleu", "sentence_bleu"]
 
-Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ko-mecab", "ja-mecab"]
 Smoothing = Literal["exp", "floor", "add-k", "none"]
 
 _USUAL_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
@@ -32,9 +32,7 @@ _USUAL_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
 )
 def bleu(
     *,
-    tokenize: Annotated[
-        Tokenizer, Help("How text is cut into words. ko-mecab and ja-mecab need an extra.")
-    ] = "13a",
+    tokenize: Tokenize = "13a",
     lowercase: Lowercase = False,
     smooth_method: Annotated[Smoothing, Help("What an n-gram order without matches counts as.")] = "exp",
     smooth_value: Annotated[
@@ -56,7 +54,7 @@ def bleu(
         raise InputError(f"The floor stands for less than one match: smooth_value cannot be {value:g}.")
     score = partial(_score, smooth_method, value)
 
-    def facts(rows: Rows) -> dict[str, Any]:
+    def facts(rows: Rows) -> dict[str, object]:
         return {
             "nrefs": references_per_unit(rows),
             "case": "lc" if lowercase else "mixed",
@@ -66,7 +64,8 @@ def bleu(
         }
 
     counts = BleuCounts(tokenize, lowercase, max_ngram_order)
-    return additive(counts, partial(score, effective_order), per_unit=partial(score, True), facts=facts)
+    of_corpus = partial(score, effective_order)
+    return additive(counts, of_corpus, of_totals=of_corpus, per_unit=partial(score, True), facts=facts)
 
 
 def _score(smoothing: str, value: float, effective_order: bool, counts: Totals | Rows) -> Array:

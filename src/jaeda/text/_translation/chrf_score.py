@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from jaeda._kernels.translation import HIGHEST_ORDER
 from jaeda.core.additive import Totals, additive
@@ -47,7 +47,7 @@ def chrf(
     def score(totals: Totals) -> Array:
         return counts.score(totals["hypothesis_ngrams"], totals["reference_ngrams"], totals["matches"])
 
-    def facts(rows: Rows) -> dict[str, Any]:
+    def facts(rows: Rows) -> dict[str, object]:
         return {
             "nrefs": references_per_unit(rows),
             "case": "lc" if lowercase else "mixed",

@@ -1,15 +1,22 @@
 """What each of sacreBLEU's tokenisers makes of a character, and which suits which script."""
 
 import string
+from collections.abc import Sequence
 from functools import cache
+from typing import Annotated, Literal
 
 import numpy as np
 
 from jaeda._kernels import translation as kernel
 from jaeda.core.errors import warn
+from jaeda.core.options import Help
 from jaeda.core.rows import Array
+from jaeda.text import _mecab
 from jaeda.text._scripts import Script, sample, script_of
 from jaeda.text._segments import Segments, code_table
+
+Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ko-mecab", "ja-mecab"]
+Tokenize = Annotated[Tokenizer, Help("How text is cut into words. ko-mecab and ja-mecab need an extra.")]
 
 # The first range is an accident of sacreBLEU's, meant to start at U+20000. Published scores rest on it.
 _CHINESE = (
@@ -58,12 +65,23 @@ def roles_of(tokenizer: str, highest_code: int) -> Array:
     return np.array([kernel.ALONE], np.uint8)
 
 
-def warn_if_unsuited(tokenizer: str, segments: Segments) -> None:
+def lowered(texts: Sequence[str]) -> list[str]:
+    return list(map(str.lower, texts))
+
+
+def tokenized(tokenizer: str, highest_code: int, texts: Sequence[str]) -> list[str]:
+    """Each text with spaces between its words."""
+    if tokenizer in _mecab.TOKENIZERS:
+        return _mecab.spaced(tokenizer, texts)
+    return kernel.tokenized(texts, tokenizer, roles_of(tokenizer, highest_code))
+
+
+def warn_if_unsuited(metric: str, tokenizer: str, segments: Segments) -> None:
     script = script_of(segments.references) if segments.highest_code > 0xFF else None
     if script and tokenizer not in _SUITED[script] and (script, tokenizer) != ("Korean", "none"):
         better = " or ".join(f"tokenize={name}" for name in _SUITED[script])
         warn(
-            f"The references are in {script}, whose words BLEU's {tokenizer} tokeniser cannot find. "
+            f"The references are in {script}, whose words {metric}'s {tokenizer} tokeniser cannot find. "
             f"Use {better}."
         )
     if tokenizer not in ("none", "char") and segments.size >= _FEWEST_TO_JUDGE:
@@ -71,5 +89,5 @@ def warn_if_unsuited(tokenizer: str, segments: Segments) -> None:
         if 2 * sum(text.endswith(" .") for text in hypotheses) > len(hypotheses):
             warn(
                 "Most hypotheses end in ' .', so they seem to be tokenised already. Detokenise them for a "
-                "BLEU that others can compare with, or else use tokenize=none."
+                f"{metric} that others can compare with, or else use tokenize=none."
             )
