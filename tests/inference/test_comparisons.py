@@ -69,7 +69,7 @@ def test_mcnemar_equals_statsmodels():
 
 
 def test_rescaling_one_systems_scores_changes_nothing():
-    assert aucs().test == "bootstrap"
+    assert aucs().test == "wald"
     assert aucs(20 * STRONG + 3) == aucs()
     assert aucs().p_value == pytest.approx(aucs(test="delong").p_value, abs=0.03)
 

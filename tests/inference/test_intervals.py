@@ -76,7 +76,7 @@ def test_delong_equals_its_definition():
     scores = np.round(truth + random.normal(size=80), 1)
     wins = (np.sign(scores[truth, None] - scores[~truth]) + 1) / 2
     error = np.sqrt(sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1)))
-    score = jaeda.evaluate("classification", truth, scores, ["roc_auc"], ci=0.9)["roc_auc"]
+    score = jaeda.evaluate("classification", truth, scores, ["roc_auc"], ci=0.9, method="delong")["roc_auc"]
     assert score.method == "delong"
     assert score.ci == pytest.approx(stats.norm.interval(0.9, wins.mean(), error), abs=1e-12)
 
@@ -91,7 +91,7 @@ def test_the_seed_alone_decides_the_interval(monkeypatch):
     values, intervals = np.random.default_rng(3).random(200_000), []
     for threads, seed in (("1", 5), ("4", 5), ("4", 6)):
         monkeypatch.setenv("JAEDA_THREADS", threads)
-        intervals.append(mean_of(values, ci=0.95, seed=seed, resamples=50).ci)
+        intervals.append(mean_of(values, ci=0.95, seed=seed, resamples=50, method="bootstrap").ci)
     assert intervals[0] == intervals[1] != intervals[2]
 
 
@@ -139,14 +139,16 @@ def test_a_perfect_recall_rests_on_the_positives_alone():
     def recall(**more):
         return jaeda.evaluate("classification", labels, labels, ["recall"], ci=0.95, **more)
 
-    assert recall(cluster=np.arange(1000))["recall"].ci == recall()["recall"].ci
-    assert "understates" in recall(sample_weight=np.ones(1000)).warnings[0]
+    for more in ({}, {"cluster": np.arange(1000)}):
+        assert recall(**more)["recall"].ci == pytest.approx((0.9, 1), abs=0.025)
 
 
 @pytest.mark.parametrize(("clusters", "warned"), [(9, True), (10, False)])
 def test_few_clusters_get_a_warning(clusters, warned):
     errors = np.arange(60.0)
-    result = jaeda.evaluate("regression", 0 * errors, errors, ["mae"], ci=0.95, cluster=errors % clusters)
+    result = jaeda.evaluate(
+        "regression", 0 * errors, errors, ["mae"], method="bootstrap", cluster=errors % clusters
+    )
     assert any("too narrow" in message for message in result.warnings) == warned
 
 

@@ -12,7 +12,7 @@ from jaeda.core.arrays import as_coded
 from jaeda.core.measure import BatchT, Measure, Scorer, Statistic, Sums, Value, Weights
 from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
 
-_UNITS = "units"
+UNITS = "units"
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,22 @@ class Summed(Statistic[BatchT]):
         return rows
 
     def compact(self, rows: Rows) -> Rows:
-        totals = Totals(rows, None)
-        columns: dict[str, Column] = {_UNITS: np.array([totals.units], np.float64)}
-        for name, column in rows.columns.items():
-            if isinstance(column, Ragged):
-                keys = KeyedTotals(rows, name)
-                text = isinstance(column.labels("key"), Coded)
-                key = Coded(np.arange(len(keys.keys)), keys.keys) if text else np.array(keys.keys)
-                columns[name] = Ragged.of([len(key)], {**keys.under(None), "key": key})
-            else:
-                columns[name] = np.asarray(totals[name])[np.newaxis]
-        return Rows(1, columns, rows.facts)
+        return summed(rows)
+
+
+def summed(rows: Rows) -> Rows:
+    """One row, with each column's total and the number of units."""
+    totals = Totals(rows, None)
+    columns: dict[str, Column] = {UNITS: np.array([totals.units], np.float64)}
+    for name, column in rows.columns.items():
+        if isinstance(column, Ragged):
+            keys = KeyedTotals(rows, name)
+            text = isinstance(column.labels("key"), Coded)
+            key = Coded(np.arange(len(keys.keys)), keys.keys) if text else np.array(keys.keys)
+            columns[name] = Ragged.of([len(key)], {**keys.under(None), "key": key})
+        else:
+            columns[name] = np.asarray(totals[name])[np.newaxis]
+    return Rows(1, columns, rows.facts)
 
 
 class Totals:
@@ -57,8 +62,8 @@ class Totals:
 
     @property
     def units(self) -> Any:
-        if _UNITS in self._rows:
-            return self[_UNITS]
+        if UNITS in self._rows:
+            return self[UNITS]
         return np.float64(self._rows.size) if self._weights is None else self._weights.sum()
 
 
@@ -77,14 +82,14 @@ class KeyedTotals:
     def __init__(self, rows: Rows, name: str) -> None:
         self._records = rows.ragged(name)
         coded = as_coded(self._records.labels("key"))
-        used, self._codes = np.unique(coded.codes, return_inverse=True)
-        self._owners = self._records.owners()
+        used, self.codes = np.unique(coded.codes, return_inverse=True)
+        self.owners = self._records.owners()
         self.keys = [coded.names[code] for code in used.tolist()]
 
     def under(self, weights: Weights) -> dict[str, Array]:
-        times = 1.0 if weights is None else weights[self._owners]
+        times = 1.0 if weights is None else weights[self.owners]
         return {
-            name: np.bincount(self._codes, self._records[name] * times, len(self.keys)).astype(np.float64)
+            name: np.bincount(self.codes, self._records[name] * times, len(self.keys)).astype(np.float64)
             for name in self._records.columns
             if name != "key"
         }

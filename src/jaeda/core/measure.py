@@ -104,6 +104,14 @@ class Placements(NamedTuple):
     positive_counts: "Array | None" = None
     negative_counts: "Array | None" = None
 
+    @property
+    def sides(self) -> list[tuple[Array, "Array | None"]]:
+        return [(self.positives, self.positive_counts), (self.negatives, self.negative_counts)]
+
+    @property
+    def sizes(self) -> list[float]:
+        return [len(shares) if counts is None else float(counts.sum()) for shares, counts in self.sides]
+
 
 @dataclass(slots=True)
 class Measure:
@@ -133,6 +141,9 @@ class Measure:
 
     An array has a count for each entry of the value, or for each class that the value is a plain mean of.
     """
+
+    failure: float | None = None
+    """If the range has no worst end: what a wholly wrong unit scores. A perfect score's doubt needs it."""
 
     of_totals: Callable[[Sums], Value] | None = None
     """The value from the totals of `Statistic.terms`, broadcast over any further first axis."""

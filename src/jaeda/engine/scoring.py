@@ -150,6 +150,7 @@ def _score(subject: MetricSample, interval: Interval | None, signature: str) -> 
     return replace(
         score,
         ci=(interval.low, interval.high),
+        se=interval.se,
         method=interval.method,
         undefined_resamples=interval.undefined,
     )

@@ -8,8 +8,10 @@ import numpy as np
 from jaeda.core.measure import Value
 from jaeda.core.rows import Array
 from jaeda.inference.design import ResamplingScheme, by_design, replicates, seeds
-from jaeda.inference.formulas import NORMAL, critical_z
+from jaeda.inference.formulas import NORMAL, critical_t, critical_z
 from jaeda.inference.settings import Settings
+
+_BCA_PARTS = 100
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,26 @@ class Resampled:
 
     @property
     def undefined(self) -> int:
-        """For an array of values, the count of its worst entry that is defined at all."""
-        counts = np.isnan(self.values).sum(axis=0).ravel()
-        return int(counts[counts < len(self.values)].max(initial=0) if self.values.ndim > 1 else counts[0])
+        return count_undefined(self.values)
+
+    @property
+    def se(self) -> Value:
+        return np.sqrt((centred(self.values) ** 2).sum(axis=0))
+
+
+def count_undefined(values: Array) -> int:
+    """For an array of values, the count of its worst entry that is defined at all."""
+    counts = np.isnan(values).sum(axis=0).ravel()
+    return int(counts[counts < len(values)].max(initial=0) if values.ndim > 1 else counts[0])
+
+
+@np.errstate(all="ignore")
+def centred(values: Array) -> Array:
+    """Resampled values less their mean, scaled so that the squares add up to the variance."""
+    defined = ~np.isnan(values)
+    count = defined.sum(axis=0)
+    mean = np.where(defined, values, 0).sum(axis=0) / count
+    return np.asarray(np.where(defined, values - mean, 0) / np.sqrt(count - 1))
 
 
 Trials = tuple[Callable[[int], Array], Sequence[int]]
@@ -47,17 +66,32 @@ def values_under(
     return [values[index] for index in range(len(estimates))]
 
 
+def resampled(estimates: Sequence[Estimate], settings: Settings) -> list[Array]:
+    def trials(design: ResamplingScheme) -> Trials:
+        return design.resample, seeds(settings.seed, settings.resamples, 0)
+
+    return values_under(estimates, trials, "Resampling")
+
+
+def expanded(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
+    """Hesterberg's (2015) percentiles, which are moved outwards as far as Student's t is from the normal."""
+
+    def level(draws: int) -> float:
+        assert settings.level is not None
+        return 2 * NORMAL.cdf(critical_t(settings.level, draws - 1) * (draws / (draws - 1)) ** 0.5) - 1
+
+    drawn = zip(estimates, resampled(estimates, settings), strict=True)
+    return [percentiles(estimate, values, level(estimate.design.draws)) for estimate, values in drawn]
+
+
 def bootstrap(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
     assert settings.level is not None
 
-    def resamples(design: ResamplingScheme) -> Trials:
-        return design.resample, seeds(settings.seed, settings.resamples, 0)
-
     def jackknife(design: ResamplingScheme) -> Trials:
-        parts, without = design.jackknife(settings.seed)
-        return without, range(parts)
+        parts = design.jackknife(settings.seed, _BCA_PARTS, alike=False)
+        return parts.without, range(len(parts.shares))
 
-    drawn = values_under(estimates, resamples, "Resampling")
+    drawn = resampled(estimates, settings)
     left_out: Sequence[Array | None] = [None] * len(estimates)
     if settings.method == "bca":
         left_out = values_under(estimates, jackknife, "Jackknife")

@@ -1,22 +1,24 @@
 """What is drawn in a resample, and the weights that follow from it."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaeda._kernels.resampling import BLOCK, draw_counts
 from jaeda.core.arrays import as_coded
 from jaeda.core.errors import collecting_warnings
-from jaeda.core.measure import Value
+from jaeda.core.measure import Placements, Value
 from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded, Rows
 from jaeda.core.threads import parallel_map, spans
 
-_JACKKNIFE_GROUPS = 100
+_MOST_DEALT_UNITS = 1 << 23
 _WORTH_THREADS_SECONDS = 2e-4
 
 
@@ -31,6 +33,63 @@ class MetricSample:
     """A code for each row, from 0 with no gaps."""
 
     compact: bool
+    moments: Rows | None = None
+    """What compact state knows of the spread of the units: see `core.moments`."""
+
+    @cached_property
+    def support(self) -> Any:
+        """How many examples the value, or each of its entries, rests on; None if on all the units.
+
+        A mean of K classes is as uncertain as one share of K² ÷ Σ (1 ÷ size) examples.
+        """
+        sizes = self.class_sizes
+        if sizes is None and self.placements:
+            return min(self.placements.sizes)
+        if not self.is_mean_of_classes:
+            return sizes
+        sizes = sizes[sizes > 0]
+        return len(sizes) ** 2 / float((1 / sizes).sum()) if len(sizes) else None
+
+    @cached_property
+    def class_sizes(self) -> Any:
+        support = self.metric.measure.support
+        return None if support is None else support(self.rows)
+
+    @property
+    def is_mean_of_classes(self) -> bool:
+        return (
+            isinstance(self.value, float) and self.class_sizes is not None and np.ndim(self.class_sizes) > 0
+        )
+
+    @cached_property
+    def placements(self) -> Placements | None:
+        placements = self.metric.measure.placements
+        return None if placements is None else placements(self.rows)
+
+    def unit_scores(self) -> "Array | None":
+        """Each unit's own score, or NaN if it does not count; None unless the value is their plain mean."""
+        measure = self.metric.measure
+        if measure.per_unit is None or self.compact or measure.statistic.cells(self.rows) is not None:
+            return None
+        scores = np.asarray(measure.per_unit(self.rows), np.float64)
+        counted = scores[~np.isnan(scores)]
+        is_mean = len(counted) and math.isclose(counted.mean(), self.value, rel_tol=1e-9, abs_tol=1e-15)
+        return scores if is_mean else None
+
+
+class Parts(NamedTuple):
+    """What a jackknife leaves out in turn."""
+
+    without: Callable[[int], Array]
+    """The weights that leave out a part."""
+
+    shares: Array
+    """Of all the units, in each part."""
+
+    repeats: "Array | None" = None
+    """How many identical parts each stands for."""
+
+    overlap: bool = False
 
 
 def dense_codes(labels: "Array | Coded") -> Array:
@@ -64,6 +123,17 @@ class ResamplingScheme:
         if measure.groups and (groups := measure.groups(rows)) is not None:
             return cls(rows.size, groups=dense_codes(groups))
         return cls(rows.size, cells=measure.statistic.cells(rows))
+
+    @classmethod
+    def quickest(cls, subject: MetricSample) -> tuple["ResamplingScheme", Rows] | None:
+        """With the rows that it is for: pooled ones where they serve. None if compact rows lack the units."""
+        measure, rows = subject.metric.measure, None
+        if subject.clusters is None and not measure.groups:
+            rows = subject.rows.cached("pooled", lambda: measure.statistic.pooled(subject.rows))
+        if rows is None and subject.compact:
+            return None
+        rows = subject.rows if rows is None else rows
+        return cls.of(subject, rows), rows
 
     def same_as(self, other: "ResamplingScheme") -> bool:
         pairs = ((self.groups, other.groups), (self.cells, other.cells))
@@ -100,18 +170,43 @@ class ResamplingScheme:
         """A random half, counted twice so that totals keep their size."""
         return 2 * self.swap(seed)
 
-    def jackknife(self, seed: int) -> tuple[int, Callable[[int], Array]]:
-        """A bounded number of random parts, and the weights that leave out each."""
-        parts = min(self.draws, _JACKKNIFE_GROUPS)
-        if self.cells is None:
-            part_of = self._spread(np.random.default_rng(seed).permutation(self.draws) % parts)
-            return parts, lambda part: (part_of != part).astype(np.float64)
-        cells = np.rint(self.cells).astype(np.int64)
+    def share(self, weights: Array) -> float:
+        """The share of the units that these weights hold."""
+        return float(np.average(weights, weights=self.cells))
 
-        def without(part: int) -> Array:
-            return 1 - self._share_of_cells(np.random.default_rng([seed, part]).binomial(cells, 1 / parts))
+    def jackknife(self, seed: int, most: int, *, alike: bool = True) -> Parts:
+        """Each independent thing if there are at most so many, and else that many random groups of them.
 
-        return parts, without
+        With `alike`, one part may stand for all the units of its cell.
+        """
+        if self.cells is not None:
+            return self._parts_of_cells(np.rint(self.cells).astype(np.int64).ravel(), seed, most, alike)
+        things = np.arange(self.draws)
+        part_of = self._spread(
+            things if self.draws <= most else np.random.default_rng(seed).permutation(things % most)
+        )
+        return Parts(lambda part: (part_of != part).astype(np.float64), np.bincount(part_of) / self.rows)
+
+    def _parts_of_cells(self, cells: Array, seed: int, most: int, alike: bool) -> Parts:
+        def without(units: Array) -> Array:
+            return 1 - self._share_of_cells(np.bincount(units, minlength=len(cells)))
+
+        used = np.flatnonzero(cells)
+        if alike and len(used) <= most:
+            return Parts(
+                lambda part: without(used[part : part + 1]), np.full(len(used), 1 / self.draws), cells[used]
+            )
+        if self.draws <= _MOST_DEALT_UNITS:
+            units = np.random.default_rng(seed).permutation(np.repeat(used, cells[used]))
+            dealt = np.array_split(units, min(most, len(units)))
+            return Parts(
+                lambda part: without(dealt[part]), np.array([len(each) for each in dealt]) / len(units)
+            )
+
+        def thinned(part: int) -> Array:
+            return 1 - self._share_of_cells(np.random.default_rng([seed, part]).binomial(cells, 1 / most))
+
+        return Parts(thinned, np.full(most, 1 / most), overlap=True)
 
 
 def seeds(seed: int, count: int, stream: int) -> list[int]:

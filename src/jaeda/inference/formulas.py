@@ -6,7 +6,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from jaeda.core.measure import Placements
 from jaeda.core.rows import Array
 
 NORMAL = NormalDist()
@@ -16,24 +15,32 @@ def critical_z(level: float) -> float:
     return NORMAL.inv_cdf((1 + level) / 2)
 
 
-def wilson(successes: float, trials: float, level: float) -> tuple[float, float]:
-    z = critical_z(level)
+def critical_t(level: float, freedom: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + level) / 2))
+
+
+def wilson(successes: float, trials: float, z: float) -> tuple[float, float]:
     centre = (successes + z * z / 2) / (trials + z * z)
     half = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
     return 0.0 if successes == 0 else centre - half, 1.0 if successes == trials else centre + half
 
 
-def delong_error(placements: Placements) -> float:
-    """The standard error of an AUC, or of a difference of two; NaN unless each class has two examples."""
-    variance = 0.0
-    for values, counts in zip(placements[:2], placements[2:], strict=True):
-        assert values is not None
-        size = len(values) if counts is None else float(counts.sum())
-        if size < 2:
-            return math.nan
-        spread = np.average((values - np.average(values, weights=counts)) ** 2, weights=counts)
-        variance += spread / (size - 1)
-    return math.sqrt(variance)
+def jeffreys(share: float, se: float, trials: float, level: float, widening: float) -> tuple[float, float]:
+    """The Bayesian bootstrap of a mean of `trials` scores in [0, 1], with half a further unit at each end.
+
+    The posterior is taken as the beta distribution of its mean and variance, so a proportion gets Jeffreys'
+    interval. `widening` multiplies its spread.
+    """
+    from scipy.special import betaincinv
+
+    mean = (trials * share + 0.5) / (trials + 1)
+    squares = trials * (max(trials - 1, 1) * se**2 + (share - mean) ** 2) + (mean**2 + (1 - mean) ** 2) / 2
+    variance = widening**2 * squares / ((trials + 1) * (trials + 2))
+    size = max(mean * (1 - mean) / variance - 1, 0.5)
+    low, high = betaincinv(size * mean, size * (1 - mean), [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)
 
 
 def normal_p(difference: float, error: float) -> float:
@@ -42,20 +49,20 @@ def normal_p(difference: float, error: float) -> float:
     return math.erfc(abs(difference) / error / math.sqrt(2))
 
 
-def paired_t(differences: Array, clusters: "Array | None", level: float) -> tuple[float, float]:
-    """The p-value and the interval's half width. With clusters, the error is the cluster-robust one."""
-    from scipy.special import stdtr, stdtrit
+def student_p(difference: float, error: float, freedom: float) -> float:
+    from scipy.special import stdtr
 
-    mean = float(differences.mean())
-    residuals = differences - mean
+    return float(difference == 0) if error == 0 else float(2 * stdtr(freedom, -abs(difference) / error))
+
+
+def error_of_mean(values: Array, clusters: "Array | None") -> tuple[float, int]:
+    """With its degrees of freedom. With clusters, the error is the plain cluster-robust one."""
+    residuals = values - values.mean()
     if clusters is not None:
         residuals = np.bincount(clusters, residuals)[np.unique(clusters)]
-    freedom = len(residuals) - 1
-    if freedom < 1:
-        return math.nan, math.nan
-    error = math.sqrt(float((residuals**2).sum()) * len(residuals) / freedom) / len(differences)
-    p_value = float(mean == 0) if error == 0 else float(2 * stdtr(freedom, -abs(mean) / error))
-    return p_value, error * float(stdtrit(freedom, (1 + level) / 2))
+    if (freedom := len(residuals) - 1) < 1:
+        return math.nan, 0
+    return math.sqrt(float((residuals**2).sum()) * len(residuals) / freedom) / len(values), freedom
 
 
 def mcnemar(wins: int, losses: int) -> float:

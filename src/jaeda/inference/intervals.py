@@ -1,31 +1,41 @@
-"""Each metric's interval, by the method that suits it."""
+"""Each metric's interval, by the method that its range, smoothness, bias and support call for."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jaeda.core.additive import UNITS
 from jaeda.core.errors import InputError, collecting_warnings, warn
 from jaeda.core.measure import Value
-from jaeda.inference.bootstrap import Estimate, bootstrap
+from jaeda.inference.bootstrap import Estimate, Resampled, bootstrap, expanded
+from jaeda.inference.delta import by_delta
 from jaeda.inference.design import MetricSample, ResamplingScheme
-from jaeda.inference.formulas import critical_z, delong_error, wilson
+from jaeda.inference.deviations import Deviations, StandardError, of_placements, of_resamples
+from jaeda.inference.formulas import critical_z, wilson
+from jaeda.inference.jackknife import by_scoring, without_scoring
+from jaeda.inference.scales import Ends, Range
 from jaeda.inference.settings import Settings
 from jaeda.inference.subsample import subsample
 
-_ENOUGH_CLUSTERS = 10
-_RESAMPLED = {"bootstrap": bootstrap, "bca": bootstrap, "subsample": subsample}
+_RESAMPLED = {"bootstrap": bootstrap, "bca": bootstrap, "subsample": subsample, "expanded": expanded}
 _NEEDS = {
     "wilson": "a proportion of independent units, without weights or clusters",
     "delong": "a binary AUC with two examples of each class, without weights or clusters",
+    "jeffreys": "a metric with two bounds",
 }
+_ENOUGH_CLUSTERS = 10
+_ENOUGH_OBJECTS = 10
+_ENOUGH_MISRANKED = 50
+"""The rarer class's size times the AUC's distance from its nearer bound, from which DeLong's holds."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Interval:
     low: Value
     high: Value
+    se: Value
     method: str
     undefined: int = 0
 
@@ -33,45 +43,43 @@ class Interval:
 def intervals(
     subjects: Sequence[MetricSample], settings: Settings, *, strict: bool = True
 ) -> list[Interval | None]:
-    """A method that suits none of the metrics is an error if `strict`; else those get their usual one."""
+    """A method that suits none of the metrics is an error if `strict`; else those get their default."""
     found: list[Interval | None] = [None] * len(subjects)
     if settings.level is None:
         return found
     wanted = [index for index, subject in enumerate(subjects) if has_interval(subject)]
-    estimates, unsuited = {}, []
-    with collecting_warnings(), np.errstate(all="ignore"):
-        for index in wanted:
-            if settings.method not in _RESAMPLED:
-                found[index] = _closed_form(subjects[index], settings.level)
-            if settings.method in _NEEDS and getattr(found[index], "method", None) != settings.method:
-                unsuited.append(subjects[index].metric.spec)
+    with collecting_warnings(), np.errstate(all="ignore"):  # The value has said all that a scorer has to say.
+        methods = {index: _method(subjects[index], settings.method) for index in wanted}
+        unsuited = [
+            subjects[index].metric.spec for index in wanted if settings.method not in (None, methods[index])
+        ]
         if strict and unsuited and len(unsuited) == len(wanted):
-            raise InputError(f"{_unsuited(settings, unsuited)} Use method=bootstrap or bca.")
-        estimates = {index: _estimate(subjects[index]) for index in wanted if found[index] is None}
+            raise InputError(f"{_unsuited(settings, unsuited)} Leave method out.")
+        drawn: dict[str, dict[int, Estimate]] = {}
+        for index, method in methods.items():
+            if method not in _RESAMPLED:
+                found[index] = _without_resampling(subjects[index], method, settings)
+            elif (estimate := _estimate(subjects[index])).design.draws > 1:
+                drawn.setdefault(method, {})[index] = estimate
+    for method, estimates in drawn.items():
+        for index, values in zip(
+            estimates, _RESAMPLED[method](list(estimates.values()), settings), strict=True
+        ):
+            found[index] = _from_resamples(subjects[index], estimates[index].design, values, method, settings)
+    if "subsample" in drawn:
+        _warn_of_few_objects([subjects[index] for index in drawn["subsample"]])
     if unsuited:
-        warn(f"{_unsuited(settings, unsuited)} The usual method is used there.")
-    for index in [index for index, estimate in estimates.items() if estimate.design.draws < 2]:
-        warn(f"{subjects[index].metric.spec} has no interval: there is only one unit or cluster to resample.")
-        del estimates[index]
-    for index, estimate in estimates.items():
-        if subjects[index].clusters is not None and estimate.design.draws < _ENOUGH_CLUSTERS:
-            warn(f"With fewer than {_ENOUGH_CLUSTERS} clusters, resampled intervals are too narrow.")
-    for method, resample in _RESAMPLED.items():
-        chosen = {
-            index: each for index, each in estimates.items() if _method(subjects[index], settings) == method
-        }
-        for index, drawn in zip(chosen, resample(list(chosen.values()), settings), strict=True):
-            found[index] = Interval(drawn.low, drawn.high, method, drawn.undefined)
-            if settings.method is None and np.ndim(drawn.low) == 0 and drawn.low == drawn.high:
-                found[index] = (
-                    _all_or_none(subjects[index], chosen[index].design, settings.level) or found[index]
-                )
-    return [each and _checked(each, subject, settings) for each, subject in zip(found, subjects, strict=True)]
+        warn(f"{_unsuited(settings, unsuited)} The default method is used there.")
+    for index in wanted:
+        found[index] = _checked(found[index], subjects[index])
+    return found
 
 
-def _method(subject: MetricSample, settings: Settings) -> str:
-    usual = "subsample" if subject.metric.measure.biased_upward else "bootstrap"
-    return str(settings.method) if settings.method in _RESAMPLED else usual
+def has_interval(subject: MetricSample) -> bool:
+    if reason := subject.metric.definition.no_interval:
+        warn(f"{subject.metric.spec} has no interval: {reason[0].lower()}{reason[1:].rstrip('.')}.")
+    value = subject.value
+    return not reason and not (math.isnan(value) if isinstance(value, float) else np.isnan(value).all())
 
 
 def _unsuited(settings: Settings, specs: Sequence[str]) -> str:
@@ -79,67 +87,179 @@ def _unsuited(settings: Settings, specs: Sequence[str]) -> str:
     return f"method={settings.method} needs {needs}, so it does not suit {', '.join(specs)}."
 
 
-def has_interval(subject: MetricSample) -> bool:
-    if reason := subject.metric.definition.no_interval:
-        warn(f"{subject.metric.spec} has no interval: {reason[0].lower()}{reason[1:].rstrip('.')}.")
-    return not reason and not np.isnan(subject.value).all()
+def _method(subject: MetricSample, named: str | None) -> str:
+    """The named method if it suits, and else the default."""
+    measure, bounded = subject.metric.measure, Range(*subject.metric.definition.bounds).is_finite
+    if named and (named not in _NEEDS or (named == "jeffreys" and bounded)):
+        return named
+    if subject.clusters is None and isinstance(subject.value, float):
+        if measure.proportion and (counts := measure.proportion(subject.rows)) and counts[1] > 0:
+            return "wilson"
+        if placements := subject.placements:
+            rarer = min(placements.sizes)
+            misranked = rarer * min(subject.value, 1 - subject.value)
+            return (
+                "delong"
+                if misranked >= _ENOUGH_MISRANKED or (named == "delong" and rarer > 1)
+                else "jeffreys"
+            )
+    if measure.biased_upward:
+        return "subsample"
+    if not measure.smooth or (isinstance(subject.value, float) and math.isinf(subject.value)):
+        return "expanded"
+    return "jeffreys" if bounded and subject.support is not None else "jackknife"
 
 
-def _closed_form(subject: MetricSample, level: float) -> Interval | None:
-    measure = subject.metric.measure
-    if subject.clusters is not None or np.ndim(subject.value):
-        return None
-    if measure.proportion and (counts := measure.proportion(subject.rows)) is not None and counts[1] > 0:
-        return _wilson(subject, *counts, level)
-    if measure.placements and (placements := measure.placements(subject.rows)) is not None:
-        half = critical_z(level) * delong_error(placements)
-        return None if math.isnan(half) else Interval(subject.value - half, subject.value + half, "delong")
-    return None
-
-
-def _wilson(subject: MetricSample, successes: float, trials: float, level: float) -> Interval:
-    top = subject.metric.definition.bounds[1]
-    low, high = wilson(float(successes), float(trials), level)
-    return Interval(low * top, high * top, "wilson")
-
-
-def _all_or_none(subject: MetricSample, design: ResamplingScheme, level: float) -> Interval | None:
-    """With no success or no failure, resamples cannot vary. Each cluster then counts as one trial."""
-    measure, share = subject.metric.measure, subject.value / subject.metric.definition.bounds[1]
-    if not measure.proportion or share not in (0, 1):
-        return None
-    counts = measure.proportion(subject.rows)
-    if counts is None and not measure.per_unit:
-        return (
-            None  # Only some units are trials, as the positives are for recall, and their number is hidden.
-        )
-    trials = design.draws if counts is None else min(design.draws, counts[1])
-    return _wilson(subject, share * trials, trials, level) if trials else None
+def _needs_units(subject: MetricSample) -> InputError:
+    return InputError(f"This interval of {subject.metric.spec} needs units, which keep_units=False discards.")
 
 
 def _estimate(subject: MetricSample) -> Estimate:
-    measure, rows = subject.metric.measure, subject.rows
-    pooled = None
-    if subject.clusters is None and not measure.groups:
-        pooled = rows.cached(Estimate, lambda: measure.statistic.pooled(subject.rows))
-    if pooled is None and subject.compact:
-        raise InputError(
-            f"A bootstrap interval of {subject.metric.spec} needs units, which keep_units=False discards."
-        )
-    rows = rows if pooled is None else pooled
-    return Estimate(ResamplingScheme.of(subject, rows), measure.prepare(rows), subject.value)
+    if not (quickest := ResamplingScheme.quickest(subject)):
+        raise _needs_units(subject)
+    return Estimate(quickest[0], subject.metric.measure.prepare(quickest[1]), subject.value)
 
 
-def _checked(interval: Interval, subject: MetricSample, settings: Settings) -> Interval:
-    spec, bounds = subject.metric.spec, subject.metric.definition.bounds
-    if interval.undefined:
+def _without_resampling(subject: MetricSample, method: str, settings: Settings) -> Interval | None:
+    assert settings.level is not None
+    if method == "wilson":
+        return _wilson(subject, settings.level)
+    design = ResamplingScheme.of(subject, subject.rows)
+    if method == "delong":
+        assert subject.placements
+        se = of_placements(subject.placements).error(0).se
+        half = critical_z(settings.level) * se
+        return Interval(subject.value - half, subject.value + half, se, method)
+    draws = design.draws
+    if not subject.compact and draws < 2:
+        return None
+    if (deviations := without_scoring(subject, design)) is not None:
+        draws = round(deviations.freedom + 1) if subject.compact else draws
+    elif quickest := ResamplingScheme.quickest(subject):
+        if (draws := quickest[0].draws) < 2:
+            return None
+        deviations = by_scoring(subject, *quickest, settings.seed)
+    elif subject.moments is not None and settings.method != "jackknife":
+        if (draws := round(subject.moments[UNITS][0])) < 2:
+            return None
+        deviations, method = by_delta(subject, subject.moments), "delta" if method == "jackknife" else method
+    if deviations is None:
+        raise _needs_units(subject)
+    return _from_deviations(subject, deviations, draws, method, settings.level)
+
+
+def _wilson(subject: MetricSample, level: float) -> Interval:
+    assert subject.metric.measure.proportion
+    successes, trials = map(float, subject.metric.measure.proportion(subject.rows) or ())
+    span, share = _reach(subject), successes / trials
+    se = math.sqrt(share * (1 - share) / (trials - 1)) if trials > 1 else math.nan
+    return Interval(
+        *span.at(wilson(successes, trials, critical_z(level))), se * (span.top - span.bottom), "wilson"
+    )
+
+
+def _reach(subject: MetricSample) -> Range:
+    """What single units can score: the metric's range, with its open ends closed where that is known."""
+    measure, bounds = subject.metric.measure, Range(*subject.metric.definition.bounds)
+    if measure.failure is not None:
+        return Range(*(end if math.isfinite(end) else measure.failure for end in bounds))
+    is_share = not bounds.is_finite and measure.proportion and measure.proportion(subject.rows)
+    return Range(0, 1) if is_share else bounds
+
+
+def _trials(subject: MetricSample, draws: int, entry: int | None) -> float:
+    """How many independent things would have had to differ, for a value that does not vary."""
+    support = subject.support
+    if support is None and (proportion := subject.metric.measure.proportion):
+        support = (proportion(subject.rows) or (0, None))[1]
+    return draws if support is None else min(draws, float(support if entry is None else support[entry]))
+
+
+def _from_deviations(
+    subject: MetricSample, deviations: Deviations, draws: int, method: str, level: float
+) -> Interval:
+    """The interval holds both the one around the value and the one around the value less its bias."""
+    bounds = Range(*subject.metric.definition.bounds)
+    support = subject.support if method == "jeffreys" else None
+
+    def of_entry(value: float, deviations: Deviations, entry: int | None) -> tuple[float, float, float]:
+        error = deviations.error(value)
+        if math.isnan(value):
+            return math.nan, math.nan, math.nan
+        if method == "jeffreys":
+            trials = _trials(subject, draws, entry)
+            if support is not None and error.se > 0:
+                trials = float(support if entry is None else support[entry])
+            # The further units already allow for one long tail. A mean of classes has many.
+            error = StandardError(
+                error.se if error.se > 0 else 0.0,
+                error.freedom if subject.is_mean_of_classes else deviations.freedom,
+            )
+        elif error.se == 0:
+            return *_reach(subject).unseen(value, _trials(subject, draws, entry), level), 0.0
+
+        def around(centre: float) -> Ends:
+            if method == "jeffreys":
+                return bounds.jeffreys(centre, error, level, trials)
+            return bounds.student(centre, error, level)
+
+        ends = [*around(value)]
+        if abs(deviations.bias) > 1e-6 * error.se > 0:
+            ends += around(min(max(value - deviations.bias, bounds.bottom), bounds.top))
+        return min(*ends, value), max(*ends, value), error.se
+
+    undefined = 0 if method == "jeffreys" else deviations.undefined
+    if isinstance(subject.value, float):
+        return Interval(*of_entry(subject.value, deviations, None), method, undefined)
+    entries = [
+        of_entry(value, deviations.entry(entry), entry) for entry, value in enumerate(subject.value.tolist())
+    ]
+    low, high, se = np.array(entries, np.float64).reshape(-1, 3).T
+    return Interval(low, high, se, method, undefined)
+
+
+def _from_resamples(
+    subject: MetricSample, design: ResamplingScheme, drawn: Resampled, method: str, settings: Settings
+) -> Interval:
+    assert settings.level is not None
+    interval = Interval(drawn.low, drawn.high, drawn.se, method, drawn.undefined)
+    if subject.clusters is not None and design.draws < _ENOUGH_CLUSTERS:
+        warn(f"With fewer than {_ENOUGH_CLUSTERS} clusters, resampled intervals are too narrow.")
+    if settings.method == method:
+        return interval
+    # Resamples hold only what the sample does, so alone they miss what few examples or equal scores hide.
+    by_support = subject.support is not None and Range(*subject.metric.definition.bounds).is_finite
+    ends = [drawn.low, drawn.high, subject.value]
+    if (by_support and method == "expanded") or np.any(drawn.low == drawn.high):
+        with np.errstate(all="ignore"):
+            deviations = of_resamples(drawn.values, design.draws)
+            rule = "jeffreys" if by_support else "jackknife"
+            other = _from_deviations(subject, deviations, design.draws, rule, settings.level)
+        ends += [other.low, other.high]
+    return replace(interval, low=np.fmin.reduce(ends), high=np.fmax.reduce(ends))
+
+
+def _warn_of_few_objects(subjects: Sequence[MetricSample]) -> None:
+    sizes = {each.metric.spec: each.class_sizes for each in subjects if each.is_mean_of_classes}
+    if thin := [spec for spec, counts in sizes.items() if np.median(counts[counts > 0]) < _ENOUGH_OBJECTS]:
         warn(
-            f"{spec} is undefined on {interval.undefined:,} of {settings.resamples:,} resamples. "
-            "Its interval leaves them out."
+            f"Most classes have too few objects, under {_ENOUGH_OBJECTS}, for a sure interval of {', '.join(thin)}. "
+            "A test set this small overstates the value, perhaps by more than the interval shows."
         )
-    low, high = np.clip(interval.low, *bounds), np.clip(interval.high, *bounds)
-    if np.ndim(low):
-        return Interval(low, high, interval.method, interval.undefined)
+
+
+def _checked(interval: Interval | None, subject: MetricSample) -> Interval | None:
+    spec, (bottom, top) = subject.metric.spec, subject.metric.definition.bounds
+    if interval is None:
+        warn(f"{spec} has no interval: there is only one unit or cluster to resample.")
+        return None
+    if interval.undefined:
+        warn(f"{spec} is undefined on {interval.undefined:,} of its resamples. Its interval leaves them out.")
+    if not isinstance(subject.value, float):
+        return replace(
+            interval, low=np.clip(interval.low, bottom, top), high=np.clip(interval.high, bottom, top)
+        )
+    low, high = float(min(max(interval.low, bottom), top)), float(min(max(interval.high, bottom), top))
     if low == high and math.isfinite(low):
         warn(f"The interval of {spec} has no width: this data does not vary, so it understates the doubt.")
-    return Interval(float(low), float(high), interval.method, interval.undefined)
+    return Interval(low, high, float(interval.se), interval.method, interval.undefined)

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from jaeda.core.errors import InputError, collecting_warnings, warn
-from jaeda.core.measure import Placements
-from jaeda.core.rows import Array, Rows, concatenate
-from jaeda.inference.bootstrap import Estimate, bootstrap
-from jaeda.inference.design import MetricSample, ResamplingScheme, by_design, replicates, seeds
-from jaeda.inference.formulas import critical_z, delong_error, mcnemar, normal_p, paired_t
+from jaeda.core.rows import Array
+from jaeda.inference.bootstrap import Estimate, bootstrap, resampled
+from jaeda.inference.design import MetricSample, ResamplingScheme
+from jaeda.inference.deviations import Deviations, of_placements, of_resamples
+from jaeda.inference.formulas import critical_t, critical_z, error_of_mean, mcnemar, normal_p, student_p
+from jaeda.inference.jackknife import by_scoring, without_scoring
+from jaeda.inference.pair import Pair as Pair
+from jaeda.inference.randomization import randomize, stacked
 from jaeda.inference.settings import Settings
 
 _NEEDS = {
@@ -20,176 +23,185 @@ _NEEDS = {
     "mcnemar": "a share of independent units that are each right or wrong",
     "delong": "a binary AUC with two examples of each class, without weights or clusters",
 }
+_FEW_TESTS = 25
 
 
-@dataclass
-class Pair:
-    """One metric on two systems. `paired_tests` fills in the rest."""
+class _Contender:
+    """What is worked out once for a system's metric, however many pairs it is in."""
 
-    baseline: MetricSample
-    system: MetricSample
-    test: str | None = None
-    ci: tuple[float, float] | None = None
-    p_value: float | None = None
+    def __init__(self, subject: MetricSample, settings: Settings) -> None:
+        self.subject, self._settings = subject, settings
+        self.design = ResamplingScheme.of(subject, subject.rows)
 
-    @property
-    def difference(self) -> float:
-        difference = float(self.system.value - self.baseline.value)
-        return 0.0 if abs(difference) <= self.rounding else difference
+    @cached_property
+    def scores(self) -> "Array | None":
+        return self.subject.unit_scores() if self.subject.metric.measure.smooth else None
 
-    @property
-    def spec(self) -> str:
-        return self.baseline.metric.spec
+    @cached_property
+    def is_right_or_wrong(self) -> bool:
+        bounds = self.subject.metric.definition.bounds
+        if self.scores is None or self.design.groups is not None:
+            return False
+        outcomes = bounds if math.isfinite(bounds[1] - bounds[0]) else (0, 1)
+        return bool((np.isin(self.scores, outcomes) | np.isnan(self.scores)).all())
 
-    @property
-    def rounding(self) -> float:
-        """Differences this small are ties."""
-        sizes = [abs(side.value) for side in (self.baseline, self.system) if math.isfinite(side.value)]
-        return 1e-12 * max(sizes, default=0.0)
+    @cached_property
+    def scorer(self) -> Callable[[Array], float]:
+        return self.subject.metric.measure.prepare(self.subject.rows)
+
+    @cached_property
+    def by_scoring(self) -> Deviations:
+        return by_scoring(self.subject, self.design, self.subject.rows, self._settings.seed)
+
+    @cached_property
+    def deviations(self) -> Deviations:
+        measure = self.subject.metric.measure
+        if measure.smooth and not measure.biased_upward:
+            return without_scoring(self.subject, self.design) or self.by_scoring
+        (values,) = resampled([Estimate(self.design, self.scorer, self.subject.value)], self._settings)
+        return of_resamples(values, self.design.draws)
 
 
-def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = True) -> None:
-    """A test that suits none of the metrics is an error if `strict`; else those get their usual one."""
-    assert settings.level is not None
+_Match = tuple[Pair, _Contender, _Contender]
+
+
+def warn_of_infinities(pairs: Sequence[Pair]) -> None:
     for pair in pairs:
         if math.isinf(pair.baseline.value) or math.isinf(pair.system.value):
             warn(f"{pair.spec} is infinite for a system, so its difference is not tested.")
-    pairs = [p for p in pairs if not p.baseline.metric.definition.no_interval and math.isfinite(p.difference)]
-    designs = [ResamplingScheme.of(pair.baseline, pair.baseline.rows) for pair in pairs]
-    for pair, design in zip(pairs, designs, strict=True):
-        if not design.same_as(ResamplingScheme.of(pair.system, pair.system.rows)):
+
+
+def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = True) -> None:
+    """A test that suits none of the metrics is an error if `strict`; else those get their default.
+
+    The pairs are one family. If they are too many for resampled p-values to outlast Holm's adjustment, the
+    default tests are those in closed form.
+    """
+    warn_of_infinities(pairs)
+    matches = _matches([pair for pair in pairs if pair.is_testable], settings)
+    many = len(matches) > max(_FEW_TESTS, settings.alpha * settings.resamples / 2)
+    with collecting_warnings(), np.errstate(all="ignore"):
+        for match in matches:
+            match[0].test = _test_for(match, settings.test, many)
+    if unsuited := dict.fromkeys(
+        pair.spec for pair, _, _ in matches if settings.test not in (None, pair.test)
+    ):
+        needs = _NEEDS[str(settings.test)]
+        message = f"test={settings.test} needs {needs}, so it does not suit {', '.join(unsuited)}."
+        if strict and all(pair.test != settings.test for pair, _, _ in matches):
+            raise InputError(f"{message} Leave test out.")
+        warn(f"{message} The default test is used there.")
+    assert settings.level is not None
+    with collecting_warnings(), np.errstate(all="ignore"):
+        for match in matches:
+            if match[0].test != "bootstrap":
+                _CLOSED_FORMS.get(str(match[0].test), _wald)(*match, settings.level)
+    _bootstrap([match for match in matches if match[0].test == "bootstrap"], settings)
+    randomize(
+        [(pair, before.design) for pair, before, _ in matches if pair.test == "randomization"], settings
+    )
+    for pair, _, _ in matches:
+        pair.reconcile(settings)
+
+
+def _matches(pairs: Sequence[Pair], settings: Settings) -> list[_Match]:
+    subjects = {id(side): side for pair in pairs for side in (pair.baseline, pair.system)}
+    contenders = {key: _Contender(subject, settings) for key, subject in subjects.items()}
+    matches = [(pair, contenders[id(pair.baseline)], contenders[id(pair.system)]) for pair in pairs]
+    for pair, before, after in matches:
+        if not before.design.same_as(after.design):
             raise InputError(
                 f"Cannot pair the systems on {pair.spec}: their clusters, groups or counts differ."
             )
-    testable = [(pair, design) for pair, design in zip(pairs, designs, strict=True) if design.draws > 1]
-    with collecting_warnings(), np.errstate(all="ignore"):
-        for pair, design in testable:
-            _choose_test(pair, design, settings)
-    if unsuited := dict.fromkeys(pair.spec for pair, _ in testable if settings.test not in (None, pair.test)):
-        needs = _NEEDS[str(settings.test)]
-        message = f"test={settings.test} needs {needs}, so it does not suit {', '.join(unsuited)}."
-        if strict and all(pair.test != settings.test for pair, _ in testable):
-            raise InputError(f"{message} Use test=bootstrap.")
-        warn(f"{message} The usual test is used there.")
-    _bootstrap([(pair, design) for pair, design in testable if pair.ci is None], settings)
-    _randomize([(pair, design) for pair, design in testable if pair.test == "randomization"], settings)
+        pair.draws = before.design.draws
+    return [match for match in matches if match[0].draws > 1]
 
 
-def _choose_test(pair: Pair, design: ResamplingScheme, settings: Settings) -> None:
-    closed_form = {"t": _t, "mcnemar": _mcnemar, "delong": _delong}.get(str(settings.test))
-    if closed_form and settings.level:
-        closed_form(pair, design, settings.level)
-    if pair.p_value is not None:
-        pair.test = settings.test
-    else:
-        pair.test = "bootstrap" if settings.test == "bootstrap" or _stacked(pair) is None else "randomization"
+def _test_for(match: _Match, named: str | None, many: bool) -> str:
+    """The named test if it suits, and else the default."""
+    pair, before, after = match
 
+    def suits(test: str) -> bool:
+        if test == "randomization":
+            return stacked(pair) is not None
+        if test == "delong":
+            placed = [side.placements for side in (pair.baseline, pair.system)]
+            return before.design.groups is None and all(each and min(each.sizes) > 1 for each in placed)
+        if test == "mcnemar" and not (before.is_right_or_wrong and after.is_right_or_wrong):
+            return False
+        return test not in _NEEDS or _differences(before, after) is not None
 
-def _unit_scores(pair: Pair, design: ResamplingScheme) -> "tuple[Array, Array, Array] | None":
-    """Both systems' scores on the units that count, and those units; None unless the metric is their mean."""
-    scores = []
-    for side in (pair.baseline, pair.system):
-        if side.metric.measure.per_unit is None or design.cells is not None:
-            return None
-        scores.append(np.asarray(side.metric.measure.per_unit(side.rows), np.float64))
-    counted = ~np.isnan(scores[0]) & ~np.isnan(scores[1])
-    for values, side in zip(scores, (pair.baseline, pair.system), strict=True):
-        if not counted.any() or not math.isclose(
-            values[counted].mean(), side.value, rel_tol=1e-9, abs_tol=1e-15
-        ):
-            return None
-    return scores[0][counted], scores[1][counted], counted
-
-
-def _t(pair: Pair, design: ResamplingScheme, level: float) -> None:
-    if scores := _unit_scores(pair, design):
-        before, after, counted = scores
-        pair.p_value, half = paired_t(
-            after - before, None if design.groups is None else design.groups[counted], level
-        )
-        pair.ci = _within_range(pair, pair.difference - half, pair.difference + half)
-
-
-def _mcnemar(pair: Pair, design: ResamplingScheme, level: float) -> None:
-    if design.groups is None and (scores := _unit_scores(pair, design)):
-        before, after, _ = scores
-        if np.isin([before, after], pair.baseline.metric.definition.bounds).all():
-            pair.p_value = mcnemar(int((after > before).sum()), int((after < before).sum()))
-
-
-def _delong(pair: Pair, design: ResamplingScheme, level: float) -> None:
-    before, after = (
-        side.metric.measure.placements and side.metric.measure.placements(side.rows)
-        for side in (pair.baseline, pair.system)
+    return next(
+        test for test in (named, "mcnemar" if many else "randomization", "wald") if test and suits(test)
     )
-    if design.groups is not None or not before or not after:
-        return
-    if before.positives.shape != after.positives.shape or before.negatives.shape != after.negatives.shape:
+
+
+def _differences(before: _Contender, after: _Contender) -> "Array | None":
+    """For each unit, or NaN if it counts for neither system; None unless the difference is their mean."""
+    if (
+        before.scores is None
+        or after.scores is None
+        or (np.isnan(before.scores) != np.isnan(after.scores)).any()
+    ):
+        return None
+    return np.asarray(after.scores - before.scores)
+
+
+def _wald(pair: Pair, before: _Contender, after: _Contender, level: float) -> None:
+    """The randomisation test, too, takes its standard error from here."""
+    if before.deviations.values.shape == after.deviations.values.shape:
+        pair.wald(after.deviations - before.deviations, level)
+    else:  # A shortcut served only one of them.
+        pair.wald(after.by_scoring - before.by_scoring, level)
+
+
+def _t(pair: Pair, before: _Contender, after: _Contender, level: float) -> None:
+    differences, groups = _differences(before, after), before.design.groups
+    assert differences is not None
+    counted = ~np.isnan(differences)
+    pair.se, freedom = error_of_mean(differences[counted], None if groups is None else groups[counted])
+    pair.p_value = student_p(pair.difference, pair.se, freedom)
+    pair.around(critical_t(level, freedom) * pair.se)
+
+
+def _mcnemar(pair: Pair, before: _Contender, after: _Contender, level: float) -> None:
+    differences = _differences(before, after)
+    assert differences is not None
+    differences = differences[~np.isnan(differences)]
+    pair.se = error_of_mean(differences, None)[0]
+    pair.p_value = mcnemar(int((differences > 0).sum()), int((differences < 0).sum()))
+    continuity = float(np.abs(differences).max()) / len(differences)
+    pair.around(critical_z(level) * pair.se + continuity)
+
+
+def _delong(pair: Pair, before: _Contender, after: _Contender, level: float) -> None:
+    assert pair.baseline.placements and pair.system.placements
+    if pair.baseline.placements.positives.shape != pair.system.placements.positives.shape:
         raise InputError(f"Cannot pair the systems on {pair.spec}: their truths differ.")
-    error = delong_error(Placements(after[0] - before[0], after[1] - before[1], before[2], before[3]))
-    if not math.isnan(error):
-        half = critical_z(level) * error
-        pair.p_value = normal_p(pair.difference, error)
-        pair.ci = _within_range(pair, pair.difference - half, pair.difference + half)
+    pair.se = (of_placements(pair.system.placements) - of_placements(pair.baseline.placements)).error(0).se
+    pair.p_value = normal_p(pair.difference, pair.se)
+    pair.around(critical_z(level) * pair.se)
 
 
-def _within_range(pair: Pair, low: float, high: float) -> tuple[float, float]:
-    bottom, top = pair.baseline.metric.definition.bounds
-    return max(low, bottom - top), min(high, top - bottom)
+_CLOSED_FORMS = {"t": _t, "mcnemar": _mcnemar, "delong": _delong}
 
 
-def _bootstrap(pairs: Sequence[tuple[Pair, ResamplingScheme]], settings: Settings) -> None:
-    def difference_under(pair: Pair) -> Callable[[Array], float]:
-        before, after = (side.metric.measure.prepare(side.rows) for side in (pair.baseline, pair.system))
-        return lambda weights: after(weights) - before(weights)
+def _bootstrap(matches: Sequence[_Match], settings: Settings) -> None:
+    def estimate(pair: Pair, before: _Contender, after: _Contender) -> Estimate:
+        first, second = before.scorer, after.scorer
+        return Estimate(before.design, lambda weights: second(weights) - first(weights), pair.difference)
 
     with collecting_warnings(), np.errstate(all="ignore"):
-        estimates = [Estimate(design, difference_under(pair), pair.difference) for pair, design in pairs]
-    for (pair, design), drawn in zip(pairs, bootstrap(estimates, settings), strict=True):
-        pair.ci = drawn.low, drawn.high
+        estimates = [estimate(*match) for match in matches]
+    for (pair, _, _), drawn in zip(matches, bootstrap(estimates, settings), strict=True):
+        pair.ci, pair.se = (drawn.low, drawn.high), float(drawn.se)
         if drawn.undefined:
             warn(
                 f"The difference in {pair.spec} is undefined on {drawn.undefined:,} of "
                 f"{settings.resamples:,} resamples, which are left out."
             )
-        if pair.test == "bootstrap":
-            # The level at which the percentile interval would just reach 0.
-            values = drawn.values[~np.isnan(drawn.values)]
-            beyond = min(int((values <= pair.rounding).sum()), int((values >= -pair.rounding).sum()))
-            # Between equal systems, all n draws lean one way, and so every resample does, 2 times in 2^n.
-            pair.p_value = min(1.0, max(2 * (beyond + 1) / (len(values) + 1), 0.5 ** (design.draws - 1)))
-
-
-def _stacked(pair: Pair) -> Rows | None:
-    """The baseline's rows above the system's, if they may be swapped."""
-    if not pair.baseline.metric.measure.swappable:
-        return None
-    before, after = pair.baseline.rows, pair.system.rows
-    try:
-        return after.cached(before, lambda: concatenate([before, after]))
-    except InputError:  # The predictions come in different forms, such as labels and scores.
-        return None
-
-
-def _randomize(pairs: Sequence[tuple[Pair, ResamplingScheme]], settings: Settings) -> None:
-    def difference_under(pair: Pair) -> Callable[[Array], float]:
-        stacked = _stacked(pair)
-        assert stacked is not None
-        with collecting_warnings(), np.errstate(all="ignore"):
-            scorer = pair.baseline.metric.measure.prepare(stacked)
-        return lambda sides: scorer(sides[1]) - scorer(sides[0])
-
-    for design, members in by_design([design for _, design in pairs]):
-
-        def sides(seed: int, design: ResamplingScheme = design) -> Array:
-            swapped = design.swap(seed)
-            kept = 1 - swapped
-            return np.concatenate([kept, swapped, swapped, kept]).reshape(2, -1, *swapped.shape[1:])
-
-        scorers = [difference_under(pairs[member][0]) for member in members]
-        drawn = replicates(sides, seeds(settings.seed, settings.resamples, 1), scorers, "Swapping")
-        for member, values in zip(members, drawn, strict=True):
-            pair = pairs[member][0]
-            # An undefined swap counts against significance.
-            as_large = int((~(np.abs(values) < abs(pair.difference) - pair.rounding)).sum())
-            pair.p_value = (as_large + 1) / (len(values) + 1)
+        # The level at which the percentile interval would just reach 0.
+        values = drawn.values[~np.isnan(drawn.values)]
+        beyond = min(int((values <= pair.rounding).sum()), int((values >= -pair.rounding).sum()))
+        # Between equal systems, all n draws lean one way, and so every resample does, 2 times in 2^n.
+        pair.p_value = min(1.0, max(2 * (beyond + 1) / (len(values) + 1), 0.5 ** (pair.draws - 1)))

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.options import Help, Option
 
-Method = Literal["bootstrap", "bca", "subsample", "wilson", "delong"]
-Test = Literal["randomization", "bootstrap", "t", "mcnemar", "delong"]
+Method = Literal["bootstrap", "bca", "subsample", "wilson", "delong", "jackknife", "jeffreys", "expanded"]
+Test = Literal["randomization", "bootstrap", "t", "mcnemar", "delong", "wald"]
 
 USUAL_LEVEL = 0.95
 _RESAMPLES = Option("resamples", Annotated[int, Help("", at_least=2, at_most=10_000_000)], 1000)
@@ -23,6 +23,11 @@ class Settings:
     seed: int
     method: Method | None
     test: Test | None
+
+    @property
+    def alpha(self) -> float:
+        """A p-value under this is significant. In floating point, 1 − 0.95 is more than 0.05."""
+        return round(1 - (self.level or USUAL_LEVEL), 15)
 
     @classmethod
     def of(cls, ci: Any, resamples: Any, seed: Any, method: Any, test: Any = None) -> "Settings":

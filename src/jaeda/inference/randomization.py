@@ -1,0 +1,69 @@
+"""The randomisation test, which swaps two systems' statistics, and the interval that inverts it."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from jaeda.core.errors import InputError, collecting_warnings
+from jaeda.core.rows import Array, Rows, concatenate
+from jaeda.inference.design import ResamplingScheme, by_design, replicates, seeds
+from jaeda.inference.pair import Pair
+from jaeda.inference.settings import Settings
+
+
+def stacked(pair: Pair) -> Rows | None:
+    """The baseline's rows above the system's, if they may be swapped."""
+    if not pair.baseline.metric.measure.swappable:
+        return None
+    before, after = pair.baseline.rows, pair.system.rows
+    try:
+        return after.cached(before, lambda: concatenate([before, after]))
+    except InputError:  # The predictions come in different forms, such as labels and scores.
+        return None
+
+
+def _difference_under(pair: Pair) -> Callable[[Array], float]:
+    rows = stacked(pair)
+    assert rows is not None
+    with collecting_warnings(), np.errstate(all="ignore"):
+        scorer = pair.baseline.metric.measure.prepare(rows)
+    return lambda sides: scorer(sides[1]) - scorer(sides[0])
+
+
+def randomize(pairs: Sequence[tuple[Pair, ResamplingScheme]], settings: Settings) -> None:
+    """Sets the p-values. An end of an interval that so few units or swaps cannot bound is left as it was."""
+    for design, members in by_design([design for _, design in pairs]):
+
+        def sides(seed: int, design: ResamplingScheme = design) -> Array:
+            swapped = design.swap(seed)
+            kept = 1 - swapped
+            return np.concatenate([kept, swapped, swapped, kept]).reshape(2, -1, *swapped.shape[1:])
+
+        def share_swapped(sides: Array, design: ResamplingScheme = design) -> float:
+            return design.share(sides[1, : design.rows])
+
+        scorers = [share_swapped, *(_difference_under(pairs[member][0]) for member in members)]
+        shares, *drawn = replicates(sides, seeds(settings.seed, settings.resamples, 1), scorers, "Swapping")
+        for member, values in zip(members, drawn, strict=True):
+            _conclude(pairs[member][0], values, shares, settings.alpha)
+
+
+@np.errstate(all="ignore")
+def _conclude(pair: Pair, values: Array, shares: Array, alpha: float) -> None:
+    """The interval has every shift of the system's scores that the test would not reject (Hartigan, 1969).
+
+    A swap is at least as extreme as the data for the shifts between the difference on the swapped units and
+    that on the rest.
+    """
+    difference = pair.difference
+    pair.p_value = (np.count_nonzero(~(np.abs(values) < abs(difference) - pair.rounding)) + 1) / (
+        len(values) + 1
+    )
+    halves = np.array([(difference - values) / (2 * shares), (difference + values) / (2 - 2 * shares)])
+    halves[np.abs(halves) <= pair.rounding] = 0
+    bounded = np.isfinite(halves).all(axis=0) & (shares > 0) & (shares < 1)  # The rest reject no shift.
+    rank = math.ceil(round(alpha * (len(values) + 1), 9)) - 2 - np.count_nonzero(~bounded)
+    if rank >= 0 and bounded.sum() > rank:
+        lows, highs = np.sort(halves[:, bounded], axis=0)
+        pair.ci = float(np.sort(lows)[rank]), float(np.sort(highs)[-1 - rank])
