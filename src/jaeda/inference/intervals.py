@@ -243,7 +243,8 @@ def _warn_of_few_objects(subjects: Sequence[MetricSample]) -> None:
     sizes = {each.metric.spec: each.class_sizes for each in subjects if each.is_mean_of_classes}
     if thin := [spec for spec, counts in sizes.items() if np.median(counts[counts > 0]) < _ENOUGH_OBJECTS]:
         warn(
-            f"Most classes have too few objects, under {_ENOUGH_OBJECTS}, for a sure interval of {', '.join(thin)}. "
+            f"Most classes have too few objects, under {_ENOUGH_OBJECTS}, for "
+            f"a sure interval of {', '.join(thin)}. "
             "A test set this small overstates the value, perhaps by more than the interval shows."
         )
 
