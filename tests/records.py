@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 import jaeda
-from jaeda.cli.app import application
-from jaeda.cli.catalogue import experiments, facts_of, shown_name
+from jaeda.cli.catalogue import EXPLAIN, LIST, experiments, facts_of, shown_name
+from jaeda.cli.flags import merge_command, task_command
 from jaeda.core.errors import collecting_warnings
 from jaeda.core.spec import format_value
 from jaeda.engine.tasks import MODULES, find_task
@@ -52,13 +52,8 @@ def surface():
                 lines += _members(name, value)
             else:
                 lines += _parameters(name, value) if callable(value) else [name]
-    for name, command in application("--help").commands.items():
-        lines += [
-            f"jaeda {name} {flag}"
-            for p in command.params
-            for flag in [*p.opts, *p.secondary_opts]
-            if flag[0] == "-"
-        ]
+    for command in [*(task_command(find_task(name)) for name in MODULES), LIST, EXPLAIN, merge_command()]:
+        lines += [f"{command.prog} {flag}" for flag in command.takes_value if flag not in ("-h", "--help")]
     for name in MODULES:
         task = find_task(name)
         lines += [f"{name} keyword {keyword}" for keyword in task.keywords]

@@ -44,6 +44,7 @@ def test_every_task_has_a_report_that_needs_nothing_else(case):
     assert all(link.startswith(("data:", "#")) for link in page.links)
     assert all(spec in " ".join(page.texts) for spec in case.specs if "none" not in spec)
     assert html.index("<h2>Scores") == html.index("<h2>")
+    assert "<h2>Input" in html
     assert html.index("<h2>Signatures") == html.rindex("<h2>")
 
 
@@ -66,7 +67,7 @@ def test_labels_stay_text_in_the_terminal(hostile):
 
 def test_labels_stay_text_in_exports(hostile):
     rows = list(csv.DictReader(io.StringIO(hostile.to_csv(), newline="")))
-    assert {"'=1+1", "고양이|개", LABELS[4]} <= {row["label"] for row in rows}
+    assert {"'=1+1", "고양이|개", "\\x1b[2J\n[red]"} <= {row["label"] for row in rows}
     assert len(rows) == len(hostile.to_frame())
     assert r"고양이\|개" in hostile.to_markdown()
     assert "<script>" not in hostile.to_markdown()

@@ -4,28 +4,67 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 
 from jaeda.core.errors import InputError, collecting_warnings
+from jaeda.core.file_scope import reading_files
 from jaeda.core.progress import showing_progress
+
+_BAD_INPUT, _FAULT, _INTERRUPTED, _CLOSED_PIPE = 2, 70, 130, 141
 
 
 def main(words: Sequence[str] | None = None) -> None:
-    """Exits with 0, with 1 if a --fail-under or --fail-over limit is broken, and with 2 on bad input."""
-    from jaeda.cli.app import application
-    from jaeda.report.text import visible
+    """Exits with 1 only if a gate fails, and with 2 on bad input or output that cannot be written."""
+    with redirect_stderr(sys.stderr or io.StringIO()):  # With none, `print` would fall back on stdout.
+        code = _exit_code(list(sys.argv[1:] if words is None else words))
+    if code:
+        sys.exit(code)
 
-    words = list(sys.argv[1:] if words is None else words)
+
+def _exit_code(words: list[str]) -> int:
+    try:
+        _run(words)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _CLOSED_PIPE
+    except OSError as error:
+        _discard_output()
+        return _refused(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.")
+    except InputError as error:
+        return _refused(str(error))
+    except MemoryError:
+        return _refused("Out of memory. --compact, or shards, need less.")
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        return _FAULT
+    return 0
+
+
+def _run(words: list[str]) -> None:
+    from jaeda.cli.app import dispatch
+
+    if sys.stdout is None:
+        raise InputError("Cannot print the result: stdout is closed.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # Results carry their warnings, and `deliver` prints them.
-        with collecting_warnings(), showing_progress():
-            application(words[0] if words else "--help")(words, prog_name="jaeda", windows_expand_args=False)
-    except InputError as error:
-        print("Error:", "\n".join(map(visible, str(error).split("\n"))), file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
-        sys.exit(141)
+        with collecting_warnings(), showing_progress(), reading_files():
+            dispatch(words)
+    finally:
+        sys.stdout.flush()
+
+
+def _refused(message: str) -> int:
+    from jaeda.report.text import visible
+
+    print("Error:", "\n".join(map(visible, message.split("\n"))), file=sys.stderr)
+    return _BAD_INPUT
+
+
+def _discard_output() -> None:
+    """Python flushes again as it exits, and would fail again."""
+    if sys.stdout and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,51 +1,57 @@
-"""The commands. Only the task that is asked for is loaded."""
+"""The commands. Only the one that is asked for is loaded."""
 
-from typing import Annotated, Any
-
-import typer
+import sys
+import textwrap
 
 from jaeda._version import __version__
-from jaeda.cli.catalogue import explain, list_metrics
-from jaeda.cli.flags import MERGE_FLAGS, command, task_flags
-from jaeda.cli.running import merge_states, run_task
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.engine.tasks import MODULES, find_task
 
-_OTHERS = ("list", "explain", "merge")
+_OTHERS = {
+    "list": "Show the metrics of every task, or of one.",
+    "explain": "Show what a metric asks, its formula and its options.",
+    "merge": "Score states from --save-state together.",
+}
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def dispatch(words: list[str]) -> None:
+    if not words:
+        print(_overview(), file=sys.stderr)
+        sys.exit(2)
+    name, *rest = words
+    if name in ("-h", "--help"):
+        print(_overview())
+    elif name == "--version":
         print(f"jaeda {__version__}")
-        raise typer.Exit
+    elif name in ("list", "explain"):
+        from jaeda.cli import catalogue
+
+        (catalogue.list_main if name == "list" else catalogue.explain_main)(rest)
+    elif name == "merge" or name in MODULES:
+        from jaeda.cli import running
+
+        running.merge_states(rest) if name == "merge" else running.run_task(find_task(name), rest)
+    else:
+        hint = "Flags follow the task." if name.startswith("-") else nearest(name, [*MODULES, *_OTHERS])
+        raise InputError(f"There is no task or command {quoted(name)}. {hint}")
 
 
-def application(first_word: str) -> Any:
-    if not first_word.startswith("-") and first_word not in (*MODULES, *_OTHERS):
-        hint = nearest(first_word, [*MODULES, *_OTHERS])
-        raise InputError(f"There is no task or command {quoted(first_word)}. {hint}")
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
+def _overview() -> str:
+    def listed(summaries: dict[str, str]) -> str:
+        return "\n".join(
+            textwrap.fill(f"  {name:<16}{text}", 110, subsequent_indent=" " * 18)
+            for name, text in summaries.items()
+        )
 
-    @app.callback()
-    def jaeda(
-        version: Annotated[
-            bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
-        ] = False,
-    ) -> None:
-        """Evaluation metrics for machine learning: jaeda TASK TRUTH [PRED...]"""
+    return f"""usage: jaeda TASK TRUTH [PRED...] [FLAGS]
 
-    for name in MODULES:
-        if first_word in (name, "-h", "--help"):
-            task = find_task(name)
-            text = f"{task.summary}\n\n{task.files}\n\n`jaeda list {name}` shows the metrics."
-            app.command(name, help=text, short_help=task.summary)(command(task_flags(task), run_task, task))
-    app.command("list")(list_metrics)
-    app.command("explain")(explain)
-    app.command("merge", help="Score states from --save-state together.")(command(MERGE_FLAGS, merge_states))
-    return typer.main.get_command(app)
+Evaluation metrics for machine learning. `jaeda TASK --help` shows a task's flags; --version, the version.
+
+Tasks:
+{listed({name: find_task(name).summary for name in MODULES})}
+
+Other commands:
+{listed(_OTHERS)}
+
+Example:
+  jaeda translation reference.txt old.txt new.txt -m bleu"""

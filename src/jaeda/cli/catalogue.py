@@ -2,19 +2,36 @@
 
 import math
 import textwrap
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
-
+from jaeda.cli.parser import Command, Flag
 from jaeda.core.details import Table
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.metric import Definition
 from jaeda.core.spec import format_value, parse_spec
 from jaeda.engine.tasks import MODULES, find_task
+from jaeda.report.terminal import table_text
 from jaeda.report.text import Grid
 
-_Task = Annotated[str | None, typer.Argument(metavar="[TASK]")]
-_Json = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
+_OUTPUT = {"Output": [Flag("--json", None, "Print JSON instead.", "store_true")]}
+LIST = Command("list", "[TASK]", "Show the metrics of every task, or of one.", _OUTPUT)
+EXPLAIN = Command(
+    "explain",
+    "METRIC [TASK]",
+    "Show a metric's formula, range, direction, use, reference tool and options.",
+    _OUTPUT,
+)
+
+
+def list_main(words: Sequence[str]) -> None:
+    flags = LIST.read(words, most=1)
+    list_metrics(*flags["arguments"], as_json=flags["json"])
+
+
+def explain_main(words: Sequence[str]) -> None:
+    flags = EXPLAIN.read(words, least=1, most=2)
+    explain(*flags["arguments"], as_json=flags["json"])
 
 
 def shown_name(definition: Definition) -> str:
@@ -27,6 +44,16 @@ def range_of(definition: Definition) -> str:
     )
 
 
+def aliases_of(definition: Definition) -> dict[str, str]:
+    """Its other names, each with the spec that it stands for."""
+    task = definition.task
+    return {
+        name: spec
+        for name, spec in task.aliases.items()
+        if (found := task.find(name)) and found[0] is definition
+    }
+
+
 def facts_of(definition: Definition) -> dict[str, str]:
     """What `explain` and the manual say of a metric."""
     facts = {
@@ -35,6 +62,10 @@ def facts_of(definition: Definition) -> dict[str, str]:
         "Direction": f"{definition.better} is better" if definition.better else "neither is better in itself",
         "When to use": definition.use,
         "Reference": definition.reference,
+        "Also called": ", ".join(
+            name if spec == definition.name else f"{name} = {spec}"
+            for name, spec in aliases_of(definition).items()
+        ),
         "Further data": ", ".join(definition.data),
         "No interval": definition.no_interval or "",
     }
@@ -56,15 +87,13 @@ def _print_json(definitions: list[Definition]) -> None:
     metrics = [
         {"task": each.task.name, **{field: getattr(each, field) for field in fields}}
         | {"options": {name: option.default for name, option in each.options.items()}}
+        | {"aliases": aliases_of(each)}
         for each in definitions
     ]
     print(json.dumps(plain({"format": 1, "metrics": metrics})))
 
 
-def list_metrics(task: _Task = None, as_json: _Json = False) -> None:
-    """Show the metrics of every task, or of one."""
-    from jaeda.report.terminal import table_text
-
+def list_metrics(task: str | None = None, *, as_json: bool = False) -> None:
     tasks = [find_task(name) for name in ([task] if task else MODULES)]
     if as_json:
         return _print_json([definition for each in tasks for definition in each.definitions.values()])
@@ -78,7 +107,10 @@ def list_metrics(task: _Task = None, as_json: _Json = False) -> None:
                 "better": [definition.better for definition in definitions],
                 "what it is": [definition.summary for definition in definitions],
             }
-            body = "\n" + table_text(Grid(Table(each.name, columns)))
+            others = ", ".join(f"{alias} = {spec}" for alias, spec in each.aliases.items())
+            body = "\n" + table_text(
+                Grid(Table(each.name, columns, note=others and f"Other names: {others}"))
+            )
         else:
             body = textwrap.indent(textwrap.fill(", ".join(map(shown_name, definitions)), 98), "  ")
         blocks.append(f"{each.name}: {each.summary}\n{body}")
@@ -87,14 +119,11 @@ def list_metrics(task: _Task = None, as_json: _Json = False) -> None:
     print("\n\n".join([*blocks, "`jaeda explain NAME` gives a formula and its options."]))
 
 
-def explain(
-    metric: Annotated[str, typer.Argument(metavar="METRIC")], task: _Task = None, as_json: _Json = False
-) -> None:
-    """Show a metric's formula, range, direction, use, reference tool and options."""
+def explain(metric: str, task: str | None = None, *, as_json: bool = False) -> None:
     if task and metric in MODULES:
         metric, task = task, metric
     if metric in MODULES:
-        return list_metrics(metric, as_json)
+        return list_metrics(metric, as_json=as_json)
     name = parse_spec(metric).name
     tasks = [find_task(each) for each in ([task] if task else MODULES)]
     definitions = [found[0] for each in tasks if (found := each.find(name))]
@@ -106,7 +135,7 @@ def explain(
         }
         return print(_block(f"jaeda.recommendation.{experiment.name}: {experiment.summary}", facts))
     if not definitions:
-        known = [*(known for each in tasks for known in each.definitions), *experiments()]
+        known = [*(known for each in tasks for known in (*each.definitions, *each.aliases)), *experiments()]
         raise InputError(f"There is no metric {quoted(name)}. {nearest(name, known)}")
     if as_json:
         return _print_json(definitions)

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaeda.cli.flags import KEYWORD
+from jaeda.cli.flags import KEYWORD, spelled
 from jaeda.core.errors import InputError, listing
+from jaeda.core.file_scope import reading_files
 from jaeda.core.task import Task
 from jaeda.engine.tags import Columns, SideFile
 
@@ -40,23 +41,28 @@ def _natural(path: Path) -> list[Any]:
 
 
 def located(word: str) -> Path | Glob:
-    if os.path.exists(word):
+    if word == "-" or os.path.exists(word):
         return Path(word)
     if _WILDCARD.search(word):
         return Glob(word)
     raise InputError(f"Cannot read {word}: no such file or folder.")
 
 
+def _is_file(word: str) -> bool:
+    """A pipe is one too."""
+    return os.path.exists(word) and not os.path.isdir(word)
+
+
 def tag_source(word: str) -> Columns | SideFile:
     """What --by or --cluster names. A word without a dot or a slash is always a column."""
+    if word == "-":
+        return SideFile(Path(word))
     if re.search(r"[./\\]", word):
         file, _, column = word.rpartition(":")
-        if os.path.isfile(word) or os.path.isfile(file):
-            return (
-                SideFile(Path(word).absolute())
-                if os.path.isfile(word)
-                else SideFile(Path(file).absolute(), column)
-            )
+        if _is_file(word):
+            return SideFile(Path(word).absolute())
+        if _is_file(file):
+            return SideFile(Path(file).absolute(), column)
         if word.startswith(("/", "./", "../")):
             raise InputError(f"Cannot read {word}: no such file.")
     return Columns(tuple(word.split(",")))
@@ -64,14 +70,18 @@ def tag_source(word: str) -> Columns | SideFile:
 
 def systems_of(task: Task, flags: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """For each system's name, its truth, prediction and keywords. Files may still be globs."""
-    shared: dict[str, Any] = {"truth": located(flags["truth"]), "pred": None}
-    own: dict[str, Sequence[Any]] = (
-        {"pred": [located(word) for word in flags["preds"]]} if flags["preds"] else {}
-    )
+    if flags["arguments"].count("-") > 1:
+        raise InputError("Standard input, -, can be only one of the files.")
+    files = [located(word) for word in flags["arguments"]]
+    shared: dict[str, Any] = {
+        "truth": files.pop(0) if getattr(task, "has_truth", True) else None,
+        "pred": None,
+    }
+    own: dict[str, Sequence[Any]] = {"pred": files} if files else {}
     spelling = {"pred": "prediction files"}
     for name, keyword in task.keywords.items():
-        spelling[name] = "--" + (keyword.flag or name).removeprefix("--").replace("_", "-")
-        if not (words := flags[KEYWORD + name]):
+        spelling[name] = spelled(keyword.flag or name)
+        if (words := flags[KEYWORD + name]) is None:
             continue
         values = [located(word) for word in words] if keyword.kind in ("path", "paths") else words
         if keyword.kind in ("switch", "paths"):
@@ -95,8 +105,39 @@ def systems_of(task: Task, flags: Mapping[str, Any]) -> dict[str, dict[str, Any]
     }
 
 
+def split_by_system(
+    task: Task, systems: Mapping[str, dict[str, Any]], column: str
+) -> dict[str, dict[str, Any]]:
+    """Each table's systems, by the names in its column; after the table's own name if there are several."""
+    from jaeda.engine.calls import sides_by_system
+
+    split = {}
+    for source, system in systems.items():
+        if is_sharded(system):
+            raise InputError("--system reads whole tables, not the shards of a quoted glob.")
+        keywords = {name: value for name, value in system.items() if name in task.keywords}
+        with reading_files(keywords.get("encoding")):
+            for name, (truth, pred) in sides_by_system(
+                system["truth"], system["pred"], column, keywords
+            ).items():
+                split[f"{source}: {name}" if len(systems) > 1 else name] = system | {
+                    "truth": truth,
+                    "pred": pred,
+                }
+    return split
+
+
+def first_side(system: Mapping[str, Any]) -> Any:
+    return system["pred"] if system["truth"] is None else system["truth"]
+
+
+def is_sharded(system: Mapping[str, Any]) -> bool:
+    return isinstance(first_side(system), Glob)
+
+
 def names_of(sources: Sequence[Any]) -> list[str]:
     """Files go by their name, or by their path if names repeat."""
+    sources = ["stdin" if source == Path("-") else source for source in sources]
     names = [getattr(source, "name", source) or str(source) for source in sources]
     if len(set(names)) < len(names):
         names = [str(source) for source in sources]
@@ -113,7 +154,7 @@ def shards_of(system: Mapping[str, Any]) -> list[dict[str, Any]] | None:
     ]
     if not globs:
         return None
-    truth = system["truth"]
+    truth = first_side(system)
     if not isinstance(truth, Glob) or isinstance(system["pred"], Path):
         raise InputError(
             f"{globs[0]} is read as shards, so truth and prediction must both be globs. "
@@ -135,7 +176,7 @@ def shards_of(system: Mapping[str, Any]) -> list[dict[str, Any]] | None:
     return [{name: part(value, key) for name, value in system.items()} for key in truth.files]
 
 
-def look_like_shards(truth: str, preds: Sequence[str]) -> bool:
+def look_like_shards(files: Sequence[str]) -> bool:
     """True if the names differ only in their digits, as when the shell has expanded a glob."""
-    names = {truth, *preds}
+    names = set(files)
     return len(names) > 1 and len({re.sub("[0-9]+", "0", name) for name in names}) == 1

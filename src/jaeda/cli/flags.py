@@ -1,93 +1,122 @@
-"""Flags, made from the tasks' keywords and the metrics' options."""
+"""Flags: those that every task shares, and those made from its keywords and its metrics' options."""
 
-import inspect
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any, get_args
 
-import typer
-
+from jaeda.cli.parser import Command, Flag
 from jaeda.core.errors import InputError
 from jaeda.core.inputs import Keyword
 from jaeda.core.options import Option
 from jaeda.core.spec import parse_word
 from jaeda.core.task import Task
+from jaeda.inference.settings import Method, Test
 
 OPTION, KEYWORD = "option_", "keyword_"
-_Texts = list[str] | None
 
-
-def _parameter(name: str, kind: Any, info: Any, default: Any = None) -> inspect.Parameter:
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info]
-    )
-
-
-def _flag(
-    name: str, kind: Any, spelling: str, metavar: str | None, text: str, default: Any = None
-) -> inspect.Parameter:
-    info = typer.Option(
-        *spelling.split(), metavar=metavar, help=text, show_default=default not in (None, False)
-    )
-    return _parameter(name, kind, info, default)
-
-
-_INFERENCE = [
-    _flag("ci", float | None, "--ci", "LEVEL", "Add intervals at this level, such as 0.95."),
-    _flag(
-        "method", str | None, "--method", "NAME", "The interval: bootstrap, bca, subsample, wilson or delong."
-    ),
-    _flag(
-        "test",
-        str | None,
-        "--test",
-        "NAME",
-        "The paired test: randomization, bootstrap, t, mcnemar or delong.",
-    ),
-    _flag("resamples", int, "--resamples", "N", "How many resamples.", 1000),
-    _flag("seed", int, "--seed", "N", "The seed of the resamples.", 0),
+_INPUT = [
+    Flag("--system", "COLUMN", "One table holds several systems, which this column names."),
+    Flag("--workers", "N", "Read the shards of a quoted glob in N processes.", kind=int),
+    Flag("--scheduler", "ADDRESS", "Read them on this Dask cluster."),
+    Flag("--compact", None, "Keep totals instead of units, also in --save-state.", "store_true"),
 ]
-_OUTPUT = [
-    _flag(
-        "worst", int | None, "--worst", "N", "Show the N worst units, and the N where systems differ most."
-    ),
-    _flag(
-        "details",
-        bool,
-        "--details",
-        None,
-        "Show the task's tables in full; with --json, its curves too.",
-        False,
-    ),
-    _flag("json", bool, "--json", None, "Print JSON instead of tables.", False),
-    _flag("html", str | None, "--html", "FILE", "Write a self-contained report."),
-    _flag("csv", str | None, "--csv", "FILE", "Write the scores as CSV; - is stdout."),
-    _flag("markdown", str | None, "--markdown", "FILE", "Write the tables as Markdown; - is stdout."),
-    _flag("latex", str | None, "--latex", "FILE", "Write the tables as LaTeX; - is stdout."),
-    _flag("fail_under", _Texts, "--fail-under", "SPEC=VALUE", "Exit with 1 if a system scores below this."),
-    _flag("fail_over", _Texts, "--fail-over", "SPEC=VALUE", "Exit with 1 if a system scores above this."),
-    _flag("save_state", str | None, "--save-state", "FILE", "Save the state, for `jaeda merge`."),
-]
-_UNITS = [
-    _flag(
-        "by",
-        _Texts,
+_METRIC = Flag(
+    "-m --metric", "SPEC", "A metric, as name, name@k or name(option=value).", "append", name="metrics"
+)
+_GROUPINGS = [
+    Flag(
         "--by",
         "COLUMN|FILE",
         "Score each slice too. A,B crosses columns; FILE[:COLUMN] is a side file.",
+        "append",
     ),
-    _flag("cluster", _Texts, "--cluster", "COLUMN|FILE", "Resample these groups of units, such as speakers."),
+    Flag("--cluster", "COLUMN|FILE", "Resample these groups of units, such as speakers.", "append"),
+    Flag(
+        "--folds",
+        "COLUMN|FILE",
+        "Each unit's fold of a cross-validation: mean ± SD, and a corrected t-test.",
+        "append",
+    ),
 ]
-_SCALE = [
-    _flag("workers", int | None, "--workers", "N", "Read the shards of a quoted glob in N processes."),
-    _flag("scheduler", str | None, "--scheduler", "ADDRESS", "Read them on this Dask cluster."),
-    _flag("compact", bool, "--compact", None, "Keep totals instead of units, also in --save-state.", False),
+_INFERENCE = [
+    Flag("--ci", "LEVEL", "Add intervals at this level, such as 0.95.", kind=float),
+    Flag("--method", "NAME", f"The interval: {', '.join(get_args(Method))}."),
+    Flag("--test", "NAME", f"The paired test: {', '.join(get_args(Test))}."),
+    Flag("--resamples", "N", "How many resamples.", kind=int, default=1000),
+    Flag("--seed", "N", "The seed of the resamples.", kind=int, default=0),
+    Flag(
+        "--pairs",
+        "baseline|all",
+        "Test each system against the first, or every pair and rank them.",
+        default="baseline",
+    ),
+    Flag(
+        "--margin",
+        "[SPEC=]VALUE",
+        "A difference too small to matter: tests non-inferiority and equivalence.",
+        "append",
+    ),
+    Flag(
+        "--test-power",
+        "POWER",
+        "Show the least difference that is found this often, such as 0.8.",
+        kind=float,
+    ),
+    Flag("--gaps", None, "Show the largest difference and the least ratio between slices.", "store_true"),
 ]
-MERGE_FLAGS = [
-    _parameter("states", list[str], typer.Argument(metavar="STATE...", help="Files or quoted globs."), ...),
-    _flag("versus", _Texts, "--versus", "GLOB", "Another system's states, to compare with these."),
-    *_INFERENCE,
-    *_OUTPUT,
+_OUTPUT = [
+    Flag("--worst", "N", "Show the N worst units, and the N where systems differ most.", kind=int),
+    Flag("--details", None, "Show every table in full; with --json, the curves too.", "store_true"),
+    Flag("--digits", "N", "Decimals in the terminal, Markdown and LaTeX.", kind=int),
+    Flag("--json", None, "Print JSON instead of tables.", "store_true"),
+    Flag("--html", "FILE", "Write a self-contained report."),
+    Flag("--csv", "FILE", "Write the scores as CSV; - is stdout."),
+    Flag("--markdown", "FILE", "Write the tables as Markdown; - is stdout."),
+    Flag("--latex", "FILE", "Write the tables as LaTeX; - is stdout."),
+    Flag(
+        "--per-unit", "FILE", "Write each unit's scores as CSV, or as .tsv, .jsonl or .parquet; - is stdout."
+    ),
+    Flag("--save-state", "FILE", "Save the state, for `jaeda merge`."),
+    Flag("--fail-under", "SPEC=VALUE", "Exit with 1 if a system scores below this.", "append"),
+    Flag("--fail-over", "SPEC=VALUE", "Exit with 1 if a system scores above this.", "append"),
+    Flag(
+        "--fail-if-worse",
+        None,
+        "Exit with 1 if a system is significantly worse than the first; with --margin, unless it is shown non-inferior.",
+        "store_true",
+    ),
 ]
+
+
+def merge_command() -> Command:
+    versus = Flag("--versus", "GLOB", "Another system's states, to compare with these.", "append")
+    return Command(
+        "merge",
+        "STATE...",
+        "Score states from --save-state together. A state is a file or a quoted glob.",
+        {"Input": [versus], "Inference": _INFERENCE, "Output": _OUTPUT},
+        "  jaeda merge 'old-*.jaeda' --versus 'new-*.jaeda'",
+    )
+
+
+def task_command(task: Task) -> Command:
+    groups = {
+        "Input": [*map(_keyword_flag, task.keywords.values()), *_INPUT],
+        "Metrics": [_METRIC, *map(_option_flag, task_options(task).values())],
+        "Inference": [*_GROUPINGS, *_INFERENCE],
+        "Output": _OUTPUT,
+    }
+    start, metric = (
+        f"  jaeda {task.name}{' TRUTH' * getattr(task, 'has_truth', True)}",
+        next(iter(task.definitions), "NAME"),
+    )
+    return Command(
+        task.name,
+        "TRUTH [PRED...]" if getattr(task, "has_truth", True) else "FILE...",
+        f"{task.summary}\n\n{task.files} A file named - is standard input. Several systems are compared with "
+        f"the first.\n\n`jaeda list {task.name}` shows the metrics.",
+        groups,
+        f"{start} NEW -m {metric} --ci 0.95\n{start} OLD NEW --fail-if-worse --html report.html",
+    )
 
 
 def task_options(task: Task) -> dict[str, list[Option]]:
@@ -98,43 +127,27 @@ def task_options(task: Task) -> dict[str, list[Option]]:
     return options
 
 
-def task_flags(task: Task) -> list[inspect.Parameter]:
-    truth = typer.Argument(metavar="TRUTH", help="The truth, or a table that also holds the predictions.")
-    preds = typer.Argument(metavar="[PRED...]", help="Predictions. Each is compared with the first.")
-    return [
-        _parameter("truth", str, truth, ...),
-        _parameter("preds", _Texts, preds),
-        _flag("metrics", _Texts, "-m --metric", "SPEC", "A metric, as name, name@k or name(option=value)."),
-        *map(_keyword_flag, task.keywords.values()),
-        *(_option_flag(options) for options in task_options(task).values()),
-        *_UNITS,
-        *_INFERENCE,
-        *_OUTPUT,
-        *_SCALE,
-    ]
-
-
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
     return "--" + name.removeprefix("--").replace("_", "-")
 
 
-def _keyword_flag(keyword: Keyword) -> inspect.Parameter:
-    name, spelling = KEYWORD + keyword.name, _spelled(keyword.flag or keyword.name)
+def _keyword_flag(keyword: Keyword) -> Flag:
+    name, spelling = KEYWORD + keyword.name, spelled(keyword.flag or keyword.name)
     if spelling == "--id":
         spelling += " --ids"  # As the keyword is spelled in Python.
     if keyword.kind == "switch":
-        return _flag(name, bool, spelling, None, keyword.help, False)
+        return Flag(spelling, None, keyword.help, "either", name=name)
     metavar = "|".join(keyword.choices) or {"column": "COLUMN", "text": "TEXT"}.get(keyword.kind, "PATH")
-    return _flag(name, _Texts, spelling, metavar, keyword.help)
+    return Flag(spelling, metavar, keyword.help, "append", name=name)
 
 
-def _option_flag(options: Sequence[Option]) -> inspect.Parameter:
+def _option_flag(options: Sequence[Option]) -> Flag:
     option = options[0]
-    name, spelling = OPTION + option.name, _spelled(option.name)
+    name, spelling = OPTION + option.name, spelled(option.name)
     if option.is_switch:
-        return _flag(name, bool | None, f"{spelling}/--no-{spelling[2:]}", None, option.help.text)
+        return Flag(spelling, None, option.help.text, "either", name=name)
     takes = "; or ".join(dict.fromkeys(each.allowed() for each in options))
-    return _flag(name, str | None, spelling, "VALUE", f"{option.help.text} Takes {takes}.")
+    return Flag(spelling, "VALUE", f"{option.help.text} Takes {takes}.", name=name)
 
 
 def option_value(options: Sequence[Option], word: str | bool) -> Any:
@@ -148,15 +161,3 @@ def option_value(options: Sequence[Option], word: str | bool) -> Any:
             except InputError:
                 continue
     return parse_word(word)  # The metric says what is wrong with it.
-
-
-def command(flags: Sequence[inspect.Parameter], run: Callable[..., None], *first: Any) -> Callable[..., None]:
-    """A function with these flags as its signature, which is how Typer learns of them."""
-
-    def function(**values: Any) -> None:
-        run(*first, values)
-
-    parameters = [flag.replace(default=flag.empty) if flag.default is ... else flag for flag in flags]
-    vars(function)["__signature__"] = inspect.Signature(parameters)
-    function.__annotations__ = {flag.name: flag.annotation for flag in flags}
-    return function

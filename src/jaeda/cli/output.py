@@ -1,61 +1,29 @@
-"""Prints and writes an outcome, and holds it to the user's limits."""
+"""Prints and writes an outcome."""
 
-import json
-import math
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from jaeda.cli.flags import spelled
+from jaeda.cli.gates import limits_of, regressions
 from jaeda.core.details import Detail, Table
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, collecting_warnings
+from jaeda.core.page import Page
 from jaeda.core.plain import plain
+from jaeda.report.terminal import as_text
 from jaeda.report.text import visible
-from jaeda.results.details import task_details, unit_tables
-from jaeda.results.result import Comparison, Result
+from jaeda.results.comparison import Comparison
+from jaeda.results.details import unit_tables
+from jaeda.results.pages import readings_of
+from jaeda.results.presentable import write
+from jaeda.results.result import Result
+from jaeda.results.tables import gaps_table, power_table
 
-_EXPORTS = ("html", "csv", "markdown", "latex")
-_DETAIL_ROWS = 20
-
-
-@dataclass(frozen=True)
-class Limit:
-    side: str
-    spec: str
-    value: float
-
-    def breaches(self, system: Result) -> list[str]:
-        if self.spec not in system:
-            raise InputError(
-                f"--fail-{self.side}: there is no metric {quoted(self.spec)}. {nearest(self.spec, system)}"
-            )
-        return [
-            f"{system.name}: {self.spec}{'' if label is None else f' of {label}'} is {value}, "
-            f"which fails --fail-{self.side} {self.value:g}."
-            for label, value, *_ in system[self.spec]._entries()
-            if not (value >= self.value if self.side == "under" else value <= self.value)  # NaN fails both.
-        ]
-
-
-def systems_of(outcome: Result | Comparison) -> list[Result]:
-    return list(outcome.systems.values()) if isinstance(outcome, Comparison) else [outcome]
-
-
-def limits_of(flags: Mapping[str, Any]) -> list[Limit]:
-    limits = []
-    for side in ("under", "over"):
-        for word in flags[f"fail_{side}"] or ():
-            spec, _, number = word.rpartition("=")
-            try:
-                value = float(number)
-            except ValueError:
-                value = math.nan
-            if not spec or math.isnan(value):
-                raise InputError(f"--fail-{side} takes SPEC=VALUE, such as f1=0.9, not {quoted(word)}.")
-            limits.append(Limit(side, spec.strip(), value))
-    return limits
+_EXPORTS = ("html", "csv", "markdown", "latex", "per_unit")
 
 
 def check_destinations(flags: Mapping[str, Any], inputs: Iterable[Any]) -> None:
@@ -63,7 +31,7 @@ def check_destinations(flags: Mapping[str, Any], inputs: Iterable[Any]) -> None:
     items = [item for value in inputs for item in (value if isinstance(value, list) else [value])]
     paths = [path for item in items for path in getattr(item, "files", {None: item}).values()]
     taken = {path.resolve() for path in paths if isinstance(path, Path)}
-    to_stdout = [f"--{name}" for name in _EXPORTS if flags[name] == "-"] + ["--json"] * flags["json"]
+    to_stdout = [spelled(name) for name in _EXPORTS if flags[name] == "-"] + ["--json"] * flags["json"]
     if len(to_stdout) > 1:
         raise InputError(f"{' and '.join(to_stdout)} would both print to stdout.")
     for name in (*_EXPORTS, "save_state"):
@@ -78,56 +46,97 @@ def check_destinations(flags: Mapping[str, Any], inputs: Iterable[Any]) -> None:
 
 
 def deliver(outcome: Result | Comparison, flags: Mapping[str, Any]) -> None:
-    breaches = [
-        text
-        for limit in limits_of(flags)
-        for system in systems_of(outcome)
-        for text in limit.breaches(system)
-    ]
-    printed = (
-        None if "-" in map(flags.get, _EXPORTS) else (_as_json if flags["json"] else _as_text)(outcome, flags)
-    )
-    for name in _EXPORTS:
-        if flags[name]:
-            text = getattr(outcome, f"to_{name}")(None if flags[name] == "-" else flags[name])
-            printed = text.removesuffix("\n") if flags[name] == "-" else printed
-    for message in outcome.warnings:
-        print(f"Warning: {visible(message)}", file=sys.stderr)
-    print(printed, flush=True)
-    for message in breaches:
-        print(visible(message), file=sys.stderr)
+    with collecting_warnings() as said:
+        output = _Output(outcome, flags)
+        breaches = [
+            text for limit in limits_of(flags) for each in output.systems for text in limit.breaches(each)
+        ]
+        if flags["fail_if_worse"] and output.comparison:
+            breaches += regressions(output.comparison)
+    output.warnings = list(dict.fromkeys([*outcome.warnings, *said]))
+    # Everything is made before anything is written, since any part may still refuse.
+    files = {flags[name]: output.export(name) for name in _EXPORTS if flags[name]}
+    printed = files.pop("-") if "-" in files else (output.json() if flags["json"] else output.text()) + "\n"
+    for path, content in files.items():
+        write(content, path)
+    _say(readings_of(output.systems) if sys.stderr.isatty() else ())
+    _say(f"Warning: {message}" for message in output.warnings)
+    print(printed, end="", flush=True)
+    _say(breaches)
     if breaches:
         sys.exit(1)
 
 
-def _as_text(outcome: Result | Comparison, flags: Mapping[str, Any]) -> str:
-    from jaeda.report.terminal import as_text
-
-    bold = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    overview = isinstance(outcome, Result) and not flags.get("metrics") and flags["worst"] is None
-    details: list[Detail] = (
-        list(task_details(systems_of(outcome)).values()) if flags["details"] or overview else []
-    )
-    if flags["worst"] is not None:
-        details += unit_tables(
-            systems_of(outcome), outcome if isinstance(outcome, Comparison) else None, flags["worst"]
-        ).values()
-    return as_text(
-        outcome._page(), details, _DETAIL_ROWS if overview and not flags["details"] else None, bold
-    )
+def _say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(visible(line), file=sys.stderr)
 
 
-def _as_json(outcome: Result | Comparison, flags: Mapping[str, Any]) -> str:
-    document = outcome.to_dict(details=flags["details"])
-    if (count := flags["worst"]) is not None:
-        for index, (entry, system) in enumerate(zip(document["systems"], systems_of(outcome), strict=True)):
-            entry["worst"] = _records(system.worst(count))
-            if index and isinstance(outcome, Comparison):
-                entry["most_different"] = _records(outcome.most_different(count, system=system.name))
-    # What is not UTF-8, or could act on a terminal, goes out as JSON escapes.
-    text = json.dumps(document, ensure_ascii=False, allow_nan=False)
-    unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
-    return text if unicode and visible(text) == text else json.dumps(document, allow_nan=False)
+class _Output:
+    """An outcome, with what the flags add to it, in each form."""
+
+    def __init__(self, outcome: Result | Comparison, flags: Mapping[str, Any]) -> None:
+        self.outcome, self.flags, self.warnings = outcome, flags, outcome.warnings
+        self.comparison = outcome if isinstance(outcome, Comparison) else None
+        self.systems = list(outcome.systems.values()) if isinstance(outcome, Comparison) else [outcome]
+        asked = {name: flags[name] for name in ("resamples", "seed", "method")}
+        self.gaps = {system.name: system.gaps(**asked) for system in self.systems if flags["gaps"]}
+        power = flags["test_power"]
+        self.power = self.comparison._power(power) if self.comparison and power is not None else None
+
+    @cached_property
+    def page(self) -> Page:
+        page = self.outcome._page()
+        added = [gaps_table(self.gaps)] if self.gaps else []
+        added += [power_table(self.power, self.systems)] if self.power else []
+        return replace(page, tables=[*page.tables, *added], warnings=self.warnings)
+
+    def export(self, name: str) -> str | bytes:
+        from jaeda.report import exports
+
+        if name == "csv":
+            return self.outcome.to_csv()
+        if name == "per_unit":
+            return exports.as_file(self.outcome.per_unit_frame(), Path(self.flags[name]).suffix)
+        if name == "html":
+            from jaeda.report.html import as_html
+
+            return as_html(self.page)
+        return (exports.as_latex if name == "latex" else exports.as_markdown)(self.page, self.flags["digits"])
+
+    def text(self) -> str:
+        flags = self.flags
+        overview = not (self.comparison or flags.get("metrics") or flags["worst"] or flags["details"])
+        details: list[Detail] = list(self.outcome.details.values()) if flags["details"] else []
+        if overview:
+            details = self.systems[0].details._ready()
+        if flags["worst"]:
+            details += unit_tables(self.systems, self.comparison, flags["worst"]).values()
+        bold = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        return as_text(
+            self.page, details, brief=overview, whole=flags["details"], digits=flags["digits"], bold=bold
+        )
+
+    def json(self) -> str:
+        import json
+
+        document = self.outcome.to_dict(details=self.flags["details"])
+        document["warnings"] = self.warnings
+        for index, (entry, system) in enumerate(zip(document["systems"], self.systems, strict=True)):
+            if count := self.flags["worst"]:
+                entry["worst"] = _records(system.worst(count))
+                if index and self.comparison:
+                    entry["most_different"] = _records(
+                        self.comparison.most_different(count, system=system.name)
+                    )
+            if self.gaps:
+                entry["gaps"] = _records(self.gaps[system.name])
+        if self.power:
+            document["power"] = _records(self.power)
+        # What is not UTF-8, or could act on a terminal, goes out as JSON escapes.
+        text = json.dumps(document, ensure_ascii=False, allow_nan=False)
+        unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
+        return text if unicode and visible(text) == text else json.dumps(document, allow_nan=False)
 
 
 def _records(table: Table) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeAlias, overload, runtime_checkable
 
 import numpy as np
 
@@ -10,8 +10,24 @@ from jaeda.core.errors import collecting_warnings
 from jaeda.core.rows import Array, Rows
 
 
+class Displayed:
+    """Prints as a table, and shows in a notebook as a table or a picture."""
+
+    _renderers: ClassVar[dict[str, Callable[[Any], str]]] = {}
+    """For "text" and "html". Results fill this in, since the core does not know the report."""
+
+    def __str__(self) -> str:
+        return self._renderers.get("text", repr)(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str | None:
+        return self._renderers["html"](self) if self._renderers else None
+
+
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(Displayed):
     """Named columns of one length. The first names the rows."""
 
     title: str
@@ -22,6 +38,9 @@ class Table:
     note: str = ""
     compared: str | None = None
     """The column of which a comparison shows the systems' differences, row by row."""
+
+    of_units: bool = False
+    """True if the first column holds the indices of units. A result shows their ids, if they have any."""
 
     def __getitem__(self, column: str) -> "Sequence[Any] | Array":
         return self.columns[column]
@@ -37,7 +56,7 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Confusion:
+class Confusion(Displayed):
     """`counts[i, j]` had the true label i and the predicted label j."""
 
     title: str
@@ -54,7 +73,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
+class Curves(Displayed):
     """Curves on shared axes, with every point. The report thins them."""
 
     title: str
@@ -78,7 +97,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Alignments:
+class Alignments(Displayed):
     """The aligned words of some units, by the units' names."""
 
     title: str
@@ -114,7 +133,7 @@ class Thumbnail(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Thumbnails:
+class Thumbnails(Displayed):
     """Small images with their boxes."""
 
     title: str
@@ -133,6 +152,9 @@ class Forest:
     line: float | None = None
     """The value to compare with."""
 
+    ranked: bool = False
+    """True if the best rows come first, so that a picture of too many keeps those."""
+
 
 Detail: TypeAlias = Table | Confusion | Curves | Alignments | Thumbnails
 Details: TypeAlias = Mapping[str, Detail | Callable[[], Detail]]
@@ -142,26 +164,39 @@ The terminal shows the tables that are not functions by default, and the others 
 """
 
 
-class LazyDetails(Mapping[str, Detail]):
-    def __init__(self, offered: Details) -> None:
-        self._details = dict(offered)
-        self.cheap = [name for name, detail in offered.items() if not callable(detail)]
+class LazyDetails(Mapping[str, Any]):
+    """Details by name, each made when it is first read."""
 
-    def __getitem__(self, name: str) -> Detail:
-        detail = self._details[name]
-        if callable(detail):
+    def __init__(self, offered: Details, finish: Callable[[Detail], Detail] = lambda detail: detail) -> None:
+        self._offered: Details = offered._offered if isinstance(offered, LazyDetails) else offered
+        self._finish = finish
+        self._made: dict[str, Detail] = {}
+
+    @overload
+    def __getitem__(self, name: Literal["confusion_matrix"]) -> Confusion: ...
+    @overload
+    def __getitem__(self, name: Literal["per_class"]) -> Table: ...
+    @overload
+    def __getitem__(self, name: str) -> Any: ...
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._made:
+            detail = self._offered[name]
             with collecting_warnings(), np.errstate(all="ignore"):
-                detail = self._details[name] = detail()
-        return detail
+                self._made[name] = self._finish(detail() if callable(detail) else detail)
+        return self._made[name]
+
+    def _ready(self) -> list[Detail]:
+        """Those that cost nothing more."""
+        return [self[name] for name, detail in self._offered.items() if not callable(detail)]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._details
+        return name in self._offered
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._details)
+        return iter(self._offered)
 
     def __len__(self) -> int:
-        return len(self._details)
+        return len(self._offered)
 
     def __repr__(self) -> str:
         return f"<details: {', '.join(self)}>"

@@ -2,8 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from jaeda.core.details import Detail, Forest, Table
+
+
+class Quantity(NamedTuple):
+    """A table's cell that each format writes in its own way, and with the reader's number of digits."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    """With `low`, the interval. Alone, it only says how large the neighbouring numbers are."""
+
+    sd: float | None = None
+    signed: bool = False
+    whole: bool = False
+    """True for a count."""
+
+    best: bool = False
+    marked: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,3 +40,4 @@ class Page:
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     signatures: Mapping[str, str] = field(default_factory=dict)
+    readings: Sequence[str] = ()

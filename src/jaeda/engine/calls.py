@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from jaeda.core.errors import InputError, collecting_warnings, listing, quoted, warn
+from jaeda.core.file_scope import reading_files
 from jaeda.core.task import Task
-from jaeda.engine.comparing import compared
+from jaeda.engine.comparing import compared, result_of
+from jaeda.engine.deciding import Margin, Pairs, Question
 from jaeda.engine.evaluator import Evaluator, Specs
-from jaeda.engine.scoring import scored
+from jaeda.engine.folds import slicing_of
 from jaeda.engine.tags import columns_of
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Method, Settings, Test
-from jaeda.results.result import Comparison, Result
+from jaeda.results.comparison import Comparison
+from jaeda.results.result import Result
 
 
 def evaluate(
@@ -30,6 +33,7 @@ def evaluate(
     ids: Any = None,
     by: Any = None,
     cluster: Any = None,
+    folds: Any = None,
     **keywords: Any,
 ) -> Result:
     """Many metrics from one pass over the data, which is in memory or a `pathlib.Path`.
@@ -39,20 +43,24 @@ def evaluate(
     ids: a name for each unit. A repeated id counts once.
     by: a value for each unit, to score each slice too; or a frame, dict or list of several columns.
     cluster: a value for each unit, such as its speaker, if units are only independent between clusters.
+    folds: each unit's fold in a k-fold cross-validation, for the mean and SD across the folds.
     keywords: options for every metric that has them, further data, and how to read the files.
 
-    `by` and `cluster` may also name a column of the input, map each id to its value, or be a side file.
+    `by`, `cluster` and `folds` may also name a column of the input, map each id to its value, or be a side file.
     """
     settings = Settings.of(ci, resamples, seed, method)
+    by = slicing_of(folds, by, cluster=cluster, method=method)
     evaluator = Evaluator(task, metrics, **keywords)
     evaluator.update(truth, pred, ids=ids, by=by, cluster=cluster)
-    return scored(evaluator._system(pred.name if isinstance(pred, Path) else "prediction"), settings)
+    return result_of(
+        evaluator._system(pred.name if isinstance(pred, Path) else "prediction"), settings, folds is not None
+    )
 
 
 def compare(
     task: str,
     truth: Any,
-    systems: Mapping[str, Any],
+    systems: Any,
     metrics: Specs = None,
     *,
     ci: float | None = 0.95,
@@ -60,29 +68,57 @@ def compare(
     seed: int = 0,
     method: Method | None = None,
     test: Test | None = None,
+    pairs: Pairs = "baseline",
+    margin: Margin = None,
     ids: Any = None,
     by: Any = None,
     cluster: Any = None,
+    folds: Any = None,
+    system_column: str | None = None,
     **keywords: Any,
 ) -> Comparison:
     """Scores each named prediction as `evaluate` does, and tests it against the first.
 
-    `systems` may also be a frame with a column for each.
+    systems: a dict of predictions, or a frame with a column for each.
+    pairs: "all" tests every pair, for a leaderboard.
+    margin: a difference too small to matter, or a dict of one for each spec, for non-inferiority.
+    system_column: names the system of each row of one table, which is `systems`, or else the truth.
+
     Data that belongs to a prediction, such as `lower`, may be a dict with a value for each system.
     """
-    settings = Settings.of(ci, resamples, seed, method, test)
-    if hasattr(systems, "columns"):
-        systems = columns_of(systems)
-    _check_systems(systems)
+    settings, question = (
+        Settings.of(ci, resamples, seed, method, test),
+        Question.of(pairs, margin, folds is not None),
+    )
+    by = slicing_of(folds, by, cluster=cluster, method=method, test=test)
     truth, ids, by, cluster = map(_rereadable, (truth, ids, by, cluster))
     keywords = {name: _rereadable(value) for name, value in keywords.items()}
     states = []
-    for name, pred in systems.items():
-        evaluator = Evaluator(task, metrics, **keywords_of(name, systems, find_task(task), keywords))
-        with naming(str(name)):
-            evaluator.update(truth, pred, ids=ids, by=by, cluster=cluster)
-        states.append(evaluator._system(str(name)))
-    return compared(states, settings)
+    with reading_files(keywords.get("encoding")):  # A pipe then serves every system.
+        if system_column is not None:
+            sides = sides_by_system(truth, systems, system_column, keywords)
+        else:
+            systems = columns_of(systems) if hasattr(systems, "columns") else systems
+            _check_systems(systems)
+            sides = {name: (truth, pred) for name, pred in systems.items()}
+        _check_systems(sides)
+        for name, each in sides.items():
+            evaluator = Evaluator(task, metrics, **keywords_of(name, sides, find_task(task), keywords))
+            with naming(str(name)):
+                evaluator.update(*each, ids=ids, by=by, cluster=cluster)
+            states.append(evaluator._system(str(name)))
+    return compared(states, settings, question)
+
+
+def sides_by_system(
+    truth: Any, pred: Any, column: str, keywords: Mapping[str, Any]
+) -> dict[str, tuple[Any, Any]]:
+    """The truth and the prediction of each system that the column names."""
+    from jaeda.io.systems import split_systems
+
+    if pred is None:
+        return {name: (table, None) for name, table in split_systems(truth, column, keywords).items()}
+    return {name: (truth, table) for name, table in split_systems(pred, column, keywords).items()}
 
 
 def compare_evaluators(
@@ -93,6 +129,8 @@ def compare_evaluators(
     seed: int = 0,
     method: Method | None = None,
     test: Test | None = None,
+    pairs: Pairs = "baseline",
+    margin: Margin = None,
 ) -> Comparison:
     """Tests each named evaluator against the first. They pair by id, or else by the order of their units."""
     settings = Settings.of(ci, resamples, seed, method, test)
@@ -102,7 +140,11 @@ def compare_evaluators(
             raise InputError(
                 f"{quoted(name)} is not an Evaluator. To compare predictions, use jaeda.compare."
             )
-    comparison = compared([evaluator._system(str(name)) for name, evaluator in evaluators.items()], settings)
+    comparison = compared(
+        [evaluator._system(str(name)) for name, evaluator in evaluators.items()],
+        settings,
+        Question.of(pairs, margin),
+    )
     if next(iter(comparison.systems.values())).ids is None:
         message = (
             "The units have no ids, so they pair by position: each evaluator must have got the same order."

@@ -1,22 +1,37 @@
 """From several systems' states to their comparison."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from functools import cache, partial
 
 import numpy as np
 
 from jaeda.core.errors import InputError, collecting_warnings, listing, quoted, warn
 from jaeda.core.progress import track
-from jaeda.engine.scoring import Scores, System, scored, summarised_warnings
-from jaeda.inference.formulas import holm
+from jaeda.core.rows import Array
+from jaeda.engine.deciding import Question, judged, wins_ties_losses
+from jaeda.engine.folds import CORRECTED_T, fold_values, over_folds
+from jaeda.engine.scoring import System, scored, summarised_warnings
+from jaeda.inference.folds import across_folds
 from jaeda.inference.paired import Pair, paired_tests
 from jaeda.inference.settings import USUAL_LEVEL, Settings
-from jaeda.results.result import Comparison, Difference, Result
+from jaeda.results.comparison import Comparison
+from jaeda.results.result import Result
+from jaeda.results.score import Difference
+
+_AGAINST_THE_FIRST = Question()
 
 
-def compared(systems: Sequence[System], settings: Settings) -> Comparison:
-    """Each system against the first."""
+def result_of(system: System, settings: Settings, folds: bool = False) -> Result:
+    if folds:
+        return over_folds(scored(system, replace(settings, level=None)), settings.level)
+    return scored(system, settings)
+
+
+def compared(
+    systems: Sequence[System], settings: Settings, question: Question = _AGAINST_THE_FIRST
+) -> Comparison:
     if any(system.state.compact for system in systems):
         raise InputError("A comparison pairs units, which keep_units=False discards.")
     if len(tasks := {system.plan.task.name for system in systems}) > 1:
@@ -24,39 +39,39 @@ def compared(systems: Sequence[System], settings: Settings) -> Comparison:
     level = settings.level or USUAL_LEVEL
     settings = replace(settings, level=level)
     with collecting_warnings():
-        results = [scored(system, settings) for system in systems]
+        results = [result_of(system, settings, question.folds) for system in systems]
     for other in results[1:]:
         _check_pairing(results[0], other)
     with collecting_warnings() as said:
-        differences = _adjusted(_differences(results, [system.name for system in systems], settings, True))
-        of_slices: dict[str, list[Difference]] = {}
-        with summarised_warnings() as slice_warnings:
-            for name in track(results[0].slices, "Slices"):
-                with slice_warnings.of(name):
-                    parts = [result.slices[name] for result in results]
-                    of_slices[name] = _differences(
-                        parts, [system.name for system in systems], settings, False
-                    )
-        within_slices = _adjusted([row for rows in of_slices.values() for row in rows])
-        for family in (differences, within_slices):
-            _warn_of_few_resamples(family, settings.resamples, 1 - level)
-    adjusted = iter(within_slices)
-    slices = {name: [next(adjusted) for _ in rows] for name, rows in of_slices.items()}
+        differences = _family(results, settings, question)
+        slices = {} if question.folds else _within_slices(results, settings, question)
+    warnings = _named_warnings(systems, results)
+    for message in said:
+        warn(message)
+    complete = question.all_pairs or len(results) == 2
+    return Comparison(
+        tasks.pop(),
+        {result.name: result for result in results},
+        differences,
+        [*warnings, *said],
+        level,
+        slices,
+        question.all_pairs,
+        None if complete else partial(_family, results, settings, replace(question, all_pairs=True)),
+    )
+
+
+def _named_warnings(systems: Sequence[System], results: Sequence[Result]) -> list[str]:
+    """A warning names its system, unless all have it. Those that were not yet raised are raised."""
     warnings: dict[str, None] = {}
     for system, result in zip(systems, results, strict=True):
         for message in result.warnings:
-            named = (
-                message
-                if all(message in other.warnings for other in results)
-                else f"{result.name}: {message}"
-            )
+            shared = all(message in other.warnings for other in results)
+            named = message if shared else f"{result.name}: {message}"
             if named not in warnings and message not in system.warnings:
                 warn(named)
             warnings[named] = None
-    for message in said:
-        warn(message)
-    by_name = {result.name: result for result in results}
-    return Comparison(tasks.pop(), by_name, differences, [*warnings, *said], level, slices)
+    return list(warnings)
 
 
 def _check_pairing(baseline: Result, other: Result) -> None:
@@ -81,32 +96,102 @@ def _check_pairing(baseline: Result, other: Result) -> None:
         raise InputError(f"Cannot pair {names}: their slices differ.")
 
 
+def _family(results: Sequence[Result], settings: Settings, question: Question) -> list[Difference]:
+    rows = _differences(results, [result.name for result in results], settings, question, whole=True)
+    return _judged(rows, results[0], settings, question)
+
+
+def _within_slices(
+    results: Sequence[Result], settings: Settings, question: Question
+) -> dict[str, list[Difference]]:
+    names, of_slices = [result.name for result in results], {}
+    with summarised_warnings() as slice_warnings:
+        for name in track(results[0].slices, "Slices"):
+            with slice_warnings.of(name):
+                parts = [result.slices[name] for result in results]
+                of_slices[name] = _differences(parts, names, settings, question, whole=False)
+    family = iter(
+        _judged([row for rows in of_slices.values() for row in rows], results[0], settings, question)
+    )
+    return {name: [next(family) for _ in rows] for name, rows in of_slices.items()}
+
+
 def _differences(
-    results: Sequence[Result], names: Sequence[str], settings: Settings, whole: bool
+    results: Sequence[Result], names: Sequence[str], settings: Settings, question: Question, whole: bool
 ) -> list[Difference]:
-    baseline, *others = (cast(Scores, result._rows).subjects() for result in results)
-    pairs: list[tuple[str, Pair]] = []
-    for name, subjects in zip(names[1:], others, strict=True):
-        shared = [spec for spec in baseline if spec in subjects]
-        if not shared:
-            raise InputError(f"{quoted(names[0])} and {quoted(name)} have no metric in common.")
+    samples = [result._rows.subjects() for result in results]
+    wanted: list[tuple[int, int, str]] = []
+    for first, second in question.pairs_of(len(results)):
+        before, after, both = (
+            samples[first],
+            samples[second],
+            f"{quoted(names[first])} and {quoted(names[second])}",
+        )
+        if not (shared := [spec for spec in before if spec in after]):
+            raise InputError(f"{both} have no metric in common.")
         for spec in shared:
-            if baseline[spec].metric.options != subjects[spec].metric.options:
-                raise InputError(f"{quoted(names[0])} and {quoted(name)} have different options for {spec}.")
-            if not np.ndim(baseline[spec].value) and not np.ndim(subjects[spec].value):
-                pairs.append((name, Pair(baseline[spec], subjects[spec])))
+            if before[spec].metric.options != after[spec].metric.options:
+                raise InputError(f"{both} have different options for {spec}.")
+            if not np.ndim(before[spec].value) and not np.ndim(after[spec].value):
+                wanted.append((first, second, spec))
             elif whole:
                 warn(f"{spec} is not one number, so the systems are not tested on it.")
-    paired_tests([pair for _, pair in pairs], settings, strict=whole)
-    return [
-        Difference(p.spec, names[0], name, p.difference, p.ci, p.test, p.p_value, None) for name, p in pairs
-    ]
+    pairs = [Pair(samples[first][spec], samples[second][spec]) for first, second, spec in wanted]
+    if not question.folds:
+        paired_tests(pairs, settings, strict=whole)
+
+    @cache
+    def unit_scores(system: int, spec: str) -> "Array | None":
+        return results[system]._rows.per_unit(spec)
+
+    rows = []
+    for (first, second, spec), pair in zip(wanted, pairs, strict=True):
+        row = difference_of(pair, names[first], names[second])
+        if question.folds:
+            row = _across_folds(row, results[first], results[second])
+        if better := results[first][spec].better:
+            old, new = unit_scores(first, spec), unit_scores(second, spec)
+            if old is not None and new is not None:
+                wins, ties, losses = wins_ties_losses(old, new, better)
+                row = replace(row, wins=wins, ties=ties, losses=losses)
+        rows.append(row)
+    return rows
 
 
-def _adjusted(rows: Sequence[Difference]) -> list[Difference]:
-    return [
-        replace(row, p_adjusted=p) for row, p in zip(rows, holm([row.p_value for row in rows]), strict=True)
-    ]
+def difference_of(pair: Pair, baseline: str, system: str) -> Difference:
+    """A tested pair, before `judged` adjusts it."""
+    return Difference(
+        pair.spec,
+        baseline,
+        system,
+        pair.difference,
+        pair.ci,
+        pair.test,
+        pair.p_value,
+        None,
+        getattr(pair, "se", None),
+    )
+
+
+def _across_folds(row: Difference, baseline: Result, system: Result) -> Difference:
+    assert baseline.level
+    before, after = fold_values(baseline, row.metric), fold_values(system, row.metric)
+    with np.errstate(invalid="ignore"):
+        changes = np.where(np.isclose(after, before, 1e-12, 0), 0.0, after - before)
+    found = across_folds(changes, baseline.level, (-math.inf, math.inf))
+    row = replace(row, difference=found.mean)
+    if math.isnan(found.p_value):
+        return row
+    return replace(row, ci=found.ci, test=CORRECTED_T, p_value=found.p_value, se=found.se)
+
+
+def _judged(
+    rows: Sequence[Difference], baseline: Result, settings: Settings, question: Question
+) -> list[Difference]:
+    assert settings.level
+    rows = judged(rows, baseline, question, settings.level)
+    _warn_of_few_resamples(rows, settings.resamples, 1 - settings.level)
+    return rows
 
 
 def _warn_of_few_resamples(rows: Sequence[Difference], resamples: int, alpha: float) -> None:

@@ -1,5 +1,6 @@
 """Details as Matplotlib figures. However much data there is, each stays small and readable."""
 
+import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from jaeda.core.details import Confusion, Curves, Detail, Forest, Table
+from jaeda.core.details import Confusion, Curve, Curves, Detail, Forest, Table
+from jaeda.core.plain import plain
 from jaeda.core.rows import Array
 from jaeda.report.text import number, visible
 
@@ -34,6 +36,7 @@ _MOST_ROWS = 30
 _MOST_CLASSES = 25
 _MOST_CURVES = 60
 _POINTS = 300
+_MOST_RANKED = 60
 
 
 @contextmanager
@@ -56,29 +59,68 @@ def style() -> Iterator[None]:
         yield
 
 
+class _Figures(dict[str, Figure]):
+    def _repr_html_(self) -> str:
+        return "".join(f'<img src="data:image/png;base64,{plain(_png(figure))}">' for figure in self.values())
+
+
 def figures_of(details: Mapping[str, Detail | Forest]) -> dict[str, Figure]:
     with style():
-        return {name: figure for name, detail in details.items() if (figure := figure_of(detail))}
+        return _Figures({name: figure_of(detail) for name, detail in details.items() if is_picture(detail)})
 
 
-def figure_of(detail: Detail | Forest, titled: bool = True) -> Figure | None:
-    if isinstance(detail, Curves) and detail.curves:
-        axes, remark = _curves(detail)
-    elif isinstance(detail, Confusion) and len(detail.labels):
-        axes, remark = _confusion(detail)
+def plotted(detail: Detail | Forest, ax: Axes | None) -> Axes:
+    with style():
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(layout="constrained").subplots()
+            figure_of(detail, ax=ax).set_size_inches(_WIDTH, max(3.8, 1.1 + 0.19 * len(ax.get_yticks())))
+        else:
+            figure_of(detail, ax=ax)
+    return ax
+
+
+def is_picture(detail: Detail | Forest) -> bool:
+    if isinstance(detail, Table):
+        return bool(detail.bars and len(detail))
+    if isinstance(detail, Confusion):
+        return bool(len(detail.labels))
+    return bool(detail.curves) if isinstance(detail, Curves) else isinstance(detail, Forest)
+
+
+def figure_of(detail: Detail | Forest, titled: bool = True, ax: Axes | None = None) -> Figure:
+    """A detail that `is_picture`, drawn on `ax`, or else on a figure of its own."""
+    if isinstance(detail, Curves):
+        axes, remark = _curves(detail, ax)
+    elif isinstance(detail, Confusion):
+        axes, remark = _confusion(detail, ax)
     elif isinstance(detail, Forest):
-        axes, remark = _forest(detail)
-    elif isinstance(detail, Table) and detail.bars and len(detail):
-        axes, remark = _bars(detail, detail.bars)
+        axes, remark = _forest(detail, ax)
     else:
-        return None
+        assert isinstance(detail, Table)
+        assert detail.bars
+        axes, remark = _bars(detail, detail.bars, ax)
     if remark:
         axes.set_xlabel(f"{axes.get_xlabel()}\n({remark})", parse_math=False)
     figure = axes.get_figure(root=True)
     assert isinstance(figure, Figure)
     if titled:
-        figure.suptitle(_label(detail.title, 64))
+        (ax.set_title if ax else figure.suptitle)(_label(detail.title, 64))
     return figure
+
+
+class _OwnFigure(Figure):
+    """A notebook shows it even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        return _png(self)
+
+
+def _png(figure: Figure) -> bytes:
+    with style():
+        figure.savefig(stream := io.BytesIO(), format="png", dpi=110)
+    return stream.getvalue()
 
 
 def _label(text: object, most: int = 26) -> str:
@@ -86,11 +128,14 @@ def _label(text: object, most: int = 26) -> str:
     return shown if len(shown) <= most else f"{shown[: most // 2]}…{shown[-(most // 2 - 1) :]}"
 
 
-def _axes(height: float) -> Axes:
-    return Figure((_WIDTH, height), layout="constrained").subplots()
+def _axes(ax: Axes | None, height: float) -> Axes:
+    return ax or _OwnFigure((_WIDTH, height), layout="constrained").subplots()
 
 
-def _legend(axes: Axes, handles: list[Any], names: list[str]) -> None:
+def _legend(axes: Axes, handles: list[Any], names: list[str], inside: bool) -> None:
+    if inside:  # The figure is the user's.
+        axes.legend(handles, [_label(name, 56) for name in names])
+        return
     columns = 1 if max(map(len, names)) > 26 else 2 if max(map(len, names)) > 12 else 4
     figure = axes.get_figure(root=True)
     assert isinstance(figure, Figure)
@@ -110,8 +155,8 @@ def thinned(x: Array, y: Array, points: int) -> tuple[Array, Array]:
     return x[kept], y[kept]
 
 
-def _curves(detail: Curves) -> tuple[Axes, str]:
-    axes, total = _axes(3.8), len(detail.curves)
+def _curves(detail: Curves, ax: Axes | None) -> tuple[Axes, str]:
+    axes, total = _axes(ax, 3.8), len(detail.curves)
     named = total <= len(_COLOURS)
     chosen = np.unique(np.linspace(0, total - 1, _MOST_CURVES).round().astype(int))
     handles = []
@@ -124,9 +169,11 @@ def _curves(detail: Curves) -> tuple[Axes, str]:
         handles += axes.plot(
             x, y, linewidth=1.6 if named else 0.8, alpha=1 if named else 0.35, markersize=3.5, **look
         )
+    if total == 1:
+        _mark_thresholds(axes, detail.curves[0], _COLOURS[0])
     if not named:  # The first is the mean, where a task gives one.
         handles[0].set(color=_COLOURS[1], alpha=1, linewidth=2, zorder=3)
-        _legend(axes, handles[:1], [str(detail.curves[0].name)])
+        _legend(axes, handles[:1], [str(detail.curves[0].name)], bool(ax))
     if all(np.array_equal(curve.x, np.round(curve.x)) for curve in detail.curves) and not detail.unit_square:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if detail.unit_square:
@@ -144,19 +191,36 @@ def _curves(detail: Curves) -> tuple[Axes, str]:
     axes.set(xlabel=visible(detail.x_label), ylabel=visible(detail.y_label))
     axes.grid()
     if named and total > 1:
-        _legend(axes, handles, [str(curve.name) for curve in detail.curves])
+        _legend(axes, handles, [str(curve.name) for curve in detail.curves], bool(ax))
     return axes, "" if named else f"{total} curves" if len(
         chosen
     ) == total else f"{len(chosen)} of {total:,} curves"
 
 
-def _confusion(detail: Confusion) -> tuple[Axes, str]:
+def _mark_thresholds(axes: Axes, curve: Curve, colour: str) -> None:
+    """Labels a few points, spread along the curve, with the threshold that gives them."""
+    if curve.thresholds is None:
+        return
+    size = min(len(curve.x), len(curve.thresholds))
+    points = np.column_stack([curve.x[:size], curve.y[:size], curve.thresholds[:size]]).astype(float)
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(points) < 2:
+        return
+    length = np.cumsum(np.abs(np.diff(points[:, :2], axis=0)).sum(axis=1))
+    for x, y, threshold in points[
+        np.unique(np.searchsorted(length, length[-1] * np.linspace(0.1, 0.9, 5)) + 1)
+    ]:
+        axes.plot(x, y, "o", color=colour, markersize=3.5)
+        axes.annotate(f"≥ {threshold:.3g}", (x, y), (4, -9), textcoords="offset points", color=colour, size=7)
+
+
+def _confusion(detail: Confusion, ax: Axes | None) -> tuple[Axes, str]:
     counts, total = np.asarray(detail.counts, np.float64), len(detail.labels)
     mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
     chosen = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES])
     shown = counts[np.ix_(chosen, chosen)]
     shares = shown / np.maximum(counts.sum(axis=1)[chosen, np.newaxis], 1e-300)
-    axes = _axes(3.4 if total <= 4 else 4.8)
+    axes = _axes(ax, 3.4 if total <= 4 else 4.8)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
     names = [_label(detail.labels[index], 16) for index in chosen]
     slanted: Any = (
@@ -196,8 +260,8 @@ def _extremes(values: Array) -> tuple[Array, str]:
     return np.r_[order[:half], order[-half:]], f"the highest and the lowest {half} of {len(values):,}"
 
 
-def _row_axes(names: list[str], row_height: float) -> Axes:
-    axes = _axes(0.9 + row_height * len(names))
+def _row_axes(ax: Axes | None, names: list[str], row_height: float) -> Axes:
+    axes = _axes(ax, 0.9 + row_height * len(names))
     axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -205,11 +269,11 @@ def _row_axes(names: list[str], row_height: float) -> Axes:
     return axes
 
 
-def _bars(detail: Table, column: str) -> tuple[Axes, str]:
+def _bars(detail: Table, column: str, ax: Axes | None) -> tuple[Axes, str]:
     values = np.asarray(detail[column], np.float64)
     chosen, remark = _extremes(values)
     names = next(iter(detail.columns.values()))
-    axes = _row_axes([_label(names[index]) for index in chosen], 0.21)
+    axes = _row_axes(ax, [_label(names[index]) for index in chosen], 0.21)
     bars = axes.barh(
         range(len(chosen)), np.nan_to_num(values[chosen], posinf=0, neginf=0), 0.7, color=_COLOURS[0]
     )
@@ -222,10 +286,17 @@ def _bars(detail: Table, column: str) -> tuple[Axes, str]:
     return axes, remark
 
 
-def _forest(detail: Forest) -> tuple[Axes, str]:
+def _forest(detail: Forest, ax: Axes | None) -> tuple[Axes, str]:
     chosen, remark = _extremes(next(iter(detail.series.values()))[:, 0])
+    if detail.ranked:
+        chosen = np.arange(min(len(detail.rows), _MOST_RANKED))
+        remark = f"the best {len(chosen)} of {len(detail.rows):,}" * (len(chosen) < len(detail.rows))
     count = len(detail.series)
-    axes = _row_axes([_label(detail.rows[index], 34) for index in chosen], 0.16 + 0.09 * count)
+    axes = _row_axes(
+        ax,
+        [_label(detail.rows[index], 34) for index in chosen],
+        0.19 if detail.ranked else 0.16 + 0.09 * count,
+    )
     handles = []
     for order, points in enumerate(detail.series.values()):
         value, low, high = np.where(np.isfinite(points), points, np.nan)[chosen].T
@@ -234,7 +305,9 @@ def _forest(detail: Forest) -> tuple[Axes, str]:
         handles += axes.plot(value, rows, "o", color=colour, markersize=4.5)
     if detail.line is not None and np.isfinite(detail.line):
         axes.axvline(detail.line, color="#999999", linestyle="--", linewidth=0.8)
+    if all(np.array_equal(points, points.round()) for points in detail.series.values()):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set_xlabel(_label(detail.x_label, 50))
     if count > 1:
-        _legend(axes, handles, list(detail.series))
+        _legend(axes, handles, list(detail.series), bool(ax))
     return axes, remark

@@ -1,51 +1,82 @@
 """Tables for a terminal. No line is wrapped or cut, so the output can be searched and piped."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-
-from rich.cells import cell_len
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from jaeda.core.details import Alignments, Confusion, Detail, Step, Table
 from jaeda.core.page import Page
 from jaeda.report.text import Grid, confusion_table, visible
 
 _WIDTH = 100
+_BRIEF, _LONG = 20, 200
 _CLASSES_IN_A_MATRIX = 12
 
 
 def as_text(
-    page: Page, details: Iterable[Detail] = (), most_rows: int | None = None, bold: bool = False
+    page: Page,
+    details: Iterable[Detail] = (),
+    *,
+    brief: bool = False,
+    whole: bool = False,
+    digits: int | None = None,
+    bold: bool = False,
 ) -> str:
-    """`most_rows` limits the details. Curves are for the report and the JSON."""
+    """`brief` shortens the details, and `whole` keeps all of a long page. Pictures are for the report."""
 
     def heading(text: str) -> str:
         return f"\x1b[1m{text}\x1b[0m" if bold else text
 
     blocks = [heading(visible(page.title)) + (f" ({visible(page.subtitle)})" if page.subtitle else "")]
-    grids = [Grid(table) for table in page.tables]
-    blocks += [table_text(grid, heading(grid.title) if index else "") for index, grid in enumerate(grids)]
-    for detail in details:
-        if isinstance(detail, Confusion):
-            detail = confusion_table(detail, _CLASSES_IN_A_MATRIX)
-        if isinstance(detail, Table) and len(detail):
-            blocks.append(table_text(Grid(detail, most_rows), heading(visible(detail.title))))
-        elif isinstance(detail, Alignments) and most_rows is None:
-            blocks.append(heading(visible(detail.title)))
-            blocks += ["\n".join([visible(name), *_aligned(steps)]) for name, steps in detail.units.items()]
+    for index, table in enumerate(page.tables):
+        grid = Grid(table, None if whole or len(table) <= _LONG else 2 * _BRIEF, ends=True, digits=digits)
+        blocks.append(table_text(grid, heading(grid.title) if index else ""))
+    blocks += [block for detail in details for block in _blocks(detail, heading, brief, digits)]
     return "\n\n".join([*blocks, *(textwrap.fill(visible(note), _WIDTH) for note in page.notes)])
 
 
+def detail_text(detail: Detail) -> str:
+    brief = isinstance(detail, Confusion) or (isinstance(detail, Table) and len(detail) > _LONG)
+    return (
+        "\n\n".join(_blocks(detail, str, brief, None))
+        or f"<{type(detail).__name__}: {visible(detail.title)}>"
+    )
+
+
+def _blocks(detail: Detail, heading: Callable[[str], str], brief: bool, digits: int | None) -> Iterator[str]:
+    if isinstance(detail, Confusion):
+        detail = confusion_table(detail, _CLASSES_IN_A_MATRIX)
+    if isinstance(detail, Table) and len(detail):
+        yield table_text(
+            Grid(detail, _BRIEF if brief else None, digits=digits), heading(visible(detail.title))
+        )
+    elif isinstance(detail, Alignments) and not brief:
+        yield heading(visible(detail.title))
+        yield from ("\n".join([visible(name), *_aligned(steps)]) for name, steps in detail.units.items())
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)  # Hangul takes two cells.
+
+
 def _padded(text: str, width: int, right: bool = False) -> str:
-    padding = " " * (width - cell_len(text))  # Hangul takes two cells.
+    padding = " " * (width - _width(text))
     return padding + text if right else text + padding
 
 
 def table_text(grid: Grid, title: str = "") -> str:
-    widths = [max(map(cell_len, column)) for column in zip(grid.header, *grid.rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(grid.header, *grid.rows, strict=True)]
     rows = [grid.header, ["-" * width for width in widths], *grid.rows]
     lines = ["  ".join(map(_padded, row, widths, grid.numeric)).rstrip() for row in rows]
-    more = f"... and {grid.left_out:,} more rows; --details shows them all." if grid.left_out else ""
-    return "\n".join(filter(None, [title, *lines, more, textwrap.fill(grid.note, _WIDTH)]))
+    if grid.left_out:
+        lines.insert(
+            2 + grid.gap,
+            f"... {grid.left_out:,} more rows; --details, or to_frame() in Python, gives them all.",
+        )
+    return "\n".join(filter(None, [title, *lines, textwrap.fill(grid.note, _WIDTH)]))
 
 
 def _aligned(steps: Sequence[Step]) -> Iterator[str]:
@@ -53,8 +84,8 @@ def _aligned(steps: Sequence[Step]) -> Iterator[str]:
     lines = names
     for kind, *words in steps:
         cells = [*(visible(word) or "*" for word in words), "" if kind == "equal" else kind[0].upper()]
-        width = max(map(cell_len, cells))
-        if lines is not names and cell_len(lines[0]) + width >= _WIDTH:
+        width = max(map(_width, cells))
+        if lines is not names and _width(lines[0]) + width >= _WIDTH:
             yield from map(str.rstrip, lines)
             lines = names
         lines = [f"{line} {_padded(cell, width)}" for line, cell in zip(lines, cells, strict=True)]

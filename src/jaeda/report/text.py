@@ -3,13 +3,20 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
+
+import numpy as np
 
 from jaeda.core.details import Confusion, Table
+from jaeda.core.options import Help, Option
+from jaeda.core.page import Quantity
+
+MARK = "†"
+DIGITS = Option("digits", Annotated[int | None, Help("", at_least=0, at_most=17)], None)
 
 # Controls, surrogates, line separators, and the marks that reorder text around them.
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_NUMBER = re.compile(r"\[?[-+]?(\d|inf|NaN)[-+\d.,e \[\]infNa]*")
+_NUMBER = re.compile(r"\[?[-+]?(\d|inf|NaN)[-+\d.,e \[\]infNa±†/]*")
 
 
 def visible(text: object) -> str:
@@ -17,68 +24,113 @@ def visible(text: object) -> str:
     return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
-def number(value: float, signed: bool = False, beside: float = 0.0) -> str:
+def encodable(value: Any) -> Any:
+    """Text with its lone surrogates escaped, as UTF-8 needs. Other values stay as they are."""
+    return (
+        value.encode(errors="backslashreplace").decode()
+        if isinstance(value, str) and not value.isascii()
+        else value
+    )
+
+
+def number(value: float, signed: bool = False, beside: float = 0.0, digits: int | None = None) -> str:
     """`beside` is the size of its largest neighbour, whose decimals it takes so that they line up."""
     if math.isnan(value):
         return "NaN"
     sign = "+" if signed and value else ""
-    size = max(abs(value), min(beside, 1.0)) if abs(value) >= 1e-4 else abs(value)
-    if value and not 1e-3 <= size < 1e9:
-        return f"{value:{sign}.3e}"
-    return f"{value:{sign},.{1 if size >= 1e4 else 4 if size >= 0.01 or not value else 5}f}"
+    if digits is None:
+        size = max(abs(value), min(beside, 1.0)) if abs(value) >= 1e-4 else abs(value)
+        if value and not 1e-3 <= size < 1e9:
+            return f"{value:{sign}.3e}"
+        digits = 1 if size >= 1e4 else 4 if size >= 0.01 or not value else 5
+    return f"{value:{sign},.{digits}f}"
 
 
-def interval(low: float | None, high: float | None, signed: bool = False) -> str:
-    if low is None or high is None:
-        return ""
-    return f"[{number(low, signed, abs(high))}, {number(high, signed, abs(low))}]"
+def _quantity(cell: Quantity, digits: int | None, among_marks: bool) -> str:
+    value, low, high = cell[:3]
+    if cell.whole and (value is None or float(value).is_integer()):
+        digits = 0
+    parts = []
+    if value is not None:
+        spread = "" if cell.sd is None else f" ± {number(cell.sd, beside=abs(value), digits=digits)}"
+        mark = MARK if cell.marked else " " * among_marks
+        parts.append(number(value, cell.signed, abs(high or 0.0) * cell.signed, digits) + spread + mark)
+    if low is not None and high is not None:
+        parts.append(
+            f"[{number(low, cell.signed, abs(high), digits)}, {number(high, cell.signed, abs(low), digits)}]"
+        )
+    return " ".join(parts)
 
 
 def percent(level: float) -> str:
     return f"{level * 100:.10g}%"
 
 
+def plural(noun: str) -> str:
+    return f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
-    plural = noun if count == 1 else f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"
-    return f"{count:,} {plural}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
 class Grid:
-    """A table's first rows as text."""
+    """A table as text. Of more than `most` rows it keeps the first, or with `ends` the first and the last."""
 
-    def __init__(self, table: Table, most: int | None = None) -> None:
-        self.title = visible(table.title)
+    def __init__(
+        self, table: Table, most: int | None = None, ends: bool = False, digits: int | None = None
+    ) -> None:
+        self.title, self.note = visible(table.title), visible(table.note)
         self.header = [visible(name) for name in table.columns]
-        columns = [
-            _cells(values[:most], names=not index) for index, values in enumerate(table.columns.values())
+        kept = len(table) if most is None else min(most, len(table))
+        self.left_out = len(table) - kept
+        self.gap = kept // 2 if ends and self.left_out else kept
+        """How many rows come before those that are left out."""
+
+        items = [
+            [*_listed(values[: self.gap]), *_listed(values[self.gap + self.left_out :])]
+            for values in table.columns.values()
         ]
+        columns = [_names(items[0]), *(_cells(each, DIGITS.checked(digits)) for each in items[1:])]
         self.numeric = [
             index > 0 and any(cells) and all(not cell or _NUMBER.fullmatch(cell) for cell in cells)
             for index, cells in enumerate(columns)
         ]
         self.rows = [list(row) for row in zip(*columns, strict=True)]
-        self.left_out = len(table) - len(self.rows)
-        self.note = visible(table.note)
+        self.best = {
+            (row, column)
+            for column, each in enumerate(items)
+            for row, item in enumerate(each)
+            if isinstance(item, Quantity) and item.best
+        }
 
     def characters(self) -> int:
         """About how wide the table is."""
         return sum(2 + max(map(len, column)) for column in zip(self.header, *self.rows, strict=True))
 
 
-def _cells(values: Any, names: bool) -> list[str]:
-    items = values.tolist() if hasattr(values, "tolist") else list(values)
-    if names:
-        return [visible(f"{item:.6g}" if isinstance(item, float) else item) for item in items]
+def _listed(values: Any) -> Any:
+    return values.tolist() if hasattr(values, "tolist") else values
+
+
+def _names(items: Sequence[Any]) -> list[str]:
+    return [visible(f"{item:.6g}" if isinstance(item, float) else item) for item in items]
+
+
+def _cells(items: Sequence[Any], digits: int | None) -> list[str]:
     floats = [item for item in items if isinstance(item, float)]
     counts = all(item.is_integer() for item in floats) and any(abs(item) > 1 for item in floats)
     largest = max((abs(item) for item in floats if math.isfinite(item)), default=0.0)
-    return [_cell(int(item) if counts and isinstance(item, float) else item, largest) for item in items]
+    among_marks = any(isinstance(item, Quantity) and item.marked for item in items)
 
+    def cell(item: Any) -> str:
+        if isinstance(item, Quantity):
+            return _quantity(item, digits, among_marks)
+        if isinstance(item, float):
+            return number(item, beside=largest, digits=0 if counts else digits)
+        return "" if item is None else f"{item:,}" if type(item) is int else visible(item)
 
-def _cell(item: Any, largest: float) -> str:
-    if isinstance(item, float):
-        return number(item, beside=largest)
-    return "" if item is None else f"{item:,}" if type(item) is int else visible(item)
+    return list(map(cell, items))
 
 
 def distinct(names: Sequence[object]) -> list[str]:
@@ -93,8 +145,6 @@ def distinct(names: Sequence[object]) -> list[str]:
 
 def confusion_table(confusion: Confusion, most_classes: int) -> Table:
     """The matrix if it is small enough to read, and else its largest mistakes."""
-    import numpy as np
-
     labels, counts = [str(label) for label in confusion.labels], confusion.counts
     if len(labels) <= most_classes:
         columns = zip(distinct(["true \\ predicted", *labels]), [labels, *counts.T], strict=True)

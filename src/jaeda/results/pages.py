@@ -2,41 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from functools import reduce
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from jaeda.core.details import Table
+from jaeda.core.details import Detail, Forest
 from jaeda.core.page import Page
-from jaeda.report.text import counted, distinct, interval, number, percent
-from jaeda.results.details import report_details
+from jaeda.core.reading import joined_readings
+from jaeda.results.details import report_details, score_pictures
+from jaeda.results.tables import (
+    SIDE_BY_SIDE,
+    differences_table,
+    finding_of,
+    leaderboard_table,
+    margin_finding_of,
+    scores_table,
+    short_names,
+    slices_table,
+    systems_table,
+    title_of,
+)
 
 if TYPE_CHECKING:
-    from jaeda.results.result import Comparison, Difference, Result, Score
+    from jaeda.results.comparison import Comparison
+    from jaeda.results.leaderboard import Leaderboard
+    from jaeda.results.result import Result
+
+_NAMED_SYSTEMS = 5
 
 
-def page_of(systems: Sequence[Result], outcome: Comparison | None = None) -> Page:
-    first = systems[0]
-    if outcome:
-        tables = [_side_by_side(systems), _differences("Differences", {"": outcome.comparisons}, outcome)]
-        findings = _findings(outcome)
-    else:
-        tables, findings = [_scores(first)], []
-    if first.slices:
-        tables.append(_slices(systems))
-    if outcome and outcome.slices:
-        tables.append(_differences("Differences by slice", outcome.slices, outcome))
-    task = first.task.upper() if len(first.task) < 3 else first.task.replace("-", " ").capitalize()
+def result_page(result: Result) -> Page:
+    title, subtitle = title_of([result])
     return Page(
-        f"{task}: {' vs. '.join(system.name for system in systems)}",
-        [table for table in tables if len(table)],
-        lambda: report_details(systems, outcome),
-        subtitle=counted(first.units, first._unit),
-        findings=findings,
-        warnings=(outcome or first).warnings,
-        signatures=_signatures(systems),
+        title,
+        [scores_table(result), *([slices_table([result])] if result.slices else [])],
+        lambda: report_details([result], None),
+        subtitle,
+        warnings=result.warnings,
+        signatures=_signatures([result]),
+        readings=readings_of([result]),
     )
+
+
+def comparison_page(comparison: Comparison) -> Page:
+    systems = list(comparison.systems.values())
+    board = comparison.leaderboard() if comparison._all_pairs and comparison.comparisons else None
+    tables, notes = [leaderboard_table(board) if board else systems_table(comparison)], []
+    if comparison._shows_differences:
+        tables.append(differences_table("Differences", {"": comparison.comparisons}, comparison))
+    else:
+        notes.append(f"--details, or to_frame(), shows all {len(comparison.comparisons):,} differences.")
+    if systems[0].slices:
+        tables.append(slices_table(systems))
+    if comparison.slices:
+        tables.append(differences_table("Differences by slice", comparison.slices, comparison))
+
+    def details() -> dict[str, Detail | Forest]:
+        return {
+            **(board._pictures() if board else score_pictures(systems)),
+            **report_details(systems, comparison),
+        }
+
+    title, subtitle = title_of(systems)
+    return Page(
+        title,
+        [table for table in tables if len(table)],
+        details,
+        subtitle,
+        findings=_leaders(board) if board else _findings(comparison),
+        notes=notes,
+        warnings=comparison.warnings,
+        signatures=_signatures(systems),
+        readings=readings_of(systems),
+    )
+
+
+def readings_of(systems: Sequence[Result]) -> list[str]:
+    readings = [system.reading for system in systems]
+    if len(readings) > SIDE_BY_SIDE:
+        readings = [reduce(joined_readings, readings)]
+    return list(dict.fromkeys(str(reading) for reading in readings if reading))
 
 
 def _signatures(systems: Sequence[Result]) -> dict[str, str]:
@@ -48,122 +93,43 @@ def _signatures(systems: Sequence[Result]) -> dict[str, str]:
     return signatures
 
 
-def _numbers(result: Result) -> Iterator[tuple[str, Score, str, str]]:
-    """The name, score, value and interval of each number."""
-    for spec, score in result.metrics.items():
-        for label, value, low, high in score._entries():
-            yield (
-                spec if score.labels is None else f"{spec}: {label}",
-                score,
-                number(value),
-                interval(low, high),
-            )
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED_SYSTEMS
+    return ", ".join(names[:_NAMED_SYSTEMS]) + f" and {more:,} more" * (more > 0)
 
 
-def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]], note: str = "") -> Table:
-    """Columns with nothing in them are left out."""
-    columns = {name: [row[index] for row in rows] for index, name in enumerate(distinct(header))}
-    return Table(title, {name: cells for name, cells in columns.items() if not rows or any(cells)}, note=note)
-
-
-def _interval_title(level: float | None) -> str:
-    return f"{percent(level)} interval" if level else "interval"
-
-
-def _scores(result: Result) -> Table:
-    rows = [[name, value, ci, score.method, score.better] for name, score, value, ci in _numbers(result)]
-    return _table("Scores", ["metric", "value", _interval_title(result.level), "method", "better"], rows)
-
-
-def _cells(result: Result) -> dict[str, str]:
-    return {name: f"{value} {ci}".strip() for name, _, value, ci in _numbers(result)}
-
-
-def _side_by_side(systems: Sequence[Result]) -> Table:
-    cells = [_cells(system) for system in systems]
-    rows = [
-        [name, *(each.get(name) for each in cells)] for name in dict.fromkeys(n for c in cells for n in c)
-    ]
-    methods = dict.fromkeys(s.method for system in systems for s in system.metrics.values() if s.method)
-    note = f"In brackets: {_interval_title(systems[0].level)}s ({', '.join(methods)})." if methods else ""
-    return _table("Scores", ["metric", *(system.name for system in systems)], rows, note)
-
-
-def _slices(systems: Sequence[Result]) -> Table:
-    first = systems[0]
-    size = counted(0, first._unit)[2:]
-    if len(systems) == 1 and len(_cells(first)) <= (2 if first.level else 8):
-        names = list(_cells(first))
-        rows = [[name, part.units, *map(_cells(part).get, names)] for name, part in first.slices.items()]
-        return _table("Slices", ["slice", size, *names], rows)
-    rows = []
-    for name, part in first.slices.items():
-        cells = [_cells(system.slices[name]) for system in systems]
-        rows += [[name, part.units, metric, *(each.get(metric) for each in cells)] for metric in cells[0]]
-    values = [system.name for system in systems] if len(systems) > 1 else ["value"]
-    return _table("Slices", ["slice", size, "metric", *values], rows)
-
-
-def _verdict(row: Difference, comparison: Comparison) -> str:
-    if row.p_adjusted is None or np.isnan(row.p_adjusted):
-        return "not tested"
-    if row.p_adjusted > round(1 - comparison.level, 12):
-        return "not significant"
-    better = comparison[row.baseline][row.metric].better
-    direction = "higher" if row.difference > 0 else "lower"
-    return direction if better is None else "better" if direction == better else "worse"
-
-
-def _p(value: float | None) -> str:
-    return "" if value is None else f"{value:.1e}" if value < 1e-4 else f"{value:.4f}"
-
-
-def _differences(title: str, groups: Mapping[str, Sequence[Difference]], comparison: Comparison) -> Table:
-    baseline, *others = comparison.systems
-    rows = [
-        [
-            *(
-                name,
-                row.metric,
-                row.system if len(others) > 1 else "",
-                number(row.difference, True, max(map(abs, row.ci or [0.0]))),
-            ),
-            interval(*row.ci, signed=True) if row.ci else "",
-            *(row.test, _p(row.p_value), _p(row.p_adjusted), _verdict(row, comparison)),
-        ]
-        for name, differences in groups.items()
-        for row in differences
-    ]
-    header = [
-        "slice",
-        "metric",
-        "system",
-        "difference",
-        _interval_title(comparison.level),
-        "test",
-        "p",
-        "p (Holm)",
-    ]
-    note = (
-        f"{others[0] if len(others) == 1 else 'Each system'} minus {baseline}. A difference is significant "
-        f"if its p-value, adjusted for all the rows of this table, is at most {1 - comparison.level:.4g}."
-    )
-    return _table(title, [*header, "verdict"], rows, note)
+def _leaders(board: Leaderboard) -> list[str]:
+    short = short_names(board._comparison.systems)
+    leaders = [short[each.system] for each in board.standings if each.rank_low == 1]
+    if board.standings[0].rank_high == 1:
+        return [f"{leaders[0]} is significantly ahead of every other system on {board.metric}."]
+    return [f"No system is significantly ahead of {_some(leaders)} on {board.metric}."]
 
 
 def _findings(comparison: Comparison) -> list[str]:
-    baseline, *others = comparison.systems
+    """A sentence for each finding and system; or with many systems, for each finding and metric."""
+    short, few = short_names(comparison.systems), len(comparison.systems) <= SIDE_BY_SIDE
+    baseline = short[comparison._baseline.name]
+    sentences = {
+        **{
+            w: f"{{0}} significantly {w} than {{2}} on {{3}}." for w in ("better", "worse", "higher", "lower")
+        },
+        "not significant": "This data does not tell {1} from {2} on {3}.",
+        **{w: f"Within the margin, {{0}} {w} to {{2}} on {{3}}." for w in ("equivalent", "non-inferior")},
+    }
+    groups: dict[tuple[str, str], list[str]] = {}
+    for row in comparison.comparisons:
+        subject, item = (short[row.system], row.metric)[:: 1 if few else -1]
+        for finding in (finding_of(row, comparison.level), margin_finding_of(row)):
+            groups.setdefault((subject, finding), []).append(item)
     findings = []
-    for system in others:
-        by_verdict: dict[str, list[str]] = {}
-        for row in comparison.comparisons:
-            if row.system == system:
-                by_verdict.setdefault(_verdict(row, comparison), []).append(row.metric)
-        findings += [
-            f"{system} is significantly {verdict} than {baseline} on {', '.join(by_verdict[verdict])}."
-            for verdict in ("better", "worse", "higher", "lower")
-            if verdict in by_verdict
-        ]
-        if specs := by_verdict.get("not significant"):
-            findings.append(f"This data does not tell {system} from {baseline} on {', '.join(specs)}.")
+    for subject in dict.fromkeys(subject for subject, _ in groups):
+        for finding, sentence in sentences.items():
+            if items := groups.get((subject, finding)):
+                who, specs = (subject, ", ".join(items)) if few else (_some(items), subject)
+                findings.append(
+                    sentence.format(
+                        f"{who} {'is' if few or len(items) == 1 else 'are'}", who, baseline, specs
+                    )
+                )
     return findings

@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+from jaeda.core.details import Detail, Displayed
+from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.page import Page
 from jaeda.io.writing import replacing
 from jaeda.report import exports, terminal
@@ -10,11 +12,32 @@ from jaeda.report import exports, terminal
 Destination = str | os.PathLike[str] | None
 
 
+class _Written(str):
+    """Text that went to a file, and so need not fill a notebook's cell."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(f"<{len(self):,} characters written>")
+
+
+def write(content: str | bytes, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as stream:
+        stream.write(content if isinstance(content, bytes) else content.encode(errors="backslashreplace"))
+
+
 def _delivered(text: str, path: Destination) -> str:
-    if path is not None:
-        with replacing(path) as stream:
-            stream.write(text.encode(errors="backslashreplace"))
-    return text
+    if path is None:
+        return text
+    write(text, path)
+    return _Written(text)
+
+
+def _detail_html(detail: Detail) -> str:
+    from jaeda.report.html import detail_fragment
+
+    return detail_fragment(detail)
+
+
+Displayed._renderers |= {"text": terminal.detail_text, "html": _detail_html}
 
 
 class Presentable:
@@ -31,12 +54,12 @@ class Presentable:
         """The rows of `to_frame`. Text that a spreadsheet would run as a formula gets a leading quote."""
         return _delivered(exports.as_csv(self.to_frame()), path)
 
-    def to_markdown(self, path: Destination = None) -> str:
-        return _delivered(exports.as_markdown(self._page()), path)
+    def to_markdown(self, path: Destination = None, *, digits: int | None = None) -> str:
+        return _delivered(exports.as_markdown(self._page(), digits), path)
 
-    def to_latex(self, path: Destination = None) -> str:
+    def to_latex(self, path: Destination = None, *, digits: int | None = None) -> str:
         """Tables for the booktabs package."""
-        return _delivered(exports.as_latex(self._page()), path)
+        return _delivered(exports.as_latex(self._page(), digits), path)
 
     def to_html(self, path: Destination = None) -> str:
         """One self-contained page."""
@@ -49,6 +72,17 @@ class Presentable:
         from jaeda.report.figures import figures_of
 
         return figures_of(self._page().details())
+
+    def plot(self, name: str, ax: Any = None) -> Any:
+        """Draws one of `figures` on Matplotlib axes, by default a new pyplot figure's, and returns them."""
+        from jaeda.report.figures import is_picture, plotted
+
+        details = getattr(self, "details", {})
+        details = details if name in details else self._page().details()  # The report makes them all.
+        if name not in details or not is_picture(details[name]):
+            known = [other for other, detail in self._page().details().items() if is_picture(detail)]
+            raise InputError(f"There is no picture {quoted(name)}. {nearest(str(name), known)}")
+        return plotted(details[name], ax)
 
     def __str__(self) -> str:
         return terminal.as_text(self._page())

@@ -1,70 +1,41 @@
-"""What an evaluation and a comparison give."""
+"""What an evaluation gives."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from jaeda.core.details import Detail, Table
+from jaeda.core.details import Detail, Details, LazyDetails, Table
 from jaeda.core.errors import InputError, nearest, quoted
-from jaeda.core.measure import Value
-from jaeda.core.metric import Better
+from jaeda.core.metric import Scored
 from jaeda.core.page import Page
 from jaeda.core.plain import plain
 from jaeda.core.reading import Reading
 from jaeda.core.rows import Array
-from jaeda.results.frames import scores_frame
-from jaeda.results.pages import page_of
+from jaeda.inference.design import MetricSample
+from jaeda.inference.settings import USUAL_LEVEL, Method, Settings
+from jaeda.results.frames import scores_frame, units_frame
+from jaeda.results.gaps import gaps_of
+from jaeda.results.pages import result_page
 from jaeda.results.presentable import Presentable
+from jaeda.results.score import Difference
+from jaeda.results.score import Score as Score
 
 JSON_FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Score:
-    value: Value
-    """A float, or an array with an entry for each of `labels`."""
-
-    signature: str
-    ci: tuple[Value, Value] | None = None
-    method: str | None = None
-    """How the interval was made."""
-
-    undefined_resamples: int = 0
-    """How many resamples were left out of the interval, because the metric is undefined on them."""
-
-    labels: Sequence[Any] | None = None
-    better: Better = None
-    se: "Value | None" = None
-    """The standard error, whenever there is an interval."""
-
-    def __float__(self) -> float:
-        return float(self.value)
-
-    def _entries(self) -> Iterator[tuple[Any, float, float | None, float | None]]:
-        """The label, value and interval of each number."""
-        for index, label in enumerate([None] if self.labels is None else self.labels):
-            low, high = (float(np.ravel(end)[index]) for end in self.ci) if self.ci else (None, None)
-            yield label, float(np.ravel(self.value)[index]), low, high
-
-    def _as_dict(self) -> dict[str, Any]:
-        described = {"value": self.value, "ci": self.ci, "signature": self.signature}
-        if self.method:
-            described |= {
-                "se": self.se,
-                "method": self.method,
-                "undefined_resamples": self.undefined_resamples,
-            }
-        return described if self.labels is None else described | {"labels": self.labels}
+Item = TypeVar("Item")
 
 
 class Units(Protocol):
     """The rows behind a result."""
 
-    def details(self) -> Mapping[str, Detail]: ...
+    def details(self) -> Details: ...
+
+    def scored(self) -> Scored: ...
+
+    def subjects(self) -> Mapping[str, MetricSample]: ...
 
     def ids(self) -> list[Any] | None: ...
 
@@ -76,7 +47,7 @@ class _Missing(KeyError):
         return str(self.args[0])
 
 
-def _named(known: Mapping[str, Any], name: str, kind: str) -> Any:
+def named(known: Mapping[str, Item], name: str, kind: str) -> Item:
     if name not in known:
         raise _Missing(f"There is no {kind} {quoted(name)} here. {nearest(str(name), known)}")
     return known[name]
@@ -103,8 +74,7 @@ class Result(Presentable, Mapping[str, Score]):
     """How the input was read and paired; None for a slice, or for a state that did not record it."""
 
     def __getitem__(self, spec: str) -> Score:
-        score: Score = _named(self.metrics, spec, "metric")
-        return score
+        return named(self.metrics, spec, "metric")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
@@ -116,9 +86,15 @@ class Result(Presentable, Mapping[str, Score]):
         return str(self)
 
     @cached_property
-    def details(self) -> Mapping[str, Detail]:
+    def details(self) -> LazyDetails:
         """The task's tables and curves, such as "confusion_matrix"."""
-        return self._rows.details()
+        return LazyDetails(self._rows.details(), self._with_ids)
+
+    def _with_ids(self, detail: Detail) -> Detail:
+        if not (isinstance(detail, Table) and detail.of_units and (ids := self.ids)):
+            return detail
+        name, units = next(iter(detail.columns.items()))
+        return replace(detail, columns={**detail.columns, name: [ids[unit] for unit in units]})
 
     @property
     def ids(self) -> list[Any] | None:
@@ -130,20 +106,46 @@ class Result(Presentable, Mapping[str, Score]):
         values = self._unit_scores(spec)[1].tolist()
         return dict(zip(self.ids or range(len(values)), values, strict=True))
 
+    def per_unit_frame(self) -> Any:
+        """A Polars frame with a row for each unit, and a column for each metric that scores units."""
+        return units_frame([self])
+
+    def gaps(
+        self, spec: str | None = None, *, resamples: int = 1000, seed: int = 0, method: Method | None = None
+    ) -> Table:
+        """For each slicing and metric: the largest difference and the least ratio between two slices.
+
+        Their intervals have the result's level, or else 95%, and allow for the choice of the two slices.
+        """
+        specs = [each for each in (self if spec is None else [spec]) if self[each].labels is None]
+        return gaps_of(self, specs, Settings.of(self.level or USUAL_LEVEL, resamples, seed, method))
+
     def worst(self, count: int = 10, spec: str | None = None) -> Table:
         """The units with the worst scores, worst first."""
+        spec, units, values = self._worst_units(count, spec)
+        return Table(f"Worst by {spec}", {**self._naming(units), spec: values})
+
+    def _worst_units(self, count: int, spec: str | None) -> tuple[str, Array, Array]:
         spec, values = self._unit_scores(spec)
-        units = _smallest(-values if self[spec].better == "lower" else values, count)
-        return Table(f"Worst by {spec}", {**self._naming(units), spec: values[units]})
+        units = smallest(-values if self[spec].better == "lower" else values, count)
+        return spec, units, values[units]
 
     def _unit_scores(self, spec: str | None) -> tuple[str, Array]:
-        for each in self.metrics if spec is None else [spec]:
-            if self[each].labels is None and (values := self._rows.per_unit(each)) is not None:
-                return each, values
+        for found in self._each_unit_scores(self.metrics if spec is None else [spec]):
+            return found
         raise InputError(
             f"A single {self._unit} has no {spec or ' or '.join(self.metrics)} of its own. "
             f"Choose a metric that scores each {self._unit}."
         )
+
+    def _each_unit_scores(self, specs: Iterable[str]) -> Iterator[tuple[str, Array]]:
+        for spec in specs:
+            if self[spec].labels is None and (values := self._rows.per_unit(spec)) is not None:
+                yield spec, values
+
+    def _counts(self) -> set[str]:
+        """The metrics whose values are counts."""
+        return {metric.spec for metric, _ in self._rows.scored() if metric.measure.counts}
 
     def _naming(self, units: Array) -> dict[str, list[Any]]:
         ids = self.ids
@@ -151,15 +153,17 @@ class Result(Presentable, Mapping[str, Score]):
 
     def to_dict(self, *, details: bool = False) -> dict[str, Any]:
         """What `--json` prints."""
-        return _document([self], [], self.warnings, details)
+        return document_of([self], [], self.warnings, details)
 
     def to_flat_dict(self, prefix: str = "") -> dict[str, float]:
         """One number a key, for MLflow, W&B or TensorBoard: `ndcg@10` becomes `ndcg_at_10`."""
         flat: dict[str, float] = {}
         for name, part in self._parts():
             for spec, score in part.metrics.items():
-                for label, value, low, high in score._entries():
-                    key = prefix + "/".join(_key(word) for word in (name, spec, label) if word is not None)
+                for label, value, low, high, _ in score._entries():
+                    key = prefix + "/".join(
+                        flat_key(word) for word in (name, spec, label) if word is not None
+                    )
                     while key in flat:
                         key += "_"
                     flat[key] = value
@@ -175,7 +179,7 @@ class Result(Presentable, Mapping[str, Score]):
         return [(None, self), *self.slices.items()]
 
     def _page(self) -> Page:
-        return page_of([self])
+        return result_page(self)
 
     def _as_dict(self, details: bool = False) -> dict[str, Any]:
         def scores(part: Result) -> dict[str, Any]:
@@ -187,92 +191,18 @@ class Result(Presentable, Mapping[str, Score]):
         )
 
 
-def _key(word: Any) -> str:
+def flat_key(word: Any) -> str:
     return re.sub(r"[^\w.-]+", "_", str(word).replace("@", "_at_")).strip("_.") or "_"
 
 
-def _smallest(values: Array, count: int) -> Array:
+def smallest(values: Array, count: int) -> Array:
     if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"The number of units to show must be at least 1, not {quoted(count)}.")
     units = np.argsort(values, kind="stable")[:count]
     return units[~np.isnan(values[units])]
 
 
-@dataclass(frozen=True)
-class Difference:
-    """A system's value minus the baseline's."""
-
-    metric: str
-    baseline: str
-    system: str
-    difference: float
-    ci: tuple[float, float] | None
-    test: str | None
-    p_value: float | None
-    p_adjusted: float | None
-    """By Holm's method, across all the differences of its list."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Presentable):
-    """Systems side by side. `comparison[name]` is one system's `Result`."""
-
-    task: str
-    systems: Mapping[str, Result]
-    comparisons: Sequence[Difference]
-    warnings: Sequence[str]
-    level: float
-    slices: Mapping[str, Sequence[Difference]] = field(default_factory=dict)
-    """The differences within each slice, adjusted across all slices."""
-
-    def __getitem__(self, name: str) -> Result:
-        result: Result = _named(self.systems, name, "system")
-        return result
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.systems)
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def most_different(self, count: int = 10, spec: str | None = None, system: str | None = None) -> Table:
-        """The units on which a system, by default the second, differs most from the baseline."""
-        baseline, second, *_ = self.systems.values()
-        other = second if system is None else self[system]
-        spec, before = baseline._unit_scores(spec)
-        after = other._unit_scores(spec)[1]
-        with np.errstate(invalid="ignore"):
-            change = np.where(after == before, 0.0, after - before)
-        units = _smallest(-np.abs(change), count)
-        values = {"baseline": before[units], "system": after[units], "difference": change[units]}
-        title = f"Where {other.name} differs most from {baseline.name}, by {spec}"
-        return Table(title, {**baseline._naming(units), **values})
-
-    def to_dict(self, *, details: bool = False) -> dict[str, Any]:
-        """What `--json` prints."""
-        document = _document(list(self.systems.values()), self.comparisons, self.warnings, details)
-        return document | ({"slice_comparisons": plain(self.slices)} if self.slices else {})
-
-    def to_flat_dict(self, prefix: str = "") -> dict[str, float]:
-        """Each system's `to_flat_dict` under its name, with its differences and p-values."""
-        flat: dict[str, float] = {}
-        for name, result in self.systems.items():
-            flat |= result.to_flat_dict(f"{prefix}{_key(name)}/")
-        for row in self.comparisons:
-            key = f"{prefix}{_key(row.system)}/{_key(row.metric)}"
-            numbers = {"difference": row.difference, "p_value": row.p_value, "p_adjusted": row.p_adjusted}
-            flat |= {f"{key}_{name}": number for name, number in numbers.items() if number is not None}
-        return flat
-
-    def to_frame(self) -> Any:
-        """A Polars frame with a row for each system and metric, and its difference from the baseline."""
-        return scores_frame(list(self.systems.values()), self)
-
-    def _page(self) -> Page:
-        return page_of(list(self.systems.values()), self)
-
-
-def _document(
+def document_of(
     systems: Sequence[Result], comparisons: Sequence[Difference], warnings: Sequence[str], details: bool
 ) -> dict[str, Any]:
     document: dict[str, Any] = plain(
@@ -280,7 +210,7 @@ def _document(
             "format": JSON_FORMAT,
             "task": systems[0].task,
             "systems": [system._as_dict(details) for system in systems],
-            "comparisons": comparisons,
+            "comparisons": [row._as_dict() for row in comparisons],
             "warnings": warnings,
         }
     )

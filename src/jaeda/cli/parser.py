@@ -1,0 +1,92 @@
+"""argparse, with flags in titled groups and errors as `InputError`."""
+
+import argparse
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple, NoReturn
+
+from jaeda.core.errors import InputError, nearest, quoted
+
+_WIDTH = 110
+
+
+class Flag(NamedTuple):
+    spellings: str
+    """Separated by spaces."""
+
+    metavar: str | None
+    help: str
+    action: Literal["store", "append", "store_true", "either"] = "store"
+    """With "either" the flag has a --no- twin, and is None unless one of them is given."""
+
+    kind: Callable[[str], Any] = str
+    default: Any = None
+    name: str | None = None
+    """The key of its value, if that is not its first long spelling."""
+
+
+class Command(argparse.ArgumentParser):
+    """Flags may stand between the other words, and a flag's value may begin with a dash."""
+
+    def __init__(
+        self, name: str, arguments: str, text: str, groups: Mapping[str, Sequence[Flag]], examples: str = ""
+    ) -> None:
+        super().__init__(
+            f"jaeda {name}",
+            f"jaeda {name} {arguments} [FLAGS]",
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, max_help_position=34, width=_WIDTH),
+            add_help=False,
+        )
+        self.text, self.epilog = text, examples and f"Examples:\n{examples}"
+        self.takes_value = {"-h": False, "--help": False}
+        self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
+        for title, flags in groups.items():
+            group = self.add_argument_group(title)
+            for flag in flags:
+                takes_value = flag.action in ("store", "append")
+                value: Any = {"metavar": flag.metavar, "type": flag.kind, "default": flag.default}
+                added = group.add_argument(
+                    *flag.spellings.split(),
+                    action=argparse.BooleanOptionalAction if flag.action == "either" else flag.action,
+                    dest=flag.name,
+                    help=flag.help.replace("%", "%%")
+                    + f" Default: {flag.default}." * (flag.default is not None),
+                    **(value if takes_value else {}),
+                )
+                self.takes_value |= dict.fromkeys(added.option_strings, takes_value)
+
+    def read(self, words: Sequence[str], least: int = 0, most: float = float("inf")) -> dict[str, Any]:
+        """Each flag's value, and the words that belong to no flag as "arguments"."""
+        flags, arguments = [], []
+        remaining = iter(words)
+        for word in remaining:
+            spelling = word.partition("=")[0] if word.startswith("--") else word[:2]
+            if word == "--":
+                arguments += list(remaining)
+            elif word == "-" or not word.startswith("-"):
+                arguments.append(word)
+            elif spelling not in self.takes_value:
+                hint = nearest(word.partition("=")[0], self.takes_value)
+                self.error(f"there is no flag {quoted(spelling)}" + f". {hint}" * hint.startswith("Did"))
+            elif self.takes_value.get(word):
+                if (value := next(remaining, None)) is None:
+                    self.error(f"{word} needs a value")
+                flags.append(f"{word}={value}")
+            else:
+                flags.append(word)
+        values = vars(self.parse_args(flags))
+        if not least <= len(arguments) <= most:
+            self.error(f"too {'few' if len(arguments) < least else 'many'} arguments for `{self.usage}`")
+        return values | {"arguments": arguments}
+
+    def format_help(self) -> str:
+        self.description = "\n\n".join(textwrap.fill(part, _WIDTH) for part in self.text.split("\n\n"))
+        return super().format_help()
+
+    def print_help(self, file: Any = None) -> None:
+        print(self.format_help(), end="", file=file)  # argparse's own would hide a failure to write.
+
+    def error(self, message: str) -> NoReturn:
+        stop = "" if message.endswith("?") else "."
+        raise InputError(f"{message[0].upper()}{message[1:]}{stop} See `{self.prog} --help`.")

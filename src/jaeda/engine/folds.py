@@ -1,0 +1,41 @@
+"""A cross-validation's scores. The folds come in as the slices of a result."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jaeda.core.errors import InputError
+from jaeda.core.rows import Array
+from jaeda.inference.folds import across_folds
+from jaeda.results.result import Result
+
+CORRECTED_T = "corrected-t"
+
+
+def slicing_of(folds: object, by: object, **others: object) -> object:
+    """What to slice by: the folds, if there are any."""
+    if folds is None:
+        return by
+    if given := [name for name, value in {"by": by, **others}.items() if value is not None]:
+        raise InputError(f"With folds, the folds are the sample and the test is fixed: leave out {given[0]}.")
+    return folds
+
+
+def fold_values(result: Result, spec: str) -> Array:
+    return np.array([fold[spec].value for fold in result.slices.values()], np.float64)
+
+
+def over_folds(result: Result, level: float | None) -> Result:
+    """Each score that is one number becomes its mean across the folds."""
+    if len({name.partition("=")[0] for name in result.slices}) != 1 or len(result.slices) < 2:
+        raise InputError("folds takes one value a unit, and there must be two or more folds.")
+    metrics = dict(result.metrics)
+    for metric, _ in result._rows.scored():
+        if (score := metrics[metric.spec]).labels is None:
+            found = across_folds(fold_values(result, metric.spec), level or 0.5, metric.definition.bounds)
+            score = replace(score, value=found.mean, sd=found.sd)
+            metrics[metric.spec] = (
+                replace(score, ci=found.ci, se=found.se, method=CORRECTED_T) if level else score
+            )
+    folds = {f"fold={name.partition('=')[2]}": fold for name, fold in result.slices.items()}
+    return replace(result, metrics=metrics, slices=folds, level=level)

@@ -1,0 +1,121 @@
+"""A score, and the difference of two."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, SupportsFloat
+
+import numpy as np
+
+from jaeda.core.measure import Value
+from jaeda.core.metric import Better
+from jaeda.core.plain import plain
+
+
+@dataclass(frozen=True)
+class Score:
+    """It formats, and orders against numbers and other scores, as its value does."""
+
+    value: Value
+    """A float, or an array with an entry for each of `labels`."""
+
+    signature: str
+    ci: tuple[Value, Value] | None = None
+    method: str | None = None
+    """How the interval was made."""
+
+    undefined_resamples: int = 0
+    """How many resamples were left out of the interval, because the metric is undefined on them."""
+
+    labels: Sequence[Any] | None = None
+    better: Better = None
+    se: "Value | None" = None
+    """The standard error, whenever there is an interval."""
+
+    sd: float | None = None
+    """With `folds`: the standard deviation across the folds, whose mean is the value."""
+
+    def __float__(self) -> float:
+        if np.size(self.value) > 1:
+            raise TypeError("This score has a number for each of its labels. Use its .value.")
+        return float(np.ravel(self.value)[0])
+
+    def __format__(self, form: str) -> str:
+        return format(float(self), form) if form else str(self)
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(float(self), digits)
+
+    def __lt__(self, other: SupportsFloat) -> bool:
+        return float(self) < other.__float__()
+
+    def __le__(self, other: SupportsFloat) -> bool:
+        return float(self) <= other.__float__()
+
+    def __gt__(self, other: SupportsFloat) -> bool:
+        return float(self) > other.__float__()
+
+    def __ge__(self, other: SupportsFloat) -> bool:
+        return float(self) >= other.__float__()
+
+    def _entries(self) -> Iterator[tuple[Any, float, float | None, float | None, float | None]]:
+        """The label, value, interval and standard error of each number."""
+        numbers = (self.value, *(self.ci or (None, None)), self.se)
+        labels = [None] if self.labels is None else self.labels
+        return zip(
+            labels,
+            *([None] * len(labels) if n is None else np.ravel(n).astype(float).tolist() for n in numbers),
+            strict=True,
+        )
+
+    def _as_dict(self) -> dict[str, Any]:
+        described = {"value": self.value, "ci": self.ci, "signature": self.signature}
+        if self.method:
+            described |= {
+                "se": self.se,
+                "method": self.method,
+                "undefined_resamples": self.undefined_resamples,
+            }
+        return described | {
+            name: v for name, v in (("labels", self.labels), ("sd", self.sd)) if v is not None
+        }
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A system's value minus the baseline's."""
+
+    metric: str
+    baseline: str
+    system: str
+    difference: float
+    ci: tuple[float, float] | None
+    test: str | None
+    p_value: float | None
+    p_adjusted: float | None
+    """By Holm's method, across all the differences of its list."""
+
+    se: float | None = None
+    verdict: Literal["better", "worse", "unclear"] = "unclear"
+    """Of the system, by `p_adjusted`. A metric with no better direction is always unclear."""
+
+    wins: int | None = None
+    """On how many units the system is better; None unless the metric scores single units."""
+
+    ties: int | None = None
+    losses: int | None = None
+    non_inferior: bool | None = None
+    """With a margin: whether the interval rules out that the system is worse by that much."""
+
+    equivalent: bool | None = None
+    """With a margin: whether the whole interval lies within it."""
+
+    @property
+    def _tested(self) -> bool:
+        return self.p_adjusted is not None and not np.isnan(self.p_adjusted)
+
+    def _significant(self, level: float) -> bool:
+        return self.p_adjusted is not None and self.p_adjusted <= round(1 - level, 12)
+
+    def _as_dict(self) -> dict[str, Any]:
+        of_margin = ("non_inferior", "equivalent") if self.equivalent is None else ()
+        return {name: value for name, value in plain(self).items() if name not in of_margin}
