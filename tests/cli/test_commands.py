@@ -61,7 +61,10 @@ def test_the_json_of_a_comparison(table):
     assert first["worst"][0] == {"index": table["a"].arg_max(), "mae": table["a"].max()}
     assert second["most_different"][0]["difference"] == pytest.approx((table["b"] - table["a"]).max())
     (row,) = document["comparisons"]
-    assert " ".join(row) == "metric baseline system difference ci test p_value p_adjusted se verdict wins ties losses"
+    assert (
+        " ".join(row)
+        == "metric baseline system difference ci test p_value p_adjusted se verdict wins ties losses"
+    )
     assert row["ci"][0] < row["difference"] < row["ci"][1]
 
 

@@ -66,5 +66,5 @@ def _refused(message: str) -> int:
 
 def _discard_output() -> None:
     """Python flushes again as it exits, and would fail again."""
-    if sys.stdout and sys.stdout is sys.__stdout__:
+    if sys.stdout is sys.__stdout__ and sys.stdout is not None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

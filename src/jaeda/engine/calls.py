@@ -46,7 +46,7 @@ def evaluate(
     folds: each unit's fold in a k-fold cross-validation, for the mean and SD across the folds.
     keywords: options for every metric that has them, further data, and how to read the files.
 
-    `by`, `cluster` and `folds` may also name a column of the input, map each id to its value, or be a side file.
+    `by`, `cluster` and `folds` may also name a column, map each id to its value, or be a side file.
     """
     settings = Settings.of(ci, resamples, seed, method)
     by = slicing_of(folds, by, cluster=cluster, method=method)

@@ -169,7 +169,7 @@ def difference_of(pair: Pair, baseline: str, system: str) -> Difference:
         pair.test,
         pair.p_value,
         None,
-        getattr(pair, "se", None),
+        pair.se,
     )
 
 
@@ -190,7 +190,7 @@ def _judged(
 ) -> list[Difference]:
     assert settings.level
     rows = judged(rows, baseline, question, settings.level)
-    _warn_of_few_resamples(rows, settings.resamples, 1 - settings.level)
+    _warn_of_few_resamples(rows, settings.resamples, settings.alpha)
     return rows
 
 
@@ -198,7 +198,7 @@ def _warn_of_few_resamples(rows: Sequence[Difference], resamples: int, alpha: fl
     """A resampled p-value has a floor, which Holm's adjustment multiplies by the number of tests."""
     floors = {"randomization": 1 / (resamples + 1), "bootstrap": 2 / (resamples + 1)}
     tested = [row for row in rows if row.p_value is not None]
-    if any(row.p_value == floors.get(str(row.test)) and (row.p_adjusted or 0) > alpha for row in tested):
+    if any(row.p_value == floors.get(str(row.test)) and (row.p_adjusted or 0) >= alpha for row in tested):
         warn(
             f"{resamples:,} resamples are too few to show a difference after the adjustment for "
             f"{len(tested):,} tests. Raise resamples to {round(10 * len(tested) / alpha):,}."

@@ -61,7 +61,9 @@ class Leaderboard(Presentable):
                 )
         points = [point_of(comparison[name][spec]) for name in names]
         places = np.column_stack([ranks(sign * np.array(points)[:, 0]), *rank_intervals(beats)]).tolist()
-        standings = [Standing._make([n, *p, *point]) for n, p, point in zip(names, places, points, strict=True)]
+        standings = [
+            Standing._make([n, *p, *point]) for n, p, point in zip(names, places, points, strict=True)
+        ]
         return cls(spec, sorted(standings, key=lambda each: each.rank), comparison, significant)
 
     def __repr__(self) -> str:

@@ -114,7 +114,7 @@ class Difference:
         return self.p_adjusted is not None and not np.isnan(self.p_adjusted)
 
     def _significant(self, level: float) -> bool:
-        return self.p_adjusted is not None and self.p_adjusted <= round(1 - level, 12)
+        return self.p_adjusted is not None and self.p_adjusted < round(1 - level, 15)
 
     def _as_dict(self) -> dict[str, Any]:
         of_margin = ("non_inferior", "equivalent") if self.equivalent is None else ()

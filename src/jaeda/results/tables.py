@@ -213,8 +213,7 @@ def differences_table(
     for name, differences in groups.items():
         for row in differences:
             low, high = row.ci or (None, None)
-            cell = Quantity(row.difference, low, high, signed=True, whole=row.metric in counts
-            )
+            cell = Quantity(row.difference, low, high, signed=True, whole=row.metric in counts)
             rows.append(
                 [
                     *(
@@ -234,7 +233,7 @@ def differences_table(
     header += ["win/tie/loss", "test", "p", "p (Holm)", "verdict", "within margin"]
     note = (
         f"{subject} minus {'its baseline' if every_pair else baseline}. "
-        "A difference is significant if its p-value, adjusted for all the rows of this table, is at most "
+        "A difference is significant if its p-value, adjusted for all the rows of this table, is under "
         f"{1 - comparison.level:.4g}."
     )
     return _table(title, header, rows, note)
