@@ -1,13 +1,13 @@
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from jaeda._kernels.translation import HIGHEST_ORDER
-from jaeda.core.additive import Totals, additive
+from jaeda.core.additive import additive
 from jaeda.core.errors import InputError
-from jaeda.core.measure import Measure
+from jaeda.core.measure import Measure, Sums
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.text._mecab import VERSION
@@ -18,9 +18,46 @@ from jaeda.text._translation.tokenizers import Tokenize, Tokenizer
 
 __all__ = ["bleu", "sentence_bleu"]
 
-Smoothing = Literal["exp", "floor", "add-k", "none"]
+SmoothMethod = Literal["exp", "floor", "add-k", "none"]
 
-_USUAL_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
+USUAL_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
+
+
+class Smoothing(NamedTuple):
+    """What an order without matches counts as. The orders are on the last axis of the counts."""
+
+    method: str
+    value: float
+
+    @classmethod
+    def of(cls, method: str, value: float | None) -> "Smoothing":
+        if value is None:
+            return cls(method, USUAL_SMOOTH_VALUES.get(method, 0.0))
+        if method not in USUAL_SMOOTH_VALUES:
+            raise InputError(f"smooth_value goes with smooth_method floor or add-k, not {method}.")
+        if method == "floor" and value > 1:
+            raise InputError(f"The floor stands for less than one match: smooth_value cannot be {value:g}.")
+        return cls(method, value)
+
+    def __str__(self) -> str:
+        return self.method + f"[{self.value:.2f}]" * (self.method in USUAL_SMOOTH_VALUES)
+
+    def applied(self, matches: Array, ngrams: Array) -> tuple[Array, Array]:
+        if self.method == "add-k":
+            added = self.value * (np.arange(matches.shape[-1]) > 0)
+            return matches + added, ngrams + added
+        stand_in = 0.5 ** np.cumsum(matches == 0, axis=-1) if self.method == "exp" else self.value
+        return np.where(matches > 0, matches, stand_in), ngrams
+
+    def mean_precision(self, matches: Array, ngrams: Array, effective_order: bool) -> Array:
+        """The geometric mean, from 0 to 100. Nothing is smoothed where nothing matches."""
+        scale = 100 * matches.any(axis=-1)
+        matches, ngrams = self.applied(matches, ngrams)
+        precisions = share(matches, ngrams, 1.0 if effective_order else 0.0)
+        orders = np.maximum((ngrams > 0).sum(axis=-1), 1) if effective_order else ngrams.shape[-1]
+        with np.errstate(divide="ignore"):
+            mean: Array = scale * np.exp(np.log(precisions).sum(axis=-1) / orders)
+        return mean
 
 
 @TASK.metric(
@@ -34,7 +71,7 @@ def bleu(
     *,
     tokenize: Tokenize = "13a",
     lowercase: Lowercase = False,
-    smooth_method: Annotated[Smoothing, Help("What an n-gram order without matches counts as.")] = "exp",
+    smooth_method: Annotated[SmoothMethod, Help("What an n-gram order without matches counts as.")] = "exp",
     smooth_value: Annotated[
         float | None, Help("The floor (default 0.1), or add-k's k (default 1).", at_least=0)
     ] = None,
@@ -47,12 +84,12 @@ def bleu(
 
     A segment's own score is its `sentence_bleu`, which always uses the effective order.
     """
-    if smooth_value is not None and smooth_method not in _USUAL_SMOOTH_VALUES:
-        raise InputError(f"smooth_value goes with smooth_method floor or add-k, not {smooth_method}.")
-    value = _USUAL_SMOOTH_VALUES.get(smooth_method, 0.0) if smooth_value is None else smooth_value
-    if smooth_method == "floor" and value > 1:
-        raise InputError(f"The floor stands for less than one match: smooth_value cannot be {value:g}.")
-    score = partial(_score, smooth_method, value)
+    smoothing = Smoothing.of(smooth_method, smooth_value)
+
+    def score(effective: bool, counts: Sums | Rows) -> Array:
+        matches, ngrams = counts["matches"], counts["hypothesis_ngrams"]
+        penalty = brevity_penalty(ngrams[..., 0], counts["reference_length"])
+        return penalty * smoothing.mean_precision(matches, ngrams, effective)
 
     def facts(rows: Rows) -> dict[str, object]:
         return {
@@ -60,29 +97,12 @@ def bleu(
             "case": "lc" if lowercase else "mixed",
             "eff": "yes" if effective_order else "no",
             "tok": rows.facts.get(VERSION, tokenize),
-            "smooth": smooth_method + f"[{value:.2f}]" * (smooth_method in _USUAL_SMOOTH_VALUES),
+            "smooth": str(smoothing),
         }
 
     counts = BleuCounts(tokenize, lowercase, max_ngram_order)
     of_corpus = partial(score, effective_order)
     return additive(counts, of_corpus, of_totals=of_corpus, per_unit=partial(score, True), facts=facts)
-
-
-def _score(smoothing: str, value: float, effective_order: bool, counts: Totals | Rows) -> Array:
-    matches, ngrams = counts["matches"], counts["hypothesis_ngrams"]
-    scale = 100 * brevity_penalty(ngrams[..., 0], counts["reference_length"]) * matches.any(axis=-1)
-    if smoothing == "add-k":
-        added = value * (np.arange(matches.shape[-1]) > 0)
-        matches, ngrams = matches + added, ngrams + added
-    elif smoothing == "floor":
-        matches = np.where(matches > 0, matches, value)
-    elif smoothing == "exp":
-        matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
-    precisions = share(matches, ngrams, 1.0 if effective_order else 0.0)
-    orders = np.maximum((ngrams > 0).sum(axis=-1), 1) if effective_order else ngrams.shape[-1]
-    with np.errstate(divide="ignore"):
-        score: Array = scale * np.exp(np.log(precisions).sum(axis=-1) / orders)
-    return score
 
 
 def sentence_bleu(
@@ -91,7 +111,7 @@ def sentence_bleu(
     *,
     tokenize: Tokenizer = "13a",
     lowercase: bool = False,
-    smooth_method: Smoothing = "exp",
+    smooth_method: SmoothMethod = "exp",
     smooth_value: float | None = None,
     max_ngram_order: int = 4,
     effective_order: bool = True,

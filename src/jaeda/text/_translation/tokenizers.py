@@ -41,6 +41,7 @@ _SUITED: dict[Script | None, tuple[str, ...]] = {
     "Thai, Lao, Khmer or Burmese": ("char",),
 }
 _FEWEST_TO_JUDGE = 100
+TOKENISED_ALREADY = "Most hypotheses end in ' .', so they seem to be tokenised already."
 
 
 @cache
@@ -88,6 +89,6 @@ def warn_if_unsuited(metric: str, tokenizer: str, segments: Segments) -> None:
         hypotheses = sample(segments.hypotheses)
         if 2 * sum(text.endswith(" .") for text in hypotheses) > len(hypotheses):
             warn(
-                "Most hypotheses end in ' .', so they seem to be tokenised already. Detokenise them for a "
-                f"{metric} that others can compare with, or else use tokenize=none."
+                f"{TOKENISED_ALREADY} Detokenise them for a {metric} that others can compare with, "
+                "or else use tokenize=none."
             )
