@@ -1,91 +1,133 @@
-"""Seeded populations for the coverage study: a truth, and two predictions made by the same process."""
+"""Public data sets as populations for the coverage study. ../shared/data/README.md credits them."""
 
+import json
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-UNITS = 4000
+from benchmarks.race import SHARED
 
-
-def labels(random):
-    truth = random.choice(5, UNITS, p=[0.35, 0.25, 0.2, 0.12, 0.08])
-    hard = random.beta(1, 3, UNITS)
-    return truth, *(
-        np.where(random.random(UNITS) < hard, random.integers(5, size=UNITS), truth) for _ in "ab"
-    )
+DATA = SHARED / "data"
 
 
-def scores(random):
-    truth = random.random(UNITS) < 0.35
-    shared = 1.5 * truth + random.normal(size=UNITS)
-    return truth, *(shared + random.normal(0, 0.7, UNITS) for _ in "ab")
+class Population(NamedTuple):
+    task: str
+    load: Callable
+    """Gives the truth, and the predictions of one or two systems."""
+
+    specs: list[str]
+    sizes: tuple[int, ...] = (20, 50, 200)
+    keywords: dict | None = None
+    clusters: Callable | None = None
+    """From the units' ids, their clusters. A test set is then so many whole clusters."""
 
 
-def sentences(random):
-    def words(count):
-        return [f"w{word}" for word in random.zipf(1.3, count) % 2000]
-
-    def noisy(sentence, rate):
-        edits = random.choice(4, len(sentence), p=[1 - rate, 0.6 * rate, 0.2 * rate, 0.2 * rate])
-        options = (
-            [[word], [other], [], [word, other]]
-            for word, other in zip(sentence, words(len(sentence)), strict=True)
-        )
-        return " ".join(word for edit, option in zip(edits, options, strict=True) for word in option[edit])
-
-    truth, hard = [words(length) for length in 4 + random.poisson(14, UNITS)], random.beta(2, 6, UNITS)
-    return [" ".join(sentence) for sentence in truth], *(list(map(noisy, truth, hard)) for _ in "ab")
+def files(*names):
+    return [DATA / name for name in names]
 
 
-def scenes(random, classes=4, images=5 * UNITS):
-    def boxes(count):
-        corner = random.uniform(0, 400, (count, 2))
-        return np.hstack([corner, corner + random.uniform(30, 200, (count, 2))])
-
-    def detected(image, noise):
-        found, extra = random.random(len(image["labels"])) < 0.85, random.poisson(2)
-        near = image["boxes"][found] + np.clip(random.normal(0, noise, (found.sum(), 4)), -14, 14)
-        return {
-            "boxes": np.vstack([near, boxes(extra)]),
-            "labels": np.r_[image["labels"][found], random.integers(classes, size=extra)],
-            "scores": np.r_[random.beta(4, 2, found.sum()), random.beta(2, 4, extra)],
-        }
-
-    counts, noise = 1 + random.poisson(3, images), random.uniform(2, 9, images)
-    truth = [{"boxes": boxes(count), "labels": random.integers(classes, size=count)} for count in counts]
-    return truth, *(list(map(detected, truth, noise)) for _ in "ab")
+def columns(name, *wanted):
+    table = pl.read_csv(DATA / "tables" / name)
+    return [table[column].to_numpy() for column in wanted]
 
 
-def masks(random):
-    blocks = random.choice(5, (UNITS, 3, 3), p=[0.4, 0.25, 0.15, 0.12, 0.08])
-    truth, hard = blocks.repeat(4, 1).repeat(4, 2), random.beta(2, 7, (UNITS, 1, 1))
-
-    def predicted():
-        wrong = (random.random((UNITS, 6, 6)) < hard).repeat(2, 1).repeat(2, 2)
-        return np.where(wrong, random.integers(5, size=truth.shape), truth)
-
-    return truth, predicted(), predicted()
+def cifar():
+    return np.load(DATA / "cifar10/labels.npy"), np.load(DATA / "cifar10/probabilities.npy").astype(float)
 
 
-def rankings(random):
-    grades = random.choice(3, (UNITS, 30), p=[0.85, 0.1, 0.05])
-    grades[:, 0] = np.maximum(grades[:, 0], 1)
-    shared = grades + random.normal(size=grades.shape) * random.uniform(0.3, 1.5, (UNITS, 1))
-
-    def by_query(table):
-        return {query: dict(enumerate(row)) for query, row in enumerate(table.tolist())}
-
-    return by_query(grades), *(by_query(shared + random.normal(0, 0.5, grades.shape)) for _ in "ab")
+def many_classes():
+    """Seeded: 1,000 classes whose sizes fall off as in a long-tailed image set."""
+    random, sizes = np.random.default_rng(0), np.arange(1, 1001) ** -0.5
+    truth, guess = (random.choice(1000, 1_000_000, p=sizes / sizes.sum()) for _ in range(2))
+    return truth, np.where(random.random(len(truth)) < 0.3, guess, truth)
 
 
-STUDIES = {
-    "Accuracy": ("classification", "accuracy", labels),
-    "Macro-F1": ("classification", "f1(average=macro)", labels),
-    "AUC": ("classification", "roc_auc", scores),
-    "BLEU": ("translation", "bleu", sentences),
-    "WER": ("speech", "wer", sentences),
-    "mAP, 4 classes": ("detection", "map", scenes),
-    "mAP, 40 classes": ("detection", "map", partial(scenes, classes=40)),
-    "mIoU": ("segmentation", "miou", masks),
-    "NDCG": ("retrieval", "ndcg@10", rankings),
+def hiv(every=1):
+    """With every fourteenth positive, 2% are positive."""
+    label, *scores = columns("rocr_hiv.csv", "label", "svm", "nn")
+    kept = (label != 1) | (np.cumsum(label == 1) % every == 0)
+    return (label == 1)[kept], *(each[kept] for each in scores)
+
+
+def two_class():
+    truth, score = columns("two_class_example.csv", "truth", "Class1")
+    return truth == "Class1", score
+
+
+def articles(ids):
+    data = json.loads((DATA / "squad/xquad.en.json").read_text(encoding="utf-8"))["data"]
+    title_of = {qa["id"]: each["title"] for each in data for part in each["paragraphs"] for qa in part["qas"]}
+    return [title_of[question] for question in ids]
+
+
+def coco():
+    """The second detector is seeded: the first, with its boxes shifted a little and its scores blurred."""
+    truth, first = (json.loads((DATA / "coco100" / name).read_text()) for name in ("gt.json", "dt_bbox.json"))
+    random = np.random.default_rng(0)
+
+    def blurred(found):
+        x, y, width, height = found["bbox"]
+        box = [x + random.normal(0, 0.02) * width, y + random.normal(0, 0.02) * height, width, height]
+        return found | {"bbox": box, "score": found["score"] * random.uniform(0.5, 1)}
+
+    return truth, first, list(map(blurred, first))
+
+
+def painted_coco(side=32):
+    """Label maps with each box painted in its class, the largest first."""
+    truth, *detectors = coco()
+    images = {image["id"]: (number, image) for number, image in enumerate(truth["images"])}
+
+    def painted(records):
+        maps = np.zeros((len(images), side, side), np.uint8)
+        for record in sorted(records, key=lambda each: -each["bbox"][2] * each["bbox"][3]):
+            number, image = images[record["image_id"]]
+            box = np.reshape(record["bbox"], (2, 2)).cumsum(axis=0) / (image["width"], image["height"])
+            left, top, right, bottom = np.rint(side * box.clip(0, 1)).astype(int).ravel()
+            maps[number, top:bottom, left:right] = record["category_id"]
+        return maps
+
+    return [painted(records) for records in (truth["annotations"], *detectors)]
+
+
+_LABELS = ["accuracy", "f1(average=macro)"]
+_RANKS = ["roc_auc", "average_precision"]
+_SQUAD = partial(files, "squad/xquad.en.json", "squad/pred.bert.json", "squad/pred.matchlstm.json")
+
+POPULATIONS = {
+    "HPC jobs": Population("classification", partial(columns, "hpc_cv.csv", "obs", "pred"), [*_LABELS, "mcc"]),
+    "CIFAR-10": Population("classification", cifar, [*_LABELS, "log_loss"]),
+    "1,000 classes": Population("classification", many_classes, ["f1(average=macro)"], (10_000, 50_000)),
+    "HIV": Population("classification", hiv, _RANKS),
+    "HIV, 2% positive": Population("classification", partial(hiv, 14), [*_RANKS, "f1(threshold=0)"], (200, 1000)),
+    "Two classes": Population("classification", two_class, ["ece", "eer"]),
+    "Solubility": Population(
+        "regression",
+        partial(columns, "solubility_test.csv", "solubility", "prediction"),
+        ["rmse", "r2", "spearman", "median_ae"],
+    ),
+    "WMT22 de-en": Population(
+        "translation",
+        partial(files, "wmt22/de-en.ref.A", "wmt22/de-en.hyp.Online-B", "wmt22/de-en.hyp.Online-W"),
+        ["bleu"],
+    ),
+    "Earnings-21": Population(
+        "speech", partial(files, "earnings21/ref.trn", "earnings21/google.trn", "earnings21/microsoft.trn"), ["wer"]
+    ),
+    "WNUT 17": Population(
+        "entities", partial(files, "wnut17/gold.conll", "wnut17/uh_ritual.conll", "wnut17/spinningbytes.conll"), ["f1"]
+    ),
+    "XQuAD": Population("qa", _SQUAD, ["f1"]),
+    "XQuAD, by article": Population("qa", _SQUAD, ["exact_match"], (5, 10, 20), clusters=articles),
+    "MovieTweetings": Population(
+        "recommendation",
+        partial(files, *(f"movietweetings/{name}.csv.gz" for name in ("test", "reco_als", "reco_popular"))),
+        ["ndcg@10"],
+    ),
+    "COCO, painted": Population("segmentation", painted_coco, ["miou"]),
+    "VOC": Population("detection", partial(files, "voc100/xml", "voc100/det"), ["map"], keywords={"format": "voc"}),
+    "COCO": Population("detection", coco, ["map"]),
 }

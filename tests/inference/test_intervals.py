@@ -10,6 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 import jaeda
 from jaeda._kernels.resampling import BLOCK
 from jaeda.inference.design import resampled_counts
+from tests.inference.synthetic import scenes
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")
 
@@ -153,9 +154,9 @@ def test_few_clusters_get_a_warning(clusters, warned):
 
 
 def test_the_default_for_map_allows_for_its_bias():
-    from benchmarks.populations import scenes
 
-    truth, pred, _ = scenes(np.random.default_rng(0), classes=20, images=6000)
+
+    truth, pred = scenes(np.random.default_rng(0), classes=20, images=6000)
     population = jaeda.vision.map(truth, pred)
     covered = {None: 0, "bootstrap": 0}
     for start in range(0, 6000, 300):

@@ -54,8 +54,8 @@ class Pair:
         """The difference over its standard error, against Student's t."""
         support = self.baseline.support
         things = self.draws if support is None else min(self.draws, max(support, self.system.support or 0))
-        self.se, freedom = deviations.error(self.size)
-        freedom = max(min(freedom, things - 1), 1)
+        # Heavy tails need no allowance here: on symmetric data they make the t-test cautious (Efron, 1969).
+        self.se, freedom = deviations.error(self.size).se, max(min(deviations.freedom, things - 1), 1)
         self.around(critical_t(level, freedom) * self.se)
         # Between equal systems, all of n examples lean one way 2 times in 2^n, however alike their margins.
         p_value = max(student_p(self.difference, self.se, freedom), 0.5 ** (things - 1))
