@@ -1,4 +1,5 @@
 // Counts the pixels of label maps by pair of labels, and by class.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -10,6 +11,8 @@
 
 #include "arrays.hpp"
 #include "dispatch.hpp"
+#include "png.hpp"
+#include "surfaces.hpp"
 #include "tally.hpp"
 
 namespace jaeda {
@@ -191,4 +194,10 @@ std::tuple<Out<int64_t>, Out<int64_t>, Out<int64_t>> count_pixels(Maps truth, Ma
 }  // namespace
 }  // namespace jaeda
 
-NB_MODULE(segmentation, module) { module.def("count_pixels", &jaeda::count_pixels); }
+NB_MODULE(segmentation, module) {
+  module.def("count_pixels", &jaeda::count_pixels);
+  module.def("colour_ids", &jaeda::colour_ids);
+  module.def("label_boxes", &jaeda::label_boxes);
+  module.def("surface_points", &jaeda::surface_points);
+  module.def("nearest_distances", &jaeda::nearest_distances);
+}

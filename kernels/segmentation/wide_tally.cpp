@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <utility>
 
+#include "runs.hpp"
 #include "tally.hpp"
 
 namespace jaeda {
@@ -21,9 +23,10 @@ void WideTally::grow() {
 }
 
 void WideTally::add(const int32_t* truth, const int32_t* pred, size_t size) {
-  for (size_t start = 0, end; start < size; start = end) {
-    end = start + 1;
-    while (end < size && truth[end] == truth[start] && pred[end] == pred[start]) ++end;
+  for (size_t start = 0, end, truth_end = 0, pred_end = 0; start < size; start = end) {
+    if (start == truth_end) truth_end = end_of_run(truth, start, size);
+    if (start == pred_end) pred_end = end_of_run(pred, start, size);
+    end = std::min(truth_end, pred_end);
     if (2 * used_ >= slots_.size()) grow();
     PairCount& slot = slot_of(truth[start], pred[start]);
     used_ += !slot.pixels;

@@ -1,10 +1,14 @@
+import gzip
+import io
+import sys
 import unicodedata
+import warnings
 
 import cv2
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageOps
 
 import jaeda
 from jaeda.vision import psnr, rmse
@@ -153,10 +157,10 @@ def test_unpaired_repeated_and_resized_images_are_named(folders, tmp_path):
     with pytest.raises(jaeda.InputError, match=r"hr.사진68\.png is 14×14 .*sr.사진68\.png is 5×5"):
         psnr(truth, pred)
     (pred / "사진68.png").rename(pred / "other.png")
-    with pytest.raises(jaeda.InputError, match=r"sr has no image for '사진68'.*hr has no image for 'other'"):
+    with pytest.raises(jaeda.InputError, match=r"missing from .*sr: '사진68'.*missing from .*hr: 'other'"):
         psnr(truth, pred)
     (pred / "other.png").rename(pred / "사진1.png")
-    with pytest.raises(jaeda.InputError, match=r"사진1\.BMP and .*사진1\.png both"):
+    with pytest.raises(jaeda.InputError, match=r"사진1\.png: .*repeated.*사진1\.BMP"):
         psnr(truth, pred)
     (tmp_path / "empty").mkdir()
     outcome = commands.run("image", truth, tmp_path / "empty")
@@ -185,6 +189,90 @@ def test_frames_of_videos_pair_by_subfolder_too(tmp_path):
         "folder=calm": 1,
         "folder=storm": 9,
     }
+
+
+@pytest.mark.parametrize("suffix", ["png", "npy"])
+def test_an_image_may_be_zipped_or_on_standard_input(tmp_path, monkeypatch, suffix):
+    reference, image, _ = pair(0, (14, 12, 3))
+    for side, pixels in (("a", reference), ("b", image)):
+        file = saved(tmp_path / side / "1.png", pixels).with_suffix(f".{suffix}")
+        if suffix == "npy":
+            np.save(file, pixels)
+        file.with_suffix(f".{suffix}.gz").write_bytes(gzip.compress(content := file.read_bytes()))
+        for plain in {file, file.with_suffix(".png")}:
+            plain.unlink()
+    assert psnr(tmp_path / "a", tmp_path / "b") == psnr(reference, image)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert commands.values("image", tmp_path / f"a/1.{suffix}.gz", "-")["psnr"] == psnr(reference, image)
+
+
+def test_each_suffix_is_a_system(tmp_path):
+    for name, level in (("a_gt", 0), ("a_x2", 2), ("a_x4", 4), ("b_gt", 1), ("b_x2", 3), ("b_x4", 5)):
+        saved(tmp_path / f"{name}.png", np.full((4, 4), level, np.uint8))
+    suffixes = ("--truth-suffix", "_gt", "--pred-suffix", "_x2", "--pred-suffix", "_x4")
+    systems = commands.run_json("image", tmp_path, tmp_path, "-m", "rmse", *suffixes)["systems"]
+    assert {system["name"]: system["metrics"]["rmse"]["value"] for system in systems} == {"_x2": 2, "_x4": 4}
+    assert (systems[0]["reading"]["truth"]["format"], systems[0]["reading"]["pairing"]) == (
+        "png files",
+        "by id",
+    )
+
+
+def tagged(orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    return exif
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [("png", {}), ("webp", {"lossless": True}), ("tif", {}), ("tif", {"compression": "tiff_lzw"})],
+)
+@pytest.mark.filterwarnings("ignore:.*EXIF orientation")
+def test_no_format_has_its_orientation_applied(tmp_path, orientation, suffix, options):
+    pixels = pair(0, (9, 12, 3))[0]
+    file = saved(tmp_path / f"a.{suffix}", pixels, exif=tagged(orientation), **options)
+    with Image.open(file) as image:
+        assert rmse(file, pixels) == rmse(image, pixels) == rmse(image, pixels) == 0
+
+
+def test_a_side_that_was_turned_as_shown_is_pointed_out(tmp_path):
+    pixels = pair(0, (9, 12, 3))[0]
+    half, quarter = (saved(tmp_path / f"{tag}.png", pixels, exif=tagged(tag)) for tag in (3, 6))
+    with pytest.warns(jaeda.JaedaWarning, match="3.png has an EXIF orientation"):
+        rmse(half, np.rot90(pixels, 2))
+    with pytest.raises(jaeda.InputError, match=r"6.png has an EXIF orientation.*exif_transpose"):
+        rmse(quarter, np.rot90(pixels, -1))
+    with warnings.catch_warnings(action="error"), Image.open(quarter) as image:
+        assert rmse(ImageOps.exif_transpose(image), np.rot90(pixels, -1)) == rmse(half, half) == 0
+        assert rmse(quarter, pixels) == 0
+
+
+def test_opencv_arrays_pair_with_files(tmp_path):
+    reference, image, _ = pair(0, (20, 22, 3))
+    files = saved(tmp_path / "a.png", reference), saved(tmp_path / "b.png", image)
+    arrays = [cv2.imread(str(file)) for file in files]
+    for metric in (psnr, jaeda.vision.ssim):
+        for channel in ("y", "all"):
+            expected = pytest.approx(metric(reference, image, channel=channel), rel=1e-12)
+            assert metric(*arrays, channel=channel, channel_order="bgr") == expected
+            assert metric(files[0], arrays[1], channel=channel, channel_order="bgr") == expected
+    with pytest.warns(jaeda.JaedaWarning, match="changes nothing"):
+        psnr(*files, channel_order="bgr")
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+def test_modcrop_cuts_both_sides_before_the_border(kind):
+    reference, image, peak = pair(0, (35, 42, 3), kind)
+    for metric in (psnr, jaeda.vision.ssim):
+        expected = metric(reference[4:28, 4:36], image[4:28, 4:36], data_range=peak)
+        for upscaled in (image, image[:32, :40]):
+            assert metric(reference, upscaled, modcrop=4, crop=4, data_range=peak) == expected
+    with pytest.raises(jaeda.InputError, match="--modcrop"):
+        rmse(reference, image[:32, :40])
+    with pytest.raises(jaeda.InputError, match="differ in size"):
+        rmse(reference, image[:28, :40], modcrop=4)
 
 
 def test_goldhill(shared_data):

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from sklearn.metrics import jaccard_score
 
 import jaeda
 from jaeda.vision import miou, pixel_accuracy
 from tests import commands
+from tests.image.pictures import write_png
 
 LABELS = np.random.default_rng(0).integers(3, size=(20, 30)).astype(np.uint8)
 
@@ -34,6 +36,27 @@ def test_a_mask_file_gives_its_labels(tmp_path, image, labels, options, suffix):
     image.save(tmp_path / f"a.{suffix}", **options)
     assert pixel_accuracy(tmp_path / f"a.{suffix}", labels.astype(np.int64)) == 1
     assert pixel_accuracy([image], [labels]) == 1
+
+
+@pytest.mark.parametrize("bits", [2, 4])
+def test_a_shallow_grey_mask_keeps_its_values(tmp_path, bits):
+    rows = np.packbits(np.unpackbits(LABELS[..., None], axis=2)[..., -bits:].reshape(20, -1), axis=1)
+    file = write_png(tmp_path / "a.png", 30, 20, bits, 0, b"".join(b"\0" + row.tobytes() for row in rows))
+    with Image.open(file) as image:
+        assert (
+            pixel_accuracy(file, LABELS)
+            == pixel_accuracy(image, LABELS)
+            == pixel_accuracy(image, LABELS)
+            == 1
+        )
+
+
+def test_a_tiff_whose_zero_is_white_keeps_its_values(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", LABELS, photometric="miniswhite")
+    assert pixel_accuracy(tmp_path / "a.tif", LABELS) == 1
+    tifffile.imwrite(tmp_path / "a.tif", LABELS > 0)
+    with pytest.warns(jaeda.JaedaWarning, match="a.tif stores white as 0"):
+        assert pixel_accuracy(tmp_path / "a.tif", LABELS == 0) == 1
 
 
 def test_colour_and_jpeg_masks_get_advice(tmp_path):

@@ -143,6 +143,73 @@ def test_forms_of_input_give_one_value():
     assert jaeda.evaluate("segmentation", truth[0], pred[0]).units == 1
 
 
+def test_the_reading_says_that_a_bare_volume_is_a_stack():
+    volume = np.zeros((64, 12, 13), np.uint8)
+    result = jaeda.evaluate("segmentation", volume, volume)
+    assert (result.units, result.warnings) == (64, [])
+    assert "The truth is read as 64 images of 12×13." in str(result.reading)
+    assert jaeda.evaluate("segmentation", [volume], [volume]).units == 1
+
+
+def test_an_object_with_only_an_array_is_read():
+    class Maps:
+        def __array__(self, dtype=None, copy=None):
+            return np.array([[[0, 1]], [[1, 1]]])
+
+    assert pixel_accuracy(Maps(), [[[0, 0]], [[1, 1]]]) == 0.75
+
+
+@pytest.mark.parametrize("shift", [1, -1])
+def test_labels_that_count_from_another_number_get_an_offset(shift):
+    truth = np.random.default_rng(0).integers(1, 256, (3, 20, 20))
+    pred = (truth - shift).astype(np.uint8 if shift > 0 else np.int16)
+    result = jaeda.evaluate("segmentation", truth, pred, ["miou"])
+    assert any(f"--label-offset {shift} " in warning for warning in result.warnings)
+    result = jaeda.evaluate("segmentation", truth, pred, ["miou"], label_offset=shift)
+    assert (result["miou"].value, result.warnings) == (1, [])
+    guesses = np.random.default_rng(1).integers(1, 256, truth.shape)
+    assert not jaeda.evaluate("segmentation", truth, guesses, ["miou"]).warnings
+
+
+def test_one_hot_masks_are_pointed_out():
+    labels = np.random.default_rng(0).integers(3, size=(2, 8, 9))
+    one_hot = np.eye(3, dtype=np.uint8)[labels].transpose(0, 3, 1, 2)
+    assert "argmax" in jaeda.evaluate("segmentation", one_hot, one_hot).warnings[0]
+    assert not jaeda.evaluate("segmentation", [labels], [labels]).warnings
+
+
+@given(seeds, st.sampled_from(["macro", "images", "none"]))
+def test_a_region_scores_as_its_labels_merged(seed, average):
+    truth, pred = scene(seed)
+    regions = [[0, 1, 2], [0, 2], 0]
+
+    def merged(region):
+        sides = (
+            [np.where(t == 255, 255, np.isin(t, region)) for t in truth],
+            [np.isin(p, region) for p in pred],
+        )
+        return jaeda.evaluate("segmentation", *sides, ["dice"], ignore_index=255, labels=1)
+
+    results = [merged(region) for region in regions]
+    each = [result["dice"].value for result in results]
+    by_image = np.nanmean([list(result.per_unit("dice").values()) for result in results], axis=0)
+    expected = {"macro": np.mean(each), "images": np.nanmean(by_image), "none": each}[average]
+    assert dice(truth, pred, ignore_index=255, labels=regions, average=average) == pytest.approx(expected)
+
+
+def test_the_table_of_cases_has_their_ids_and_regions():
+    truth, pred = {"나": [[1, 2, 0]], "가": [[2, 2, 0]]}, {"가": [[2, 0, 0]], "나": [[2, 1, 0]]}
+    details = jaeda.evaluate(
+        "segmentation", truth, pred, ["dice"], labels=[[1, 2], 1], class_names=["a", "b", "c"]
+    ).details
+    assert details["per_case"].to_frame().select("case", "class", "dice").rows() == [
+        ("가", "b+c", 2 / 3),
+        ("나", "b+c", 1),
+        ("나", "b", 0),
+    ]
+    assert details["per_region"]["dice"].tolist() == [6 / 7, 0]
+
+
 def test_details_name_the_classes():
     truth, pred = [[[0, 0, 1, 1, 3]]], [[[0, 1, 1, 1, 2]]]
     result = jaeda.evaluate(

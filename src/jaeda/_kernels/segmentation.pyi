@@ -16,3 +16,20 @@ def count_pixels(
 
     Raises OverflowError if a label does not fit in 32 bits with a sign.
     """
+
+def colour_ids(scanlines: NDArray[np.uint8], /) -> NDArray[np.int32]:
+    """R + 256 G + 256² B of each pixel, from the inflated scanlines of an 8-bit RGB PNG, filters included."""
+
+def label_boxes(labels: NDArray[Any], /) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """For each label of a volume: the flat index of its first voxel, and its box as [starts, ends]."""
+
+def surface_points(inside: NDArray[np.bool_], flat: bool, /) -> NDArray[np.int32]:
+    """The indices, in order, of a region's voxels that have a face towards the outside or the border.
+
+    If `flat`, the middle axis has no faces.
+    """
+
+def nearest_distances(
+    queries: NDArray[np.int32], sites: NDArray[np.int32], spacing: Sequence[float], /
+) -> NDArray[np.float64]:
+    """From each query to the nearest site. Both are rows of three indices, in ascending order."""

@@ -17,6 +17,7 @@ MODULES = {
     "language-model": "jaeda.text._language_model",
     "detection": "jaeda.vision._detection",
     "segmentation": "jaeda.vision._segmentation",
+    "panoptic": "jaeda.vision._panoptic",
     "image": "jaeda.vision._image",
     "retrieval": "jaeda.retrieval",
     "recommendation": "jaeda.recommendation._lists",

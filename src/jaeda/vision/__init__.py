@@ -1,11 +1,13 @@
-"""Metrics of detection, segmentation and image quality."""
+"""Metrics of detection, semantic and panoptic segmentation, and image quality."""
 
-from jaeda.vision import _detection, _image, _segmentation
+from jaeda.vision import _detection, _image, _panoptic, _segmentation
 from jaeda.vision._detection import *
 from jaeda.vision._image import *
+from jaeda.vision._panoptic import *
 from jaeda.vision._segmentation import *
 
 __all__: list[str] = []
 __all__ += _detection.__all__
 __all__ += _image.__all__
+__all__ += _panoptic.__all__
 __all__ += _segmentation.__all__

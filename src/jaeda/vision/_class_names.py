@@ -2,14 +2,18 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Keyword
+from jaeda.core.rows import Array, Rows
 from jaeda.io.json import read_json
 from jaeda.io.open import read_record_lines, read_text, suffix_of
 from jaeda.vision._words import composed
@@ -20,6 +24,9 @@ CLASS_NAMES = Keyword(
     "JSON, or data.yaml.",
     "path",
 )
+NAMES = CLASS_NAMES.name
+"""The fact of the rows that `named` reads."""
+
 LABEL_LIMIT = 2**31
 _NUMBERED = re.compile(r"(-?[0-9]{1,10})[\s,:;]+(\S.*)")
 
@@ -37,12 +44,27 @@ def read_class_list(path: Path) -> dict[int, str]:
     return _checked(_names_by_position(path), str(path))
 
 
+def names_as_fact(names: Mapping[int, str]) -> dict[str, str] | None:
+    """By the label's digits, so that they can be saved as JSON."""
+    return {str(label): name for label, name in names.items()} or None
+
+
+def named(labels: Array, rows: Rows) -> list[int] | list[str]:
+    """The labels' names if there are any. A name that several classes have gets the label too."""
+    if not (names := rows.facts[NAMES]):
+        return list(labels.tolist())
+    texts = {label: names.get(str(label), str(label)) for label in np.unique(labels).tolist()}
+    times = Counter(texts.values())
+    unique = {label: f"{text} ({label})" if times[text] > 1 else text for label, text in texts.items()}
+    return [unique[label] for label in labels.tolist()]
+
+
 def _checked(given: Any, source: str) -> dict[int, str]:
     if isinstance(given, Mapping):
         given = given.get("id2label", given)  # A transformers configuration.
     named: dict[int, str] = {}
     for label, name in given.items() if isinstance(given, Mapping) else enumerate(as_list(given, source)):
-        if not _is_label(str(label)) or not isinstance(name, str | Integral):
+        if not is_label(str(label)) or not isinstance(name, str | Integral):
             raise InputError(
                 f"{source} must give a text for each label, but has {quoted(label)}: {quoted(name)}."
             )
@@ -54,7 +76,7 @@ def _checked(given: Any, source: str) -> dict[int, str]:
     return named
 
 
-def _is_label(text: str) -> bool:
+def is_label(text: str) -> bool:
     return text.removeprefix("-").isdecimal() and len(text) < 12 and abs(int(text)) < LABEL_LIMIT
 
 

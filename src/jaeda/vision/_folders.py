@@ -2,27 +2,27 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from jaeda.core.errors import InputError, listing, quoted, warn
-from jaeda.vision._image_files import SUFFIXES
+from jaeda.io.open import suffix_of
 from jaeda.vision._words import file_name
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
-def images_in(folder: Path, ending: str) -> list[Path]:
+def images_in(folder: Path, ending: str, suffixes: Collection[str]) -> list[Path]:
     """The images whose stems have this ending, in subfolders too."""
     files = _files_under(folder, {folder.resolve()})
-    images = [file for file in files if file.suffix.lower() in SUFFIXES]
+    images = [file for file in files if suffix_of(file) in suffixes]
     if not images:
         found = f"only {listing(file.name for file in files)}" if files else "nothing"
-        raise InputError(f"{folder} holds {found}. Images end in {', '.join(sorted(SUFFIXES))}.")
-    wanted = [file for file in files if file_name(file.stem).endswith(ending)]
-    if others := [file.name for file in wanted if file.suffix.lower() not in SUFFIXES]:
+        raise InputError(f"{folder} holds {found}. Images end in {', '.join(sorted(suffixes))}.")
+    wanted = [file for file in files if stem_of(file).endswith(ending)] if ending else files
+    if others := [file.name for file in wanted if suffix_of(file) not in suffixes]:
         warn(f"Left out of {folder}, as not images: {listing(others, 3)}.")
-    if not (chosen := [file for file in wanted if file.suffix.lower() in SUFFIXES]):
+    if not (chosen := [file for file in wanted if suffix_of(file) in suffixes]):
         names = listing((file.name for file in images), 3)
         raise InputError(f"No stem in {folder} ends in {quoted(ending)}. It holds {names}.")
     return chosen
@@ -45,24 +45,23 @@ def _files_under(folder: Path, above: set[Path]) -> list[Path]:
     return files
 
 
-def stem_of(file: Path, ending: str) -> str:
-    return file_name(file.stem).removesuffix(ending)
+def stem_of(file: Path, ending: str = "") -> str:
+    unzipped = Path(file.stem) if file.suffix.lower() == ".gz" else file
+    return file_name(unzipped.stem).removesuffix(ending)
 
 
 def subfolder_of(file: Path, folder: Path) -> str:
     return file_name(file.parent.relative_to(folder).as_posix())
 
 
-def by_name(files: Sequence[Path], folder: Path, ending: str, nested: bool) -> dict[str, Path]:
-    """The files by stem, or if `nested` by "subfolder/stem"."""
-    named: dict[str, Path] = {}
-    for file in files:
-        name = stem_of(file, ending)
-        if nested and file.parent != folder:
-            name = f"{subfolder_of(file, folder)}/{name}"
-        if named.setdefault(name, file) is not file:
-            raise InputError(f"{named[name]} and {file} both have the stem {quoted(name)}. Keep one.")
-    return dict(sorted(named.items()))
+def by_name(files: Sequence[Path], folder: Path, ending: str, nested: bool) -> list[tuple[str, Path]]:
+    """The files sorted by stem, or if `nested` by "subfolder/stem"."""
+
+    def name_of(file: Path) -> str:
+        above = f"{subfolder_of(file, folder)}/" if nested and file.parent != folder else ""
+        return above + stem_of(file, ending)
+
+    return sorted((name_of(file), file) for file in files)
 
 
 def has_one_order(names: Sequence[str]) -> bool:

@@ -1,88 +1,74 @@
-"""Pixels from image files and Pillow images, at their full depth."""
+"""Pixels from Pillow images, at their full depth and in the order in which they are stored."""
 
+import io
 import sys
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from jaeda.core.errors import InputError
 from jaeda.core.rows import Array
+from jaeda.vision._image_formats import Raster, unreadable
 
-MOST_PIXELS = 80_000_000
-"""A file that declares more is refused before it is decoded."""
+_ORIENTATION, _TIFF_BITS, _TIFF_COLOURS, _TIFF_PLANES = 274, 258, 262, 284
+_FLIPPED_AXES = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
+"""By EXIF orientation."""
 
-SUFFIXES = frozenset(
-    {
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".gif",
-        ".webp",
-        ".pgm",
-        ".ppm",
-        ".pbm",
-        ".pnm",
-        ".npy",
-    }
-)
-# Pillow opens more, but cuts the deep samples of some (AVIF, JPEG 2000) to 8 bits without a sign.
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
-_TIFF_BITS, _TIFF_PLANES = 258, 284
+_STRETCHES = {"L;2": 85, "L;4": 17}
+"""What Pillow multiplies grey samples of two and four bits by."""
 
 
-def is_picture(item: Any) -> bool:
-    """True for a Pillow image or an image file's path, whose channels always come last."""
-    if isinstance(item, Path):
-        return item.suffix.lower() != ".npy"
-    pillow = sys.modules.get("PIL.Image")
-    return pillow is not None and isinstance(item, pillow.Image)
+def is_pillow_image(item: object) -> bool:
+    return isinstance(item, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
-def read_picture(source: Any, name: str) -> Array:
+def has_inverted_bits(image: Any) -> bool:
+    """Writers disagree on whether the object in such a TIFF is what it stores as 1 or shows white."""
+    return bool(image.format == "TIFF" and image.mode == "1" and image.tag_v2.get(_TIFF_COLOURS) == 0)
+
+
+def read_picture(image: Any, name: str) -> Raster:
     """H×W or H×W×C intensities. A palette is looked up, and an opaque alpha channel is dropped."""
-    return _read(source, name, _intensities)
+    return _read(image, name, _intensities)
 
 
-def read_mask(source: Any, name: str) -> Array:
+def read_mask(image: Any, name: str) -> Raster:
     """H×W labels. A palette is not looked up."""
-    return _read(source, name, _labels)
+    return _read(image, name, _labels)
 
 
-def _read(source: Any, name: str, decode: Callable[[Any, str], Array]) -> Array:
-    from PIL import Image, UnidentifiedImageError
-
+def _read(image: Any, name: str, decode: Callable[[Any, str], Array]) -> Raster:
     try:
-        if not isinstance(source, Path):
-            return decode(source, name)
-        with Image.open(source, formats=_FORMATS) as image:
-            if image.width * image.height > MOST_PIXELS:
-                raise _too_large(name)
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                raise InputError(f"{name} holds several frames. Save each apart, or all as one .npy array.")
-            return decode(image, name)
-    except InputError:
-        raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise _too_large(name) from None
-    except UnidentifiedImageError:
-        raise InputError(
-            f"Cannot read {name}: it is damaged, or not a PNG, JPEG, TIFF, BMP, GIF, WebP or Netpbm image "
-            "of a supported depth."
-        ) from None
-    except Exception as error:  # Pillow's decoders raise many kinds.
-        raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from None
+        orientation = _orientation(image)
+        if image.format != "TIFF" or not image.tile:
+            return Raster(decode(image, name), orientation)
+        # Pillow turns a TIFF as it loads it, and no other format. A copy keeps the user's image unloaded.
+        return Raster(_turned_back(decode(_reopened(image), name), orientation), orientation)
+    except Exception as error:
+        raise unreadable(name, error) from None
 
 
-def _too_large(name: str) -> InputError:
-    return InputError(
-        f"{name} declares more than {MOST_PIXELS:,} pixels, the limit for an image file. "
-        "Cut it into tiles, or save it as .npy."
-    )
+def _orientation(image: Any) -> int:
+    with suppress(Exception):  # A damaged tag does not harm the pixels.
+        if image.format == "TIFF" or "exif" in image.info:
+            return int(image.getexif().get(_ORIENTATION) or 1)
+    return 1
+
+
+def _turned_back(pixels: Array, orientation: int) -> Array:
+    pixels = np.flip(pixels, _FLIPPED_AXES.get(orientation, ()))
+    return pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
+
+
+def _reopened(image: Any) -> Any:
+    from PIL import Image
+
+    image.fp.seek(0)
+    fresh = Image.open(io.BytesIO(image.fp.read()), formats=[image.format])
+    fresh.seek(image.tell())
+    return fresh
 
 
 def _intensities(image: Any, name: str) -> Array:
@@ -99,6 +85,8 @@ def _labels(image: Any, name: str) -> Array:
         raise InputError(f"{name} is a JPEG, whose compression alters labels. Save masks as PNG or .npy.")
     if image.mode in ("P", "PA"):
         return np.asarray(image.getchannel(0) if image.mode == "PA" else image)
+    if image.mode == "L" and image.format in ("PNG", "TIFF") and image.tile:
+        return _stored_greys(image)
     pixels = _samples(image, name)
     if _is_grey(pixels):
         return pixels[..., 0]
@@ -108,6 +96,15 @@ def _labels(image: Any, name: str) -> Array:
             "number, and save those as a grey or palette PNG, or as .npy."
         )
     return pixels
+
+
+def _stored_greys(image: Any) -> Array:
+    """Pillow stretches shallow samples to 255, and inverts those of a TIFF whose zero is white."""
+    layout = _layout(image.tile[0])
+    if layout == "L":
+        return np.asarray(image)
+    shown = np.asarray(_reopened(image))
+    return np.asarray((~shown if "I" in layout else shown) // _STRETCHES.get(layout[:3], 1))
 
 
 def _is_grey(pixels: Array) -> bool:
@@ -151,7 +148,7 @@ def _deep_colour(image: Any, name: str) -> Array:
     """Pillow keeps one byte of each 16-bit colour sample. Told the other byte order, it keeps the other."""
     layout = _layout(image.tile[0])
     planar = image.format == "TIFF" and image.tag_v2.get(_TIFF_PLANES, 1) != 1
-    if planar or layout.startswith("RGBa") or not image.filename:
+    if planar or layout.startswith("RGBa"):
         raise InputError(f"{name} has 16-bit colour in a form that cannot be read whole. Use a PNG file.")
     if layout == "LA;16B":
         return _decoded_as(image, "RGBA").view(">u2").astype(np.uint16)
@@ -161,11 +158,9 @@ def _deep_colour(image: Any, name: str) -> Array:
 
 
 def _decoded_as(image: Any, layout: str) -> Array:
-    from PIL import Image
-
-    with Image.open(image.filename, formats=[image.format]) as fresh:
-        fresh.tile = [
-            tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
-            for tile in fresh.tile
-        ]
-        return np.asarray(fresh)
+    fresh = _reopened(image)
+    fresh.tile = [
+        tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
+        for tile in fresh.tile
+    ]
+    return np.asarray(fresh)

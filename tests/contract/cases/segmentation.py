@@ -44,7 +44,21 @@ SPECS = [
     "pixel_accuracy(ignore_index=255,average=macro)",
 ]
 
+SURFACE_SPECS = [
+    "hausdorff",
+    "hausdorff(percentile=80,missing=skip,average=macro,ignore_index=255)",
+    "hd95(spacing=[2,0.5],labels=[[1,2],5],absent=zero)",
+    "hd95(variant=medpy,average=none,labels=[1,2,4])",
+    "assd(missing=7)",
+    "surface_dice(labels=[1,3],tolerance=[0,1.5])",
+    "dice(labels=[[1,2,3],[2,3],4],average=images)",
+    "miou(labels=[[1,2],3],average=none)",
+]
+
 CASES = [
+    Case(
+        "segmentation-surfaces", "segmentation", SURFACE_SPECS, 20, sequences, constant_memory=SURFACE_SPECS
+    ),
     Case(
         "segmentation",
         "segmentation",
@@ -66,6 +80,8 @@ CASES = [
         20,
         by_name,
         has_ids=True,
-        broken={"unpaired": ({"truth": {"가": [[0]]}, "pred": {"나": [[0]]}}, "no image for '가'")},
+        broken={
+            "unpaired": ({"truth": {"가": [[0]]}, "pred": {"나": [[0]]}}, "missing from the prediction: '가'")
+        },
     ),
 ]

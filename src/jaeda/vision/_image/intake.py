@@ -1,6 +1,7 @@
 """Images as stacks of rows × columns × channels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,11 @@ import numpy as np
 from jaeda.core.errors import InputError, quoted, sentence_case, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array
-from jaeda.vision._image_files import read_picture
-from jaeda.vision._pairing import Block, Pairs, Reading, paired_batches, shown
+from jaeda.vision._blocks import ImageBlock, ImageDecoder, ImagePairs
+from jaeda.vision._image.squares import WORTH_A_THREAD, in_kernel_type, summed_squares
+from jaeda.vision._image_files import is_pillow_image, read_picture
+from jaeda.vision._image_formats import Raster
+from jaeda.vision._sources import ImageSource, shown
 
 MOST_CHANNELS = 4
 """A longer axis is taken for channels only if `channel_axis` says so."""
@@ -17,71 +21,125 @@ MOST_CHANNELS = 4
 _AXES = {"first": 0, "0": 0, "-3": 0, "last": 2, "2": 2, "-1": 2}
 
 
-def intake(inputs: Inputs) -> Iterator[Pairs]:
-    reading = _Pictures(inputs.keywords.get("channel_axis"))
-    yield from paired_batches(inputs, reading)
-    if reading.transparent:
-        warn(
-            f"{sentence_case(min(reading.transparent))} is partly transparent, so alpha counts as a channel."
+@dataclass(kw_only=True, slots=True)
+class Pictures(ImagePairs):
+    squares: Mapping[int, "Array | None"]
+    """By a block's start: its images' summed squared errors, if the search for NaN has found them."""
+
+
+def intake(inputs: Inputs) -> Iterator[Pictures]:
+    decoder = _PictureDecoder(inputs)
+    for pairs in decoder.batches(inputs):
+        starts = [block.start for block in pairs.blocks]
+        yield Pictures(
+            size=pairs.size,
+            ids=pairs.ids,
+            columns=pairs.columns,
+            reading=pairs.reading,
+            blocks=pairs.blocks,
+            squares=dict(zip(starts, pairs.each_block(_finite_squares, WORTH_A_THREAD), strict=True)),
         )
+    if decoder.is_bgr and not decoder.met_an_array:
+        warn("channel_order=bgr is for arrays, and changes nothing here: image files are always read as RGB.")
 
 
-class _Pictures(Reading):
-    def __init__(self, channel_axis: Any) -> None:
+def _finite_squares(block: ImageBlock) -> "Array | None":
+    """The sums are finite only if every sample is, so one pass serves both this check and PSNR."""
+    if "f" not in (block.truth.dtype.kind, block.pred.dtype.kind):
+        return None
+    if block.truth.shape == block.pred.shape:
+        sums = summed_squares(*in_kernel_type(block.truth, block.pred))
+        if np.isfinite(sums).all():
+            return sums
+    for side, images in enumerate((block.truth, block.pred)):
+        if not (finite := np.isfinite(images)).all():
+            image, row, column, channel = map(int, np.unravel_index(finite.argmin(), finite.shape))
+            found = "NaN" if np.isnan(images[image, row, column, channel]) else "an infinite value"
+            raise InputError(
+                f"{sentence_case(block.place(side, image))} has {found} in row {row}, column {column}."
+            )
+    return None
+
+
+class _PictureDecoder(ImageDecoder):
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__()
+        channel_axis = inputs.keywords.get("channel_axis")
         self._axis = None if channel_axis is None else _AXES.get(str(channel_axis).lower())
         if self._axis is None and channel_axis is not None:
             raise InputError(f"channel_axis must be first or last, not {quoted(channel_axis)}.")
-        self.transparent: list[str] = []
+        self._moduli = {m.options["modcrop"] for m in inputs.metrics if "modcrop" in m.options} or {1}
+        self.is_bgr, self.met_an_array = inputs.keywords.get("channel_order") == "bgr", False
 
-    def is_one(self, array: Array, name: str, from_file: bool) -> bool:
-        if array.ndim > 3 or from_file:
-            return array.ndim <= 3
-        like_colour = array.ndim == 3 and array.shape[2] in (1, 3, 4) and min(array.shape[:2]) > MOST_CHANNELS
-        if array.ndim < 3 or like_colour or self._axis is not None:
+    def is_one(self, shape: tuple[int, ...], name: str, from_file: bool) -> bool:
+        if len(shape) > 3 or from_file:
+            return len(shape) <= 3
+        like_colour = len(shape) == 3 and shape[2] in (1, 3, 4) and min(shape[:2]) > MOST_CHANNELS
+        if len(shape) < 3 or like_colour or self._axis is not None:
             raise InputError(
-                f"{sentence_case(name)} must be a sequence of images, but its shape, {shown(array.shape)}, is that "
-                "of one. Pass [image] for one image, or list(images) for several grey ones."
+                f"{sentence_case(name)} must be a sequence of images, but its shape, {shown(shape)}, is "
+                "that of one. Pass [image] for one image, or list(images) for several grey ones."
             )
-        if len(array) == 3:
+        if shape[0] == 3:
             warn(
-                f"{sentence_case(name)} is read as three grey images. Pass [image] if it is one with its channels "
-                "first, or else list(images)."
+                f"{sentence_case(name)} is read as three grey images. Pass [image] if it is one with its "
+                "channels first, or else list(images)."
             )
         return False
 
-    def decoded(self, picture: Any, name: str) -> Array:
-        pixels = read_picture(picture, name)
-        if pixels.shape[2:] in ((2,), (4,)):
-            self.transparent.append(name)
-        return pixels if pixels.ndim == 3 else pixels[..., np.newaxis]
+    def notes(self, sources: Sequence[ImageSource]) -> list[str]:
+        return super().notes(sources) + ["Arrays are read as BGR."] * self.is_bgr
+
+    def decoded(self, image: Any, name: str) -> Raster:
+        if not is_pillow_image(image):
+            raise InputError(f"{sentence_case(name)} is a volume. Pass its slices as a list of grey images.")
+        raster = read_picture(image, name)
+        if raster.pixels.shape[2:] in ((2,), (4,)):
+            self.remark(name, "is partly transparent, so alpha counts as a channel.")
+        return raster._replace(pixels=np.atleast_3d(raster.pixels))
 
     def arranged(self, stack: Array, name: str) -> Array:
+        self.met_an_array = True
+        stack = self._channels_last(stack, name)
+        if not self.is_bgr or stack.shape[3] == 1:
+            return stack
+        if stack.shape[3] not in (3, 4):
+            raise InputError(f"channel_order=bgr needs colour, but {name} has {stack.shape[3]} channels.")
+        return stack[..., ::-1] if stack.shape[3] == 3 else stack[..., [2, 1, 0, 3]]
+
+    def _channels_last(self, stack: Array, name: str) -> Array:
         if stack.ndim == 5 and stack.shape[1] == 1:  # A batch of one, as a model returns it.
             stack = stack[:, 0]
         if stack.ndim == 3:
             return stack[..., np.newaxis]
         if stack.ndim != 4:
             raise InputError(
-                f"{sentence_case(name)} has the shape {shown(stack.shape[1:])}, but one image is H×W, H×W×C or "
-                'C×H×W. For several, use jaeda.evaluate("image", references, images).'
+                f"{sentence_case(name)} has the shape {shown(stack.shape[1:])}, but one image is H×W, H×W×C "
+                'or C×H×W. For several, use jaeda.evaluate("image", references, images).'
             )
         axis = self._axis
         if axis is None:
             axis = 2 if stack.shape[3] <= MOST_CHANNELS else 0 if stack.shape[1] <= MOST_CHANNELS else None
         if axis is None:
             raise InputError(
-                f"{sentence_case(name)} has the shape {shown(stack.shape[1:])}. If it is one image, say where its "
-                "channels are with channel_axis (--channel-axis first or last). Several grey images go to "
-                'jaeda.evaluate("image", ...), and into one .npy file as N×H×W×1.'
+                f"{sentence_case(name)} has the shape {shown(stack.shape[1:])}. If it is one image, say "
+                "where its channels are with channel_axis (--channel-axis first or last). Several grey "
+                'images go to jaeda.evaluate("image", ...), and into one .npy file as N×H×W×1.'
             )
         return stack if axis else stack.transpose(0, 2, 3, 1)
 
-    def checked(self, block: Block) -> Block:
-        if block.truth.shape != block.pred.shape:
-            sizes = [
-                f"{block.place(side)} is {shown(stack.shape[1:3])} with {stack.shape[3]} "
-                + ("channel" if stack.shape[3] == 1 else "channels")
-                for side, stack in enumerate((block.truth, block.pred))
-            ]
-            raise InputError(f"The images differ in size (rows × columns): {' and '.join(sizes)}.")
-        return block
+    def checked(self, block: ImageBlock) -> ImageBlock:
+        truth, pred = block.truth.shape, block.pred.shape
+        if truth == pred or all(_agree_modulo(truth, pred, modulus) for modulus in self._moduli):
+            return block
+        sizes = [
+            f"{block.place(side)} is {shown(shape[1:3])} with {shape[3]} channel{'s' * (shape[3] != 1)}"
+            for side, shape in enumerate((truth, pred))
+        ]
+        near = any(_agree_modulo(truth, pred, scale) for scale in (2, 3, 4, 8))
+        advice = " For super-resolution, give the scale factor as modcrop (--modcrop)." if near else ""
+        raise InputError(f"The images differ in size (rows × columns): {' and '.join(sizes)}.{advice}")
+
+
+def _agree_modulo(shape: tuple[int, ...], other: tuple[int, ...], modulus: int) -> bool:
+    return shape[3] == other[3] and all(shape[axis] // modulus == other[axis] // modulus for axis in (1, 2))

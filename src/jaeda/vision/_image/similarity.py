@@ -13,10 +13,22 @@ from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.core.threads import parallel_map
-from jaeda.vision._image.task import TASK, Channel, ChannelAxis, Crop, DataRange, alone, of_one_pair
-from jaeda.vision._image.view import View, range_of, require_finite
+from jaeda.vision._blocks import ImageBlock
+from jaeda.vision._image.intake import Pictures
+from jaeda.vision._image.task import (
+    TASK,
+    Channel,
+    ChannelAxis,
+    ChannelOrder,
+    Crop,
+    DataRange,
+    Modcrop,
+    alone,
+    of_one_pair,
+)
+from jaeda.vision._image.view import View, range_of
 from jaeda.vision._image.windows import LARGEST_WINDOW, Window, halved, to_viewing_size
-from jaeda.vision._pairing import Block, Pairs, shown
+from jaeda.vision._sources import shown
 
 __all__ = ["ms_ssim", "ssim", "ssim_map"]
 
@@ -48,34 +60,32 @@ _WORTH_A_THREAD = 1 << 14
 
 
 @dataclass(frozen=True)
-class _Windowed(Summed):
+class _Windowed(Summed[Pictures]):
     view: View
     data_range: float | None
     window: Window
 
     column = "ssim"
 
-    def extract(self, batch: Pairs) -> Rows:
+    def extract(self, batch: Pictures) -> Rows:
         return Rows(batch.size, {self.column: np.concatenate(batch.each_block(self._of, _WORTH_A_THREAD))})
 
-    def _of(self, block: Block) -> Array:
+    def _of(self, block: ImageBlock) -> Array:
         scores = self.scores(*self.inputs(block)).mean(axis=1)
         if not np.isfinite(scores).all():
-            require_finite(block)
             raise InputError(
                 f"{sentence_case(block.place(1))} or its reference has values too large to square."
             )
         return np.asarray(scores)
 
-    def inputs(self, block: Block) -> tuple[Array, Array, float]:
+    def inputs(self, block: ImageBlock) -> tuple[Array, Array, float]:
         data_range = range_of(block, self.data_range)
         truth, pred = self.view.of(block, data_range)
         if min(truth.shape[1:3]) < (least := self.least_side()):
-            require_finite(block)
-            size = shown(truth.shape[1:3]) + (" once cropped" if self.view.crop else "")
+            cropped = "" if truth.shape[1:3] == block.truth.shape[1:3] else " once cropped"
             raise InputError(
-                f"{sentence_case(block.place(0))} is {size}, but {self.column} with win_size={self.window.size} "
-                f"needs at least {least}×{least}."
+                f"{sentence_case(block.place(0))} is {shown(truth.shape[1:3])}{cropped}, but {self.column} "
+                f"with win_size={self.window.size} needs at least {least}×{least}."
             )
         return truth, pred, data_range
 
@@ -91,11 +101,10 @@ class _Windowed(Summed):
 class Similarities(_Windowed):
     shrinks: bool
 
-    def inputs(self, block: Block) -> tuple[Array, Array, float]:
+    def inputs(self, block: ImageBlock) -> tuple[Array, Array, float]:
         truth, pred, data_range = super().inputs(block)
         if not self.shrinks:
             return truth, pred, data_range
-        require_finite(block)
         truth, pred = parallel_map(to_viewing_size, [truth, pred])
         if min(truth.shape[1:3]) < self.window.size:
             raise InputError(
@@ -148,7 +157,9 @@ def ssim(
     sigma: Sigma = _SIGMA,
     k1: K1 = 0.01,
     k2: K2 = 0.03,
+    modcrop: Modcrop = 1,
     channel_axis: ChannelAxis = None,
+    channel_order: ChannelOrder = None,
 ) -> Measure:
     """Structural similarity: how well local brightness, contrast and structure agree.
 
@@ -160,7 +171,7 @@ def ssim(
         window = Window(win_size or 7, None, k1, k2)
     else:
         raise InputError("preset=skimage has a uniform window, so it takes no sigma.")
-    return ratio(Similarities(View(channel, crop), data_range, window, preset == "matlab"), "ssim")
+    return ratio(Similarities(View(channel, crop, modcrop), data_range, window, preset == "matlab"), "ssim")
 
 
 @of_one_pair
@@ -188,14 +199,16 @@ def ms_ssim(
     sigma: Sigma = _SIGMA,
     k1: K1 = 0.01,
     k2: K2 = 0.03,
+    modcrop: Modcrop = 1,
     channel_axis: ChannelAxis = None,
+    channel_order: ChannelOrder = None,
 ) -> Measure:
     """Multi-scale structural similarity. With the default five scales, images must be at least 161×161.
 
     This function takes one H×W, H×W×C or C×H×W pair; `jaeda.evaluate("image", ...)` takes many.
     """
     window = _gaussian(win_size, sigma, k1, k2)
-    return ratio(MultiScaleSimilarities(View(channel, crop), data_range, window, weights), "ms_ssim")
+    return ratio(MultiScaleSimilarities(View(channel, crop, modcrop), data_range, window, weights), "ms_ssim")
 
 
 def ssim_map(
@@ -210,26 +223,35 @@ def ssim_map(
     sigma: Sigma = _SIGMA,
     k1: K1 = 0.01,
     k2: K2 = 0.03,
+    modcrop: Modcrop = 1,
     channel_axis: ChannelAxis = None,
+    channel_order: ChannelOrder = None,
 ) -> Array:
     """The SSIM around each pixel of one pair, as H×W×C, or H×W for one channel.
 
     As in scikit-image, the images are mirrored at their borders, and `ssim` is the mean of the map without
     its outer `win_size // 2` pixels. `crop` and `preset="matlab"` make the map smaller than the images.
     """
-    scored = {"preset": preset, "data_range": data_range, "channel": channel, "crop": crop}
+    scored = {
+        "preset": preset,
+        "data_range": data_range,
+        "channel": channel,
+        "crop": crop,
+        "modcrop": modcrop,
+    }
     metric = TASK.definitions["ssim"].configured(
         {**scored, "win_size": win_size, "sigma": sigma, "k1": k1, "k2": k2}
     )
     statistic = metric.measure.statistic
     assert isinstance(statistic, Similarities)
-    inputs = Inputs(alone(truth), alone(pred), {"channel_axis": channel_axis}, [metric])
+    inputs = Inputs(
+        alone(truth), alone(pred), {"channel_axis": channel_axis, "channel_order": channel_order}, [metric]
+    )
     maps: list[Array] = []
     for batch in TASK.batches(inputs):
-        assert isinstance(batch, Pairs)
+        assert isinstance(batch, Pictures)
         if maps or batch.size > 1:
             raise InputError("ssim_map takes one pair of images.")
-        require_finite(batch.blocks[0])
         maps.append(statistic.window.map(*statistic.inputs(batch.blocks[0]))[0])
     if not maps:
         raise TASK.empty()

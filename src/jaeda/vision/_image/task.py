@@ -7,8 +7,8 @@ from jaeda.core.inputs import Keyword
 from jaeda.core.options import Help
 from jaeda.core.task import MetricFunction, Options, Task
 from jaeda.vision._image.intake import intake
-from jaeda.vision._image_files import is_picture
-from jaeda.vision._pairing import KEYWORDS, One
+from jaeda.vision._image_files import is_pillow_image
+from jaeda.vision._sources import SUFFIX_KEYWORDS, OneImage
 
 TASK = Task(
     "image",
@@ -24,11 +24,18 @@ TASK = Task(
             "has at most four entries.",
             "text",
         ),
-        *KEYWORDS,
+        Keyword(
+            "channel_order",
+            "The order of the colours in an array or .npy file: bgr for OpenCV's. Image files are RGB.",
+            "text",
+            choices=("rgb", "bgr"),
+        ),
+        *SUFFIX_KEYWORDS,
     ],
 )
 
 ChannelAxis: TypeAlias = Literal["first", "last", 0, 2, -1] | None
+ChannelOrder: TypeAlias = Literal["rgb", "bgr"] | None
 DataRange: TypeAlias = Annotated[
     float | None,
     Help(
@@ -45,6 +52,14 @@ Channel: TypeAlias = Annotated[
     ),
 ]
 Crop: TypeAlias = Annotated[int, Help("How many pixels to leave out at each border.", at_least=0)]
+Modcrop: TypeAlias = Annotated[
+    int,
+    Help(
+        "First cut each image, at the bottom and the right, to a multiple of this: the scale factor of "
+        "super-resolution.",
+        at_least=1,
+    ),
+]
 
 
 def of_one_pair(function: MetricFunction[Options]) -> MetricFunction[Options]:
@@ -59,11 +74,11 @@ def of_one_pair(function: MetricFunction[Options]) -> MetricFunction[Options]:
 
 def alone(image: Any) -> Any:
     if isinstance(image, list | tuple) and image:
-        if is_picture(image[0]) or isinstance(image[0], Path) or getattr(image[0], "ndim", 0) > 1:
+        if is_pillow_image(image[0]) or isinstance(image[0], Path) or getattr(image[0], "ndim", 0) > 1:
             raise InputError(
                 "This function takes one pair of images, not lists of them. "
                 'Use jaeda.evaluate("image", references, images).'
             )
     elif isinstance(image, Path | str) or image is None:
         return image
-    return One(image)
+    return OneImage(image)

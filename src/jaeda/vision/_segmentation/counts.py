@@ -1,87 +1,78 @@
 """Pixels counted by class and by pair of labels, for each image."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from jaeda._kernels.segmentation import count_pixels
-from jaeda.core.additive import KeyedTotals, Summed
+from jaeda.core.additive import Summed
+from jaeda.core.arrays import as_array
+from jaeda.core.details import Details
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Ragged, Rows
+from jaeda.core.tensors import is_tensor
+from jaeda.vision._blocks import ImageBlock
 from jaeda.vision._class_names import LABEL_LIMIT
-from jaeda.vision._pairing import Block
-from jaeda.vision._segmentation.intake import Masks, label_error
-
-NAMES = "class_names"
-_WORTH_A_THREAD = 1 << 17
+from jaeda.vision._segmentation.classes import COUNTS, ChosenClasses
+from jaeda.vision._segmentation.details import pixel_details
+from jaeda.vision._segmentation.device import count_on_device
+from jaeda.vision._segmentation.intake import WORTH_A_THREAD, LabelMaps, in_memory_order, label_error
 
 
 @dataclass(frozen=True)
-class PixelCounts(Summed):
-    """The column "classes" has a record for each label met, and "confusion" one for each pair of them."""
+class OverLabelMaps(Summed[LabelMaps]):
+    """What the statistics of this task share: which labels are void, and which may occur."""
 
     ignored: tuple[int, ...]
     num_classes: int | None
 
-    def extract(self, batch: Masks) -> Rows:
-        parts = batch.each_block(self._counted, _WORTH_A_THREAD)
+    def check_labels(self, block: ImageBlock, met: Array) -> None:
+        low, end = (0, self.num_classes) if self.num_classes else (-LABEL_LIMIT, LABEL_LIMIT)
+        if set(met[(met < low) | (met >= end)].tolist()).difference(self.ignored):
+            self._refuse_outside(block, low, end)
+
+    def _refuse_outside(self, block: ImageBlock, low: int, end: int) -> None:
+        advice = (
+            f"With num_classes={end}, labels go from 0 to {end - 1}. Name a void label with ignore_index "
+            "(--ignore-index)."
+        )
+        block = block._replace(
+            truth=as_array(block.truth, "the truth"), pred=as_array(block.pred, "the prediction")
+        )
+        counted = ~np.isin(block.truth, self.ignored) | bool(low)
+        for side, labels in enumerate((block.truth, block.pred)):
+            odd = ((labels < low) | (labels >= end)) & ~np.isin(labels, self.ignored)
+            if (odd := odd & counted).any():
+                raise label_error(block, side, odd, "Labels must fit in 32 bits." if low else advice)
+
+
+@dataclass(frozen=True)
+class PixelCounts(OverLabelMaps):
+    """The column "classes" has a record for each label met, and "confusion" one for each pair of them."""
+
+    def extract(self, batch: LabelMaps) -> Rows:
+        parts = batch.each_block(self._counted, WORTH_A_THREAD)
         lengths, pairs, classes = (np.concatenate(tables) for tables in zip(*parts, strict=True))
         columns = {
             "confusion": Ragged.of(lengths[:, 0], dict(zip(("key", "pixels"), pairs.T, strict=True))),
-            "classes": Ragged.of(
-                lengths[:, 1], dict(zip(("key", "true", "predicted", "correct"), classes.T, strict=True))
-            ),
+            "classes": Ragged.of(lengths[:, 1], dict(zip(("key", *COUNTS), classes.T, strict=True))),
         }
-        return Rows(batch.size, columns, {NAMES: batch.class_names})
+        return Rows(batch.size, columns, batch.facts)
 
-    def _counted(self, block: Block) -> tuple[Array, Array, Array]:
-        truth, pred = (
-            np.require(side, requirements=("C", "A")).reshape(len(side), -1)
-            for side in (block.truth, block.pred)
-        )
-        try:
-            lengths, pairs, classes = count_pixels(truth, pred, self.ignored)
-        except OverflowError:
-            self._refuse_outside(block, -LABEL_LIMIT, LABEL_LIMIT, (), "Labels must fit in 32 bits.")
-            raise
-        if self.num_classes is not None:
-            labels = classes[:, 0]
-            if set(labels[(labels < 0) | (labels >= self.num_classes)].tolist()).difference(self.ignored):
-                advice = (
-                    f"With num_classes={self.num_classes}, labels go from 0 to {self.num_classes - 1}. "
-                    "Name a void label with ignore_index (--ignore-index)."
-                )
-                self._refuse_outside(block, 0, self.num_classes, self.ignored, advice)
-        return lengths, pairs, classes
+    def _counted(self, block: ImageBlock) -> tuple[Array, Array, Array]:
+        if is_tensor(block.truth):
+            tables = count_on_device(block.truth, block.pred, self.ignored)
+        else:
+            truth, pred = (side.reshape(len(side), -1) for side in in_memory_order(block)[:2])
+            try:
+                tables = count_pixels(truth, pred, self.ignored)
+            except OverflowError:
+                self._refuse_outside(block, -LABEL_LIMIT, LABEL_LIMIT)
+                raise
+        if self.num_classes:
+            self.check_labels(block, tables[2][:, 0])
+        return tables
 
-    @staticmethod
-    def _refuse_outside(block: Block, low: int, end: int, ignored: tuple[int, ...], advice: str) -> None:
-        counted = ~np.isin(block.truth, ignored)
-        for side, labels in enumerate((block.truth, block.pred)):
-            odd = (
-                ((labels < low) | (labels >= end)) & ~np.isin(labels, ignored) & counted.reshape(labels.shape)
-            )
-            if odd.any():
-                raise label_error(block, side, odd, advice)
-
-
-def class_totals(rows: Rows) -> KeyedTotals:
-    return rows.cached((KeyedTotals, "classes"), lambda: KeyedTotals(rows, "classes"))
-
-
-def confusion_of(rows: Rows) -> tuple[Array, Array, Array]:
-    """The true label, the predicted label and the pixels, of each pair that occurs."""
-    totals = KeyedTotals(rows, "confusion")
-    keys = np.array(totals.keys, np.int64)
-    return keys >> 32, keys.astype(np.int32).astype(np.int64), totals.under(None)["pixels"].astype(np.int64)
-
-
-def named(labels: Array, rows: Rows) -> list[int] | list[str]:
-    """The labels' names if there are any. A name that several classes have gets the label too."""
-    if not (names := rows.facts[NAMES]):
-        return list(labels.tolist())
-    texts = [names.get(str(label), str(label)) for label in labels.tolist()]
-    times = Counter(texts)
-    return [
-        f"{text} ({label})" if times[text] > 1 else text for text, label in zip(texts, labels, strict=True)
-    ]
+    def details(self, scored: Scored) -> Details:
+        metric, rows = scored[0]
+        return pixel_details(rows, self.ignored, ChosenClasses.of(metric.options["labels"], (), None))

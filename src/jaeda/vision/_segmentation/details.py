@@ -1,28 +1,51 @@
-"""The table of classes, and the confusion matrix."""
+"""The tables of classes and of cases, and the confusion matrix."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from jaeda.core.details import Confusion, Detail, Table
-from jaeda.core.metric import Scored
-from jaeda.vision._segmentation.counts import PixelCounts, class_totals, confusion_of, named
-from jaeda.vision._segmentation.scoring import jaccard, overlap, recall
+from jaeda.core.details import Confusion, Detail, Details, Table
+from jaeda.core.rows import Array, Rows
+from jaeda.vision._class_names import named
+from jaeda.vision._label_pairs import split_pairs
+from jaeda.vision._measures import keyed_totals
+from jaeda.vision._segmentation.classes import (
+    COUNTS,
+    ChosenClasses,
+    Counts,
+    jaccard,
+    overlap,
+    recall,
+)
 
 _MOST_CONFUSED = 2000
 """Beyond this the labels are instances rather than classes, and their matrix would fill the memory."""
 
 
-def details(scored: Scored) -> dict[str, Detail]:
-    metric, rows = scored[0]
-    statistic = metric.measure.statistic
-    assert isinstance(statistic, PixelCounts)
-    totals = class_totals(rows)
-    labels = np.array(totals.keys, np.int64)
-    if not len(labels):
+def pixel_details(rows: Rows, ignored: Sequence[int], chosen: ChosenClasses) -> Details:
+    if not (labels := keyed_totals(rows).keys):
         return {}
-    kept = ~np.isin(labels, statistic.ignored)
-    counts = {name: sums[kept].astype(np.int64) for name, sums in totals.under(None).items()}
-    columns = {
-        "class": named(labels[kept], rows),
+    found: dict[str, Detail | Callable[[], Detail]] = {
+        "per_class": _per_class("Per class", rows, ignored, ChosenClasses())
+    }
+    if chosen.has_regions:
+        found["per_region"] = _per_class("Per region", chosen.counted(rows), ignored, chosen)
+    if len(labels) <= _MOST_CONFUSED:
+        found["confusion"] = _confusion(rows)
+    if has_cases(rows):
+        found["per_case"] = partial(_per_case, chosen.counted(rows), ignored, chosen)
+    return found
+
+
+def has_cases(rows: Rows) -> bool:
+    """False for compact rows."""
+    return "units" not in rows
+
+
+def _scores(counts: Counts, kept: Array) -> dict[str, Array]:
+    counts = {name: counts[name][kept].astype(np.int64) for name in COUNTS}
+    return {
         "iou": np.divide(*jaccard(counts)),
         "dice": np.divide(*overlap(counts)),
         "accuracy": np.divide(*recall(counts)),
@@ -30,13 +53,27 @@ def details(scored: Scored) -> dict[str, Detail]:
         "true_pixels": counts["true"],
         "predicted_pixels": counts["predicted"],
     }
-    note = f"Pixels whose true label is {' or '.join(map(str, statistic.ignored))} are left out."
-    found: dict[str, Detail] = {
-        "per_class": Table("Per class", columns, bars="iou", note=note if statistic.ignored else "")
-    }
-    if len(labels) <= _MOST_CONFUSED:
-        truth, pred, pixels = confusion_of(rows)
-        matrix = np.zeros((len(labels), len(labels)), np.int64)
-        matrix[np.searchsorted(labels, truth), np.searchsorted(labels, pred)] = pixels
-        found["confusion"] = Confusion("Confusion matrix, in pixels", named(labels, rows), matrix)
-    return found
+
+
+def _per_class(title: str, rows: Rows, ignored: Sequence[int], chosen: ChosenClasses) -> Table:
+    totals = keyed_totals(rows)
+    keys = np.array(totals.keys, np.int64)
+    kept = ~np.isin(keys, () if chosen else ignored)
+    columns = {"class": chosen.names(keys[kept], rows), **_scores(totals.under(None), kept)}
+    note = f"Pixels whose true label is {' or '.join(map(str, ignored))} are left out." if ignored else ""
+    return Table(title, columns, bars="iou", note=note, compared="iou")
+
+
+def _per_case(rows: Rows, ignored: Sequence[int], chosen: ChosenClasses) -> Table:
+    records = rows.ragged("classes")
+    kept = np.isin(records["key"], chosen.keys) if chosen else ~np.isin(records["key"], ignored)
+    names = {"case": records.owners()[kept], "class": chosen.names(records["key"][kept], rows)}
+    return Table("Per case and class", {**names, **_scores(records, kept)}, of_units=True)
+
+
+def _confusion(rows: Rows) -> Confusion:
+    labels, pairs = np.array(keyed_totals(rows).keys, np.int64), keyed_totals(rows, "confusion")
+    truth, pred = split_pairs(np.array(pairs.keys))
+    matrix = np.zeros((len(labels), len(labels)), np.int64)
+    matrix[np.searchsorted(labels, truth), np.searchsorted(labels, pred)] = pairs.under(None)["pixels"]
+    return Confusion("Confusion matrix, in pixels", named(labels, rows), matrix)

@@ -1,78 +1,144 @@
 """Label maps as stacks of integers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from jaeda.core.errors import InputError, quoted, sentence_case
+from jaeda.core.arrays import as_array
+from jaeda.core.errors import InputError, quoted, sentence_case, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.rows import Array
-from jaeda.vision._class_names import read_class_names
-from jaeda.vision._image_files import read_mask
-from jaeda.vision._pairing import Block, Pairs, Reading, paired_batches, shown
+from jaeda.core.tensors import beside, is_tensor
+from jaeda.core.user_data import wants_user_data
+from jaeda.io.label_offset import label_offset
+from jaeda.vision._blocks import ImageBlock, ImageDecoder, ImagePairs
+from jaeda.vision._class_names import NAMES, names_as_fact, read_class_names
+from jaeda.vision._image_files import has_inverted_bits, is_pillow_image, read_mask
+from jaeda.vision._image_formats import FORMATS, Raster
+from jaeda.vision._nifti import NIFTI, read_volume
+from jaeda.vision._segmentation.classes import OFFSET
+from jaeda.vision._segmentation.device import device_labels
+from jaeda.vision._sources import ImageSource, shown
 
+WORTH_A_THREAD = 1 << 17
 _MOST_PIXELS = 2**32 - 1
+_ONE_VOLUME = "One volume goes in a list, or as a file in a folder."
 
 
 @dataclass(kw_only=True, slots=True)
-class Masks(Pairs):
-    class_names: Mapping[str, str] | None
-    """By the label's digits, so that it can be saved as JSON."""
+class LabelMaps(ImagePairs):
+    """Both stacks of a block have one shape. They are tensors if they are to be counted on their device."""
+
+    facts: Mapping[str, object]
 
 
-def intake(inputs: Inputs) -> Iterator[Masks]:
-    given = inputs.keywords.get("class_names")
-    names = None if given is None else {str(label): name for label, name in read_class_names(given).items()}
-    for pairs in paired_batches(inputs, _LabelMaps()):
-        yield Masks(
-            size=pairs.size, ids=pairs.ids, columns=pairs.columns, blocks=pairs.blocks, class_names=names
+def intake(inputs: Inputs) -> Iterator[LabelMaps]:
+    given, offset = inputs.keywords.get("class_names"), label_offset(inputs.keywords)
+    names = None if given is None else names_as_fact(read_class_names(given))
+    for pairs in _LabelDecoder(inputs, offset).batches(inputs):
+        yield LabelMaps(
+            size=pairs.size,
+            ids=pairs.ids,
+            columns=pairs.columns,
+            reading=pairs.reading,
+            blocks=pairs.blocks,
+            facts={NAMES: names, OFFSET: offset or None},
         )
 
 
-class _LabelMaps(Reading):
-    def is_one(self, array: Array, name: str, from_file: bool) -> bool:
-        return array.ndim <= 2 or _is_like_colour(array.shape, least_side=32)
+class _LabelDecoder(ImageDecoder):
+    formats = (*FORMATS[:-1], NIFTI, FORMATS[-1])
 
-    def decoded(self, picture: Any, name: str) -> Array:
-        return read_mask(picture, name)
+    def __init__(self, inputs: Inputs, offset: int) -> None:
+        super().__init__()
+        self._offset = offset
+        spacings = [metric.options["spacing"] for metric in inputs.metrics if "spacing" in metric.options]
+        self._measures_surfaces = bool(spacings)
+        self._axes = {len(spacing) for spacing in spacings if isinstance(spacing, tuple)}
+        self.stays_on_device = not (spacings or wants_user_data(inputs.metrics))
+
+    def is_one(self, shape: tuple[int, ...], name: str, from_file: bool) -> bool:
+        return len(shape) <= 2 or self._axes == {len(shape)} or _is_like_colour(shape, least_side=32)
+
+    def notes(self, sources: Sequence[ImageSource]) -> list[str]:
+        notes = [f"{note} {_ONE_VOLUME}" for note in super().notes(sources)]
+        if notes and self._measures_surfaces and not self._axes and len(sources[0].items) > 1:
+            warn(
+                "An array with three axes is read as a stack of images, so distances stay within each. To "
+                "settle it, give spacing for each axis: [1,1,1] for one volume, or [1,1] for images."
+            )
+        return notes + [f"{self._offset} is added to the predicted labels."] * bool(self._offset)
+
+    def decoded(self, image: Any, name: str) -> Raster:
+        if not is_pillow_image(image):
+            return read_volume(image, name)
+        if has_inverted_bits(image):
+            self.remark(
+                name, "stores white as 0, and white is read as 1. If black is the object, save it as PNG."
+            )
+        return read_mask(image, name)
 
     def arranged(self, stack: Array, name: str) -> Array:
-        if _is_like_colour(stack.shape[1:], least_side=5):
+        if _is_like_colour(stack.shape[1:], least_side=5) and self._axes != {3}:
             raise InputError(
-                f"{sentence_case(name)} has the shape {shown(stack.shape[1:])}, that of a colour or one-hot mask. "
-                "Turn each pixel into its class number. If the last axis is slices, move it to the front."
+                f"{sentence_case(name)} has the shape {shown(stack.shape[1:])}, that of a colour or one-hot "
+                "mask. Turn each pixel into its class number. If the last axis is slices, move it first."
             )
         return stack
 
-    def checked(self, block: Block) -> Block:
+    def checked(self, block: ImageBlock) -> ImageBlock:
         truth, pred = block.truth, block.pred
-        if truth.shape != pred.shape and _sides(truth) != _sides(pred):
-            more_axes = len(_sides(pred)) > len(_sides(truth))
-            raise InputError(
-                f"The masks differ in size: {block.place(0)} is {shown(truth.shape[1:])} and "
-                f"{block.place(1)} is {shown(pred.shape[1:])}."
-                + (" For scores by class, take their argmax first." if more_axes else "")
-            )
-        if truth.size // len(truth) > _MOST_PIXELS:
+        if truth.shape != pred.shape:
+            if _sides(truth) != _sides(pred):
+                more_axes = len(_sides(pred)) > len(_sides(truth))
+                raise InputError(
+                    f"The masks differ in size: {block.place(0)} is {shown(truth.shape[1:])} and "
+                    f"{block.place(1)} is {shown(pred.shape[1:])}."
+                    + (" For scores by class, take their argmax first." if more_axes else "")
+                )
+            block = block._replace(pred=pred.reshape(truth.shape))
+        block = _as_integers(block)
+        if np.prod(truth.shape[1:]) > _MOST_PIXELS:
             raise InputError(
                 f"{sentence_case(block.place(0))} has more than {_MOST_PIXELS:,} pixels. Cut it up."
             )
-        if truth.dtype.kind in "iu" and pred.dtype.kind in "iu":
-            return block
-        return block._replace(truth=_whole(truth, block, 0), pred=_whole(pred, block, 1))
+        if truth.ndim > 3 and _is_one_hot(block.truth[0]):
+            self.remark(
+                block.sources[0].name, "looks one-hot. If so, take the argmax of both sides' channels."
+            )
+        return block._replace(pred=_shifted(block.pred, self._offset)) if self._offset else block
 
 
 def _is_like_colour(shape: tuple[int, ...], least_side: int) -> bool:
     return len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) >= least_side
 
 
+def _is_one_hot(labels: Array) -> bool:
+    corner = labels[:, 0, 0]
+    return bool(len(labels) > 1 and (corner.sum(0) == 1).all() and (labels.sum(0) == 1).all())
+
+
 def _sides(stack: Array) -> list[int]:
     return [side for side in stack.shape[1:] if side != 1]
 
 
-def _whole(stack: Array, block: Block, side: int) -> Array:
+def _as_integers(block: ImageBlock) -> ImageBlock:
+    stacks = block.truth, block.pred
+    if tensors := [stack for stack in stacks if is_tensor(stack)]:
+        truth, pred = (device_labels(beside(stack, tensors[-1])) for stack in stacks)
+        if truth is not None and pred is not None:
+            return block._replace(truth=truth, pred=pred)
+        block = block._replace(
+            truth=as_array(block.truth, "the truth"), pred=as_array(block.pred, "the prediction")
+        )
+    if block.truth.dtype.kind in "iu" and block.pred.dtype.kind in "iu":
+        return block
+    return block._replace(truth=_whole(block.truth, block, 0), pred=_whole(block.pred, block, 1))
+
+
+def _whole(stack: Array, block: ImageBlock, side: int) -> Array:
     if stack.dtype.kind != "f":
         return stack.astype(np.uint8) if stack.dtype.kind == "b" else stack
     with np.errstate(invalid="ignore"):
@@ -83,11 +149,26 @@ def _whole(stack: Array, block: Block, side: int) -> Array:
     return labels
 
 
-def label_error(block: Block, side: int, odd: Array, advice: str) -> InputError:
+def _shifted(labels: Array, offset: int) -> Array:
+    if is_tensor(labels):
+        return labels + offset
+    return np.add(labels, offset, dtype=np.int32 if labels.itemsize < 4 else np.int64, casting="unsafe")
+
+
+def in_memory_order(block: ImageBlock) -> tuple[Array, Array, bool]:
+    """Both stacks in C order, and whether their maps' axes were reversed to spare a copy, as NIfTI's are."""
+    stacks = [block.truth, block.pred]
+    if is_reversed := len(block.truth) == 1 and all(np.isfortran(stack) for stack in stacks):
+        stacks = [stack[0].T[np.newaxis] for stack in stacks]
+    truth, pred = (np.require(stack, requirements=("C", "A")) for stack in stacks)
+    return truth, pred, is_reversed
+
+
+def label_error(block: ImageBlock, side: int, odd: Array, advice: str) -> InputError:
     """Names the first pixel that `odd` marks."""
     index = np.unravel_index(int(odd.argmax()), odd.shape)
     value = (block.pred if side else block.truth)[index]
     return InputError(
-        f"{sentence_case(block.place(side, int(index[0])))} has {'NaN' if value != value else quoted(value)} at "
-        f"position {', '.join(map(str, index[1:]))}. {advice}"
+        f"{sentence_case(block.place(side, int(index[0])))} has {'NaN' if value != value else quoted(value)} "
+        f"at position {', '.join(map(str, index[1:]))}. {advice}"
     )

@@ -1,36 +1,15 @@
 """IoU, Dice and pixel accuracy."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeAlias
 
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
-from jaeda.vision._class_names import LABEL_LIMIT
-from jaeda.vision._segmentation.scoring import jaccard, measure, overlap, recall
-from jaeda.vision._segmentation.task import TASK
+from jaeda.vision._segmentation.classes import jaccard, overlap, recall
+from jaeda.vision._segmentation.scoring import measure
+from jaeda.vision._segmentation.task import TASK, IgnoreIndex, Labels, NumClasses
 
 __all__ = ["dice", "miou", "pixel_accuracy"]
 
-IgnoreIndex: TypeAlias = Annotated[
-    int | Sequence[int] | None,
-    Help(
-        "The void label, or several. Pixels that have it in the truth are left out; predicting it is a miss.",
-        at_least=-LABEL_LIMIT,
-        at_most=LABEL_LIMIT - 1,
-    ),
-]
-NumClasses: TypeAlias = Annotated[
-    int | None,
-    Help("The classes are 0 to this less 1, and any other label is an error.", at_least=1, at_most=1 << 20),
-]
-Labels: TypeAlias = Annotated[
-    int | Sequence[int] | None,
-    Help(
-        "The classes to score, such as all but the background. The others' pixels still count as errors.",
-        at_least=-LABEL_LIMIT,
-        at_most=LABEL_LIMIT - 1,
-    ),
-]
 Absent: TypeAlias = Annotated[
     Literal["skip", "zero", "one"],
     Help("What a class scores when it has no pixels to judge: nothing, so that it leaves the mean, 0 or 1."),

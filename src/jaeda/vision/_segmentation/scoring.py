@@ -1,20 +1,27 @@
 """From counts by class to one score: which classes count, and how they are averaged."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from jaeda.core.additive import Totals
 from jaeda.core.errors import InputError, listing, warn
-from jaeda.core.measure import Measure, Scorer, Value, Weights
-from jaeda.core.rows import Array, Ragged, Rows
-from jaeda.vision._segmentation.counts import NAMES, PixelCounts, class_totals, named
-from jaeda.vision._segmentation.intake import Masks
-
-Fraction: TypeAlias = Callable[[Any], tuple[Array, Array]]
-"""From the columns true, predicted and correct: the top and the bottom of each class's score."""
+from jaeda.core.measure import Measure, Scorer, Sums, Value, Weights
+from jaeda.core.rows import Array, Rows
+from jaeda.io.label_offset import warn_if_offset_helps
+from jaeda.vision._class_names import NAMES
+from jaeda.vision._label_pairs import split_pairs
+from jaeda.vision._measures import keyed_totals, occurrences, totals_of
+from jaeda.vision._segmentation.classes import (
+    OFFSET,
+    ChosenClasses,
+    Fraction,
+    GivenLabels,
+    as_label_set,
+)
+from jaeda.vision._segmentation.counts import PixelCounts
+from jaeda.vision._segmentation.intake import LabelMaps
 
 _USUAL_VOIDS = (255, 65535)
 _ABSENT = {"skip": np.nan, "zero": 0.0, "one": 1.0}
@@ -24,14 +31,14 @@ _ABSENT = {"skip": np.nan, "zero": 0.0, "one": 1.0}
 class Scoring:
     fraction: Fraction
     counts: PixelCounts
-    labels: tuple[int, ...] | None
+    chosen: ChosenClasses
     absent: str
     average: str
 
     def classes(self, rows: Rows) -> Array:
-        """The labels that are scored."""
-        if self.labels is not None:
-            return np.array(self.labels, np.int64)
+        """The keys of the classes that are scored."""
+        if self.chosen:
+            return self.chosen.keys
         names, known = rows.facts[NAMES], self.counts.num_classes
         if self.absent != "skip" and known is None and not names:
             raise InputError(
@@ -40,26 +47,25 @@ class Scoring:
         stated = np.arange(known) if known else np.array([int(label) for label in names or ()], np.int64)
         if self.absent != "skip" and known is None:
             # Else an image's score would depend on the labels of the others in its batch.
-            met = np.setdiff1d(class_totals(rows).keys, [*stated.tolist(), *self.counts.ignored])
+            met = np.setdiff1d(keyed_totals(rows).keys, [*stated.tolist(), *self.counts.ignored])
             if len(met):
                 raise InputError(
                     f"absent={self.absent} takes the classes from class_names, which lacks {listing(met)}."
                 )
         return np.setdiff1d(
-            np.union1d(stated, np.array(class_totals(rows).keys, np.int64)), self.counts.ignored
+            np.union1d(stated, np.array(keyed_totals(rows).keys, np.int64)), self.counts.ignored
         )
 
     def prepare(self, rows: Rows) -> Scorer:
-        totals, classes = class_totals(rows), self.classes(rows)
-        _warn_of_void_labels(rows, self)
+        totals, classes = keyed_totals(self.chosen.counted(rows)), self.classes(rows)
+        _warn_of_void_labels(rows, self.counts)
+        _warn_of_shifted_labels(rows)
         if self.average == "images":
             return lambda weights: _mean_of_images(Totals(rows, weights))
-        # A class that was never met reads the 0 that is appended to each total.
-        places = {label: place for place, label in enumerate(totals.keys)}
-        chosen = np.array([places.get(label, -1) for label in classes.tolist()], np.int64)
+        counts_under = totals_of(classes, totals)
 
         def score(weights: Weights) -> Value:
-            counts = {name: np.append(sums, 0.0)[chosen] for name, sums in totals.under(weights).items()}
+            counts = counts_under(weights)
             top, bottom = self.fraction(counts)
             if self.average == "micro":
                 return top.sum() / bottom.sum()
@@ -73,12 +79,12 @@ class Scoring:
 
     def each_image(self, rows: Rows) -> Array:
         """The score that each image would have by itself."""
-        records: Ragged = rows["classes"]
+        records = self.chosen.counted(rows).ragged("classes")
         classes, owners = self.classes(rows), records.owners()
         top, bottom = self.fraction(records)
         counted = np.isin(records["key"], classes) & (bottom > 0)
 
-        def total(values: Any) -> Array:
+        def total(values: Array) -> Array:
             return np.bincount(owners[counted], values[counted], rows.size).astype(np.float64)
 
         with np.errstate(all="ignore"):
@@ -91,8 +97,11 @@ class Scoring:
                 return sums / present
             return np.asarray((sums + _ABSENT[self.absent] * (len(classes) - present)) / len(classes))
 
-    def facts(self, rows: Rows) -> Mapping[str, Any]:
-        from_names = self.absent != "skip" and self.labels is None and self.counts.num_classes is None
+    def images_with_each(self, rows: Rows) -> Array:
+        return occurrences(self.classes(rows), self.chosen.counted(rows).ragged("classes")["key"])
+
+    def facts(self, rows: Rows) -> Mapping[str, int]:
+        from_names = self.absent != "skip" and not self.chosen and self.counts.num_classes is None
         return {"classes": len(self.classes(rows))} if from_names else {}
 
 
@@ -102,23 +111,32 @@ class ImageScores(PixelCounts):
 
     scoring: Scoring
 
-    def extract(self, batch: Masks) -> Rows:
+    def extract(self, batch: LabelMaps) -> Rows:
         rows = super().extract(batch)
         scores = self.scoring.each_image(rows)
         more = {"score": np.nan_to_num(scores), "scored": (~np.isnan(scores)).astype(np.int64)}
         return Rows(rows.size, {**rows.columns, **more}, rows.facts)
 
 
-def _mean_of_images(totals: Totals) -> Value:
+def _mean_of_images(totals: Sums) -> Value:
     return totals["score"] / totals["scored"]
 
 
-def _warn_of_void_labels(rows: Rows, scoring: Scoring) -> None:
-    totals = class_totals(rows)
+def _warn_of_shifted_labels(rows: Rows) -> None:
+    pairs = rows.ragged("confusion")
+    (truth, pred), pixels = split_pairs(pairs["key"]), pairs["pixels"]
+    if total := pixels.sum():
+        warn_if_offset_helps(
+            lambda step: pixels[truth == pred + step].sum() / total, rows.facts.get(OFFSET) or 0
+        )
+
+
+def _warn_of_void_labels(rows: Rows, statistic: PixelCounts) -> None:
+    totals = keyed_totals(rows)
     odd = [(place, label) for place, label in enumerate(totals.keys) if label < 0 or label in _USUAL_VOIDS]
     counts = totals.under(None) if odd else {}
     for place, label in odd:
-        if label in scoring.counts.ignored or (scoring.counts.num_classes or 0) > max(label, 0):
+        if label in statistic.ignored or (statistic.num_classes or 0) > max(label, 0):
             continue
         if not counts["predicted"][place]:
             warn(
@@ -135,40 +153,18 @@ def measure(
     fraction: Fraction,
     ignore_index: int | Sequence[int] | None,
     num_classes: int | None,
-    labels: int | Sequence[int] | None,
+    labels: GivenLabels,
     absent: str,
     average: str,
 ) -> Measure:
-    ignored, scored = tuple(sorted(set(_listed(ignore_index)))), _listed(labels)
-    if len(set(scored)) < len(scored):
-        raise InputError(f"labels names a class twice: {listing(scored, 20)}.")
-    if both := [label for label in scored if label in ignored]:
-        raise InputError(f"{listing(both)} is in both labels and ignore_index.")
-    if outside := [label for label in scored if num_classes and not 0 <= label < num_classes]:
-        raise InputError(f"labels has {listing(outside)}, which num_classes={num_classes} rules out.")
-    counts = PixelCounts(ignored, num_classes)
-    scoring = Scoring(fraction, counts, scored or None, absent, average)
-    return Measure(
-        ImageScores(ignored, num_classes, scoring) if average == "images" else counts,
-        scoring.prepare,
-        swappable=True,
-        per_unit=None if average == "none" else scoring.each_image,
-        keys=(lambda rows: named(scoring.classes(rows), rows)) if average == "none" else None,
-        facts=scoring.facts,
+    counts = PixelCounts(as_label_set(ignore_index), num_classes)
+    scoring = Scoring(
+        fraction, counts, ChosenClasses.of(labels, counts.ignored, num_classes), absent, average
     )
-
-
-def _listed(labels: int | Sequence[int] | None) -> tuple[int, ...]:
-    return () if labels is None else (labels,) if isinstance(labels, int) else tuple(labels)
-
-
-def jaccard(counts: Any) -> tuple[Array, Array]:
-    return counts["correct"], counts["true"] + counts["predicted"] - counts["correct"]
-
-
-def overlap(counts: Any) -> tuple[Array, Array]:
-    return 2 * counts["correct"], counts["true"] + counts["predicted"]
-
-
-def recall(counts: Any) -> tuple[Array, Array]:
-    return counts["correct"], counts["true"]
+    made = Measure(counts, scoring.prepare, swappable=True, per_unit=scoring.each_image, facts=scoring.facts)
+    if average == "images":
+        made.statistic, made.of_totals = ImageScores(counts.ignored, num_classes, scoring), _mean_of_images
+    elif average == "none":
+        made.per_unit, made.support = None, scoring.images_with_each
+        made.keys = lambda rows: scoring.chosen.names(scoring.classes(rows), rows)
+    return made

@@ -1,0 +1,38 @@
+"""What the measures of several tasks share."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from jaeda.core.additive import KeyedTotals
+from jaeda.core.ids import places_in
+from jaeda.core.measure import Measure, Scorer
+from jaeda.core.rows import Array, Rows
+
+
+def checking(measure: Measure, check: Callable[[Rows], None]) -> Measure:
+    """The measure, with a look at the rows before they are scored, which may warn."""
+
+    def prepare(rows: Rows) -> Scorer:
+        check(rows)
+        return measure.prepare(rows)
+
+    return replace(measure, prepare=prepare)
+
+
+def keyed_totals(rows: Rows, column: str = "classes") -> KeyedTotals:
+    return rows.cached((KeyedTotals, column), lambda: KeyedTotals(rows, column))
+
+
+def totals_of(keys: Array, totals: KeyedTotals) -> Callable[["Array | None"], dict[str, Array]]:
+    """From weights to the totals of these keys. A key that was never met has zeros."""
+    places = places_in(np.array(totals.keys, np.int64), keys)
+    return lambda weights: {
+        name: np.append(sums, 0.0)[places] for name, sums in totals.under(weights).items()
+    }
+
+
+def occurrences(keys: Array, among: Array) -> Array:
+    among = np.sort(among)
+    return np.searchsorted(among, keys, "right") - np.searchsorted(among, keys)

@@ -1,0 +1,5 @@
+from jaeda.vision._panoptic import metrics
+from jaeda.vision._panoptic.metrics import *
+
+__all__: list[str] = []
+__all__ += metrics.__all__
