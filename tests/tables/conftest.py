@@ -19,5 +19,5 @@ def tiny_blocks(monkeypatch):
     """Cuts even a small file into many pieces."""
     monkeypatch.setattr("jaeda.io.text_file.BLOCK_BYTES", 64)
     monkeypatch.setattr("jaeda.io.csv.delimited.UNTIDY_BYTES", 24)
-    monkeypatch.setattr("jaeda.io.sources.PIECE_CELLS", 16)
+    monkeypatch.setattr("jaeda.io.frames.PIECE_CELLS", 16)
     monkeypatch.setattr("jaeda.io.pairing._PIECE_CELLS", 16)

@@ -6,17 +6,18 @@ from contextlib import suppress
 import polars as pl
 
 from jaeda.core.errors import InputError, quoted, warn
-from jaeda.io.tables import ROW_NUMBERS, Piece, TableReader, folded
+from jaeda.io.names import ROW_NUMBERS, folded
+from jaeda.io.tables import Piece, TableReader
 
 _MOST_COLUMNS = 8
 
 
-def warn_if_out_of_step(truth: TableReader, pred: TableReader, shared: Sequence[str]) -> None:
+def warn_if_out_of_step(truth: TableReader, pred: TableReader, shared: Sequence[str]) -> bool:
     """For tables that pair by position. Their first pieces stand for them, so large files stay cheap."""
     shared = shared[:_MOST_COLUMNS]
-    mine, theirs = _head(truth, shared), _head(pred, shared)
+    mine, theirs = (first_rows(table, shared) if shared else None for table in (truth, pred))
     if mine is None or theirs is None:
-        return
+        return False
     size = min(len(mine), len(theirs))
     for name, left, right in zip(shared, mine.frame.head(size), theirs.frame.head(size), strict=True):
         # pandas numbers new predictions from 0, while a test split keeps the numbers of the whole data.
@@ -28,14 +29,15 @@ def warn_if_out_of_step(truth: TableReader, pred: TableReader, shared: Sequence[
                 f"and {quoted(right[index])} at {theirs.place(index)}. "
                 "Join them with --id COLUMN, or confirm the order with --id none."
             )
-            return
+            return True
+    return False
 
 
 def warn_if_truth_differs(
     truth: TableReader, pred: TableReader, name: str, keys: tuple[Sequence[str], Sequence[str]], taken: str
 ) -> None:
     """A column named like the truth is either a copy of it, or the prediction instead of `taken`."""
-    mine, theirs = _head(truth, [name, *keys[0]]), _head(pred, [name, *keys[1]])
+    mine, theirs = first_rows(truth, [name, *keys[0]]), first_rows(pred, [name, *keys[1]])
     if mine is None or theirs is None:
         return
     left, right = mine.frame.head(len(theirs)), theirs.frame.head(len(mine))
@@ -49,7 +51,7 @@ def warn_if_truth_differs(
         )
 
 
-def _head(table: TableReader, names: Sequence[str]) -> Piece | None:
+def first_rows(table: TableReader, names: Sequence[str]) -> Piece | None:
     aliases = {str(at): name for at, name in enumerate(names)}  # Polars renames a column that has no name.
     with suppress(InputError):  # These columns are not in use, so they may hold anything.
         return next(table.pieces(dict.fromkeys(aliases, "text"), aliases, aliases), None)

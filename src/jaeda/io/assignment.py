@@ -1,35 +1,43 @@
 """Which column of which table plays each role."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.io.examples import have_roles
+from jaeda.core.reading import SideReading
+from jaeda.io.names import ROW_NUMBERS, folded, id_pairs, is_id_name, is_key_name
 from jaeda.io.roles import Role, Roles
-from jaeda.io.tables import ROW_NUMBERS, Kind, TableReader, folded, is_id_name, is_table, open_table
+from jaeda.io.sources import Kind
+from jaeda.io.tables import TableReader
 
-_KEY_NAMES = (
-    *("idx", "guid", "uuid", "filename", "file_name", "fname", "file", "image_name"),
-    *("user", "item", "uid", "iid", "userid", "itemid", "movieid"),
-)
-"""Columns that name a row, in files that have no id."""
+TAG = "column "
+"""Begins the role of a column that the user named for `by`, `cluster` or `ids`."""
+
+_NEVER_KEYS = ("score", "rank", "weight", "sample_weight")
+
+
+class Assigned(NamedTuple):
+    kind: Kind
+    names: list[str]
 
 
 @dataclass
-class Side:
+class AssignedTable:
     """The truth's table or the prediction's, and the columns that each role takes from it."""
 
     table: TableReader
-    roles: dict[str, tuple[Kind, list[str]]] = field(default_factory=dict)
+    roles: dict[str, Assigned] = field(default_factory=dict)
+
+    def names(self, role: str) -> list[str]:
+        return self.roles[role].names if role in self.roles else []
 
     def used(self) -> set[str]:
-        return {name for _, names in self.roles.values() for name in names}
+        return {*self.table.source.settled, *(name for _, names in self.roles.values() for name in names)}
 
-    def split(self, given: Any) -> list[str]:
-        """The names in a keyword: a list, or text with commas unless one column is called just that."""
+    def named(self, given: object) -> list[str]:
+        """The columns in a keyword: a list, or text with commas unless one column is called just that."""
         if isinstance(given, list | tuple):
             names = [str(name) for name in given]
         else:
@@ -39,215 +47,309 @@ class Side:
             raise InputError(f"Name each column once, not as in {quoted(given)}.")
         return found
 
-    def usual(self, names: Sequence[str]) -> list[str]:
-        wanted = set(map(folded, names))
-        return [name for name in self.table.names if folded(name) in wanted and name not in self.used()]
+    def usual(self, names: Iterable[str]) -> list[str]:
+        """The unused columns that have one of these names, in the order of the names."""
+        unused = [(folded(own), own) for own in self.table.names if own not in self.used()]
+        return [
+            own for name in dict.fromkeys(map(folded, names)) for spelled, own in unused if spelled == name
+        ]
 
     def spare(self, reserved: Sequence[str]) -> list[str]:
         """The columns that have no role, and are not ids or row numbers."""
-        taken = {*ROW_NUMBERS, *_KEY_NAMES, *map(folded, [*self.used(), *reserved])}
-        return [name for name in self.table.names if folded(name) not in taken and not is_id_name(name)]
+        taken = {*ROW_NUMBERS, *map(folded, [*self.used(), *reserved])}
+        return [name for name in self.table.names if folded(name) not in taken and not is_key_name(name)]
+
+    def reading(self) -> SideReading:
+        columns: dict[str, list[str]] = {}
+        for role in sorted(self.roles, key=lambda role: (role != "truth", role != "pred", role)):
+            shown = "groups" if role.startswith(TAG) else "prediction" if role == "pred" else role
+            columns.setdefault(shown, []).extend(self.names(role))
+        return self.table.reading(columns)
 
 
 class ColumnAssignment:
     """`truth` and `pred` are None for a side that is not a table, and one object if one table has both."""
 
-    def __init__(self, inputs: Inputs, roles: Roles) -> None:
-        self._keywords = keywords = inputs.keywords
-        named = [name for name in roles.extra_columns if isinstance(keywords.get(name), str)]
-        by_name = bool(named or inputs.columns or "id_column" in keywords) or have_roles(
-            inputs.truth, inputs.pred, roles
-        )
-        pred_named = "pred_column" in keywords or "score_columns" in keywords
-        alone = inputs.pred is None
-        self.truth = self._side(inputs.truth, "the truth", by_name or alone or "truth_column" in keywords)
-        self.pred = self.truth if alone else self._side(inputs.pred, "the prediction", by_name or pred_named)
-        self.sides = [side for side in (self.truth, None if alone else self.pred) if side]
-        self.are_scores = False
-        self.has_ids = keywords.get("id_column", "none") != "none"
-        for side in self._tables("id_column") if self.has_ids else ():
-            side.roles["id"] = ("id", side.split(keywords["id_column"]))
-        for name in named:
-            self._further(
-                name,
-                keywords[name],
-                roles.extra_columns[name].kind,
-                roles.extra_columns[name].with_prediction,
-            )
-        self._named_sides(roles)
-        for name, role in roles.extra_columns.items():
-            for side in self._ordered(role.with_prediction) if name not in keywords else ():
-                if len(found := side.usual(role.usual)) == 1:
-                    side.roles[name] = (role.kind, found)
-                    break
-        self._unnamed_sides(roles, inputs.columns)
-        if len(self.sides) == 2 and "id_column" not in keywords:
-            self._shared_key(roles.key)
-        if len(self.sides) == 2 and "truth_column" not in keywords:
-            self._warn_of_headers(roles)
-        if len(self.sides) == 2 and not pred_named:
+    def __init__(
+        self, inputs: Inputs, roles: Roles, truth: TableReader | None, pred: TableReader | None
+    ) -> None:
+        self._keywords, self._roles, self._reserved = inputs.keywords, roles, inputs.columns
+        self.truth = AssignedTable(truth) if truth else None
+        self.pred = self.truth if inputs.pred is None else AssignedTable(pred) if pred else None
+        self.tables = [each for each in (self.truth, None if inputs.pred is None else self.pred) if each]
+        self.are_scores = "score_columns" in self._keywords
+        self._assign_ids()
+        self.has_ids = any("id" in each.roles for each in self.tables)
+        """True if the ids name the units, and do not only pair the rows."""
+
+        self.ids_are_found = self.has_ids and roles.keeps_ids
+        extras = roles.extra_columns
+        for name, role in extras.items():
+            if isinstance(self._keywords.get(name), str):
+                self._assign_extra(name, self._keywords[name], role.kind, role.with_prediction)
+        self._assign_named_sides()
+        for name in [name for name in extras if name not in self._keywords]:
+            self._find_extra(name, extras[name])
+        self._find_truth()
+        self._find_prediction()
+        if len(self.tables) == 2:
+            self._check_sides()
+            if "id_column" not in self._keywords and not all("id" in each.roles for each in self.tables):
+                self._find_key()
             self._warn_of_second_truth()
         for name in inputs.columns:
-            self._further(f"column {name}", name, "id", False)  # As numbers, 1.1 and 1.10 would be one slice.
+            self._assign_extra(TAG + name, name, "id", False)  # As numbers, 1.1 and 1.10 would be one slice.
 
-    def _side(self, value: Any, name: str, by_name: bool) -> Side | None:
-        is_named = is_table(value) and (by_name or isinstance(value, Path))
-        return Side(open_table(value, name, self._keywords)) if is_named else None
+    def _assign_ids(self) -> None:
+        given = self._keywords.get("id_column")
+        if given == "none":
+            return
+        keyed = [each for each in self.tables if not each.table.source.is_fixed]
+        if given is not None and not keyed:
+            raise _no_columns("--id", "id_column", given)
+        for each in self.tables:
+            if given is not None and each in keyed:
+                is_whole_name = isinstance(given, str) and each.table.find(given) is not None
+                names = given if is_whole_name else id_pairs(given)[each is not self.truth]
+                each.roles["id"] = Assigned("id", each.named(names))
+            elif self._roles.keeps_ids and (found := each.table.find("id")):
+                each.roles["id"] = Assigned("id", [found])
 
-    def _tables(self, keyword: str) -> list[Side]:
-        if not self.sides:
+    def _assign_extra(self, role: str, name: str, kind: Kind, prediction_first: bool) -> None:
+        if not self.tables:
             raise InputError(
-                f"{keyword} names a column, but the input is not a table. Pass the values instead."
+                f"{quoted(name)} names a column, but the input is not a table. Give the values themselves, "
+                "or a side file with them."
             )
-        return self.sides
-
-    def _ordered(self, prediction_first: bool) -> list[Side]:
-        return self.sides[::-1] if prediction_first else self.sides
-
-    def _further(self, role: str, name: str, kind: Kind, prediction_first: bool) -> None:
-        self._tables(quoted(name))
-        for side in self._ordered(prediction_first):
-            if (found := side.table.find(name)) is not None:
-                side.roles[role] = (kind, [found])
+        for each in self.tables[::-1] if prediction_first else self.tables:
+            if (found := each.table.find(name)) is not None:
+                each.roles[role] = Assigned(kind, [found])
                 return
-        tables = " or ".join(side.table.name for side in self.sides)
-        known = [own for side in self.sides for own in side.table.names if own]
+        tables = " or ".join(each.table.name for each in self.tables)
+        known = [own for each in self.tables for own in each.table.names if own]
         raise InputError(f"There is no column {quoted(name)} in {tables}. {nearest(name, known)}")
 
-    def _named_sides(self, roles: Roles) -> None:
-        if "pred_column" in self._keywords and "score_columns" in self._keywords:
+    def _find_extra(self, name: str, role: Role) -> None:
+        for each in self.tables[::-1] if role.with_prediction else self.tables:
+            if len(found := _candidates(each, role)) == 1:
+                each.roles[name] = Assigned(role.kind, found)
+                return
+
+    def _assign_named_sides(self) -> None:
+        roles, keywords = self._roles, self._keywords
+        if "pred_column" in keywords and self.are_scores:
             raise InputError("A system has one prediction: name it with --pred or with --score, not both.")
-        self.are_scores = "score_columns" in self._keywords
-        for keyword, side, part, role in (
-            ("truth_column", self.truth, "truth", roles.truth),
-            ("pred_column", self.pred, "pred", roles.pred),
-            ("score_columns", self.pred, "pred", roles.score or roles.pred),
+        for keyword, flag, side, part, role in (
+            ("truth_column", "--truth", self.truth, "truth", roles.truth),
+            ("pred_column", "--pred", self.pred, "pred", roles.pred),
+            ("score_columns", "--score", self.pred, "pred", roles.score or roles.pred),
         ):
-            if keyword in self._keywords:
-                given = self._keywords[keyword]
-                if side is None:
-                    raise InputError(
-                        f"{keyword} names the column {quoted(given)}, but its input is not a table."
-                    )
-                side.roles[part] = (role.kind, side.split(given))
+            if keyword in keywords:
+                if side is None or side.table.source.is_fixed:
+                    raise _no_columns(flag, keyword, keywords[keyword])
+                self._assign(side, part, role, side.named(keywords[keyword]))
+        both = self.truth if roles.keeps_ids and self.truth is self.pred else None
+        if both and (twice := set(both.names("truth")) & set(both.names("pred"))):
+            raise InputError(
+                f"The truth and the prediction are the same column of {both.table.name}, {listing(twice)}. "
+                "Check --truth and --pred."
+            )
 
-    def _unnamed_sides(self, roles: Roles, reserved: Sequence[str]) -> None:
-        truth, pred = self.truth, self.pred
-        if truth and "truth" not in truth.roles:
-            found = truth.usual(roles.truth.usual)
-            if not found and (truth is not pred or roles.pred.optional):
-                found = _sole(truth, reserved)
-            if not found and truth is not pred and (other := truth.usual(roles.pred.usual)):
-                raise InputError(
-                    f"{truth.table.name} has the column {quoted(other[0])} but no truth. "
-                    "Give the truth first and "
-                    "the prediction second, or name the column with --truth."
-                )
-            if not found or (len(found) > 1 and truth.table.has_header):
-                raise _unclear(truth, "truth", "--truth", found)
-            truth.roles["truth"] = (roles.truth.kind, found)
-        if pred and "pred" not in pred.roles:
-            self._unnamed_prediction(pred, roles, reserved)
-        if (
-            truth
-            and pred
-            and truth is not pred
-            and "pred" in pred.roles
-            and "truth_column" not in self._keywords
-        ):
-            (_, mine), (_, theirs) = truth.roles["truth"], pred.roles["pred"]
-            if _named_as(mine, roles.pred) and _named_as(theirs, roles.truth):
-                raise InputError(
-                    f"The files look swapped: {truth.table.name} has {quoted(mine[0])} and "
-                    f"{pred.table.name} has "
-                    f"{quoted(theirs[0])}. Give the truth first, or name its column with --truth."
-                )
+    def _assign(self, side: AssignedTable, part: str, role: Role, names: list[str]) -> None:
+        kind = role.kind
+        if role.lists and len(names) == 1 and kind != "value":
+            first = side.table.sample(names[0])
+            has_texts = any(_is_list(cell) and any(isinstance(item, str) for item in cell) for cell in first)
+            kind = "value" if has_texts or "split" in self._keywords else kind
+        side.roles[part] = Assigned(kind, names)
 
-    def _unnamed_prediction(self, pred: Side, roles: Roles, reserved: Sequence[str]) -> None:
-        found, kind = pred.usual(roles.pred.usual), roles.pred.kind
+    def _find_truth(self) -> None:
+        truth, roles = self.truth, self._roles
+        if truth is None or "truth" in truth.roles:
+            return
+        found = ["text"] if truth.table.source.is_fixed else self._unambiguous(truth, "truth", roles.truth)
+        if not found and roles.truth.optional:
+            return
+        other = truth.usual(roles.pred.usual) if truth is not self.pred else []
+        if not found and (truth is not self.pred or roles.pred.optional):
+            found = self._sole(truth, roles.truth)
+        if not found and other:
+            raise InputError(
+                f"{truth.table.name} has the column {quoted(other[0])} but no truth. Give the truth first "
+                "and the prediction second, or name the column with --truth."
+            )
+        if not found or (len(found) > 1 and truth.table.has_header):
+            raise self._unclear(truth, "truth", "--truth", found)
+        self._assign(truth, "truth", roles.truth, found)
+
+    def _find_prediction(self) -> None:
+        pred, roles = self.pred, self._roles
+        if pred is None or "pred" in pred.roles:
+            return
+        role, alone = roles.pred, pred is self.truth
+        if pred.table.source.is_fixed:
+            if alone:
+                raise InputError("The prediction is missing.")
+            return self._assign(pred, "pred", role, ["text"])
+        found = self._unambiguous(pred, "prediction", role)
+        if alone and role.ranked and _named_as(found, roles.truth):
+            found = []
         scores = pred.usual(roles.score.usual) if roles.score else []
         if found and scores and roles.needs_scores:
-            raise _unclear(pred, "score", "--score", [*scores, *found])
+            raise self._unclear(pred, "score", "--score", [*scores, *found])
         if not found and roles.score and scores:
-            found, kind, self.are_scores = scores, roles.score.kind, True
-        if not found and pred is self.truth and roles.pred.optional:
+            found, role, self.are_scores = scores, roles.score, True
+        only_extras = not pred.spare(self._reserved) and not set(pred.roles).isdisjoint(roles.extra_columns)
+        if not found and roles.pred.optional and (alone or only_extras):
             return
-        only_further = not pred.spare(reserved) and not set(pred.roles).isdisjoint(roles.extra_columns)
-        if not found and only_further and roles.pred.optional:
-            return
-        if not found and pred is not self.truth:
-            found = _sole(pred, reserved)
-            truths = self.truth.roles["truth"][1] if self.truth else []
-            if not found and sorted(map(folded, pred.spare(reserved))) == sorted(map(folded, truths)):
+        if not found and not alone:
+            found = self._sole(pred, role)
+            truths = self.truth.names("truth") if self.truth else []
+            if not found and sorted(map(folded, pred.spare(self._reserved))) == sorted(map(folded, truths)):
                 found = [pred.table.column(name) for name in truths]
         elif len(found) > 1:
-            raise _unclear(pred, "prediction", "--pred", found)
-        if not found or (len(found) > 1 and pred.usual(roles.pred.usual)):
-            raise _unclear(pred, "prediction", "--pred or --score" if roles.score else "--pred", found)
-        pred.roles["pred"] = (kind, found)
+            raise self._unclear(pred, "prediction", "--pred", found)
+        if not found:
+            raise self._unclear(pred, "prediction", "--pred or --score" if roles.score else "--pred", found)
+        self._assign(pred, "pred", role, found)
 
-    def _warn_of_headers(self, roles: Roles) -> None:
-        """If both files are read wrongly alike, their lengths agree and nothing else would tell."""
-        truth, pred = (side.table for side in self.sides)
-        if not (truth.header_in_doubt and pred.header_in_doubt) or truth.has_header != pred.has_header:
+    def _unambiguous(self, side: AssignedTable, part: str, role: Role) -> list[str]:
+        """A name such as "text" suits either side, so it may not be meant where a plainer one stands by."""
+        found, others = _candidates(side, role), side.usual(role.usual)[1:]
+        if (
+            role.ranked
+            and others
+            and _named_as(found, self._roles.truth)
+            and _named_as(found, self._roles.pred)
+        ):
+            warn(
+                f"The {part} of {side.table.name} is read from {quoted(found[0])}, not from "
+                f"{listing(others)}. Choose with {'--truth' if part == 'truth' else '--pred'}."
+            )
+        return found
+
+    def _sole(self, side: AssignedTable, role: Role) -> list[str]:
+        """The only column left, or all the columns of a bare matrix."""
+        spare = side.spare(self._reserved)
+        numbered = spare == list(map(str, range(len(spare))))  # As pandas names the columns of an array.
+        is_matrix = (numbered or not side.table.has_header) and not role.ranked
+        return spare if len(spare) == 1 or is_matrix else []
+
+    def _unclear(self, side: AssignedTable, part: str, flag: str, found: Sequence[str]) -> InputError:
+        table, hint = side.table, ""
+        if not table.has_header:
+            hint = " Its first row is read as data; --header reads it as names."
+        elif not table.source.has_types and not found:
+            hint = " If its first row is data, give --no-header."
+        missing = "The prediction is missing. " * (side is self.truth and part == "prediction" and not found)
+        choices = listing(found or filter(None, table.names), 25)
+        return InputError(
+            f"{missing}Which column of {table.name} is the {part}? Name it with {flag}: {choices}."
+            f"{hint}{self._roles.advice}"
+        )
+
+    def _check_sides(self) -> None:
+        (truth, pred), roles = self.tables, self._roles
+        mine, theirs = truth.names("truth"), pred.names("pred")
+        if "truth_column" in self._keywords:
             return
-        if not truth.has_header:
-            warn(
-                f"{truth.name} and {pred.name} begin with 0, which is read as a value. "
-                "If it is pandas' header, remove it."
+        crossed = _named_as(mine, roles.pred) and _named_as(theirs, roles.truth)
+        if crossed and not _named_as(mine, roles.truth) and not _named_as(theirs, roles.pred):
+            raise InputError(
+                f"The files look swapped: {truth.table.name} has {quoted(mine[0])} and {pred.table.name} has "
+                f"{quoted(theirs[0])}. Give the truth first, or name its column with --truth."
             )
-        elif not _named_as(truth.names, roles.truth) and not _named_as(pred.names, roles.pred):
+        # If both files are read wrongly alike, their lengths agree and nothing else would tell.
+        one, other = truth.table, pred.table
+        if not (one.header_in_doubt and other.header_in_doubt) or one.has_header != other.has_header:
+            return
+        if not one.has_header:
             warn(
-                f"The first lines of {truth.name} and {pred.name} are read as headers: "
-                f"{listing(truth.names + pred.names)}."
+                f"{one.name} and {other.name} begin with 0, which is read as a value. If it is pandas' "
+                "header, give --header; if not, --no-header."
+            )
+        elif not _named_as(one.names, roles.truth) and not _named_as(other.names, roles.pred):
+            warn(
+                f"The first lines of {one.name} and {other.name} are read as headers: "
+                f"{listing(one.names + other.names)}. If they are values, give --no-header; if not, --header."
             )
 
-    def _shared_key(self, usual: Sequence[str]) -> None:
-        """Two files that carry the same ids must not be paired by position against those ids."""
-        truth, pred = self.sides
-        taken = {
-            folded(name)
-            for side in self.sides
-            for part in ("truth", "pred")
-            for name in side.roles.get(part, ("", []))[1]
+    def _find_key(self) -> None:
+        """Two tables that carry the same ids must not be paired by position against those ids."""
+        roles = self._roles
+        sides = {
+            folded(name) for each in self.tables for part in ("truth", "pred") for name in each.names(part)
         }
-        theirs = set(map(folded, pred.table.names)) - taken
-        shared = [name for name in truth.table.names if folded(name) in theirs]
-        key = [name for name in shared if folded(name) == "id"]
-        if not key and usual and set(map(folded, usual)) <= set(map(folded, shared)):
-            key = list(usual)
-        key = key or list(filter(is_id_name, shared)) or [n for n in shared if folded(n) in _KEY_NAMES]
-        for side in self.sides if key else ():
-            side.roles["id"] = ("id", [side.table.column(name) for name in key])
-        if shared and not key:
-            from jaeda.io.agreement import warn_if_out_of_step
+        mine, theirs = (
+            [
+                name
+                for name in each.table.names
+                if folded(name) not in sides and name not in each.table.source.settled
+            ]
+            for each in self.tables
+        )
+        shared = [name for name in mine if folded(name) in set(map(folded, theirs))]
+        key = [] if roles.keeps_ids else _key_by_name(shared, roles.key)
+        usual = (name for role in (roles.truth, roles.pred, roles.score) if role for name in role.usual)
+        never = set(map(folded, (*_NEVER_KEYS, *usual)))
+        spare = [
+            [
+                n
+                for n in names
+                if n in each.names("id") or is_key_name(n) or not (folded(n) in never or n in each.used())
+            ]
+            for each, names in zip(self.tables, (mine, theirs), strict=True)
+        ]
+        if not all(spare) and not shared:
+            return
+        from jaeda.io.keys import shared_key
 
-            warn_if_out_of_step(truth.table, pred.table, shared)
+        watched = list(filter(is_key_name, shared)) if roles.keeps_ids else shared
+        if found := shared_key(
+            self.tables[0].table, self.tables[1].table, (spare[0], spare[1]), key, watched
+        ):
+            self.has_ids = self.has_ids and any(
+                e.names("id") == k for e, k in zip(self.tables, found, strict=True)
+            )
+            for each, names in zip(self.tables, found, strict=True):
+                each.roles["id"] = Assigned("id", [each.table.column(name) for name in names])
 
     def _warn_of_second_truth(self) -> None:
-        truth, pred = self.sides
-        names = truth.roles["truth"][1]
-        if len(names) == 1 and "pred" in pred.roles and pred.usual(names):
+        truth, pred = self.tables
+        names, is_named = (
+            truth.names("truth"),
+            "pred_column" in self._keywords or "score_columns" in self._keywords,
+        )
+        if is_named or len(names) != 1 or "pred" not in pred.roles or truth.roles["truth"].kind == "value":
+            return
+        if pred.usual(names):
             from jaeda.io.agreement import warn_if_truth_differs
 
-            mine, theirs = (side.roles["id"][1] if "id" in side.roles else [] for side in self.sides)
-            warn_if_truth_differs(truth.table, pred.table, names[0], (mine, theirs), pred.roles["pred"][1][0])
+            keys = truth.names("id"), pred.names("id")
+            warn_if_truth_differs(truth.table, pred.table, names[0], keys, pred.names("pred")[0])
 
 
-def _sole(side: Side, reserved: Sequence[str]) -> list[str]:
-    """The only column left, or all the columns of a bare matrix."""
-    spare = side.spare(reserved)
-    numbered = spare == list(map(str, range(len(spare))))  # As pandas names the columns of an array.
-    return spare if len(spare) == 1 or numbered or not side.table.has_header else []
+def _key_by_name(shared: Sequence[str], usual: Sequence[str]) -> list[str]:
+    key = [name for name in shared if folded(name) == "id"]
+    if not key and usual and set(map(folded, usual)) <= set(map(folded, shared)):
+        key = list(usual)
+    return key or list(filter(is_id_name, shared)) or list(filter(is_key_name, shared))
+
+
+def _candidates(side: AssignedTable, role: Role) -> list[str]:
+    return side.usual(role.usual)[: 1 if role.ranked else None]
 
 
 def _named_as(names: Sequence[str], role: Role) -> bool:
     return len(names) == 1 and folded(names[0]) in map(folded, role.usual)
 
 
-def _unclear(side: Side, part: str, flag: str, found: Sequence[str]) -> InputError:
-    choices = listing(found or filter(None, side.table.names), 25)
-    headless = "" if side.table.has_header else " Its first row is data, not a header."
+def _is_list(cell: object) -> bool:
+    return isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) == 1
+
+
+def _no_columns(flag: str, keyword: str, given: object) -> InputError:
     return InputError(
-        f"Which column of {side.table.name} is the {part}?{headless} Name it with {flag}: {choices}."
+        f"{flag} ({keyword} in Python) names the column {quoted(given)}, but its input is not a table, "
+        "and has no keys."
     )

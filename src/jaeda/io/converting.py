@@ -8,11 +8,10 @@ import polars as pl
 from jaeda.core.arrays import Place
 from jaeda.core.progress import track
 from jaeda.io.csv.cells import Cells, Form, tidied, typed_labels, warn_of_missing_marks
-from jaeda.io.sources import Block, Source
-from jaeda.io.tables import Kind
+from jaeda.io.sources import Block, Kind, Source
 
 _HELD_BLOCKS = 3
-_LEAST_LOSSY_FIRST: tuple[Kind, ...] = ("text", "id", "label", "number")
+_LEAST_LOSSY_FIRST: tuple[Kind, ...] = ("value", "text", "id", "label", "number")
 
 
 class TableConversion:

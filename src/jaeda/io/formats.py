@@ -1,4 +1,4 @@
-"""How a file's format is told. A task lists its formats; the shared ones are in `jaeda.io.tables`."""
+"""How a file's format is told. A task lists its formats; the shared ones are in `table_formats`."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -60,16 +60,16 @@ class Format(Generic[Reader]):
     tells: Callable[[Head], object] | None = None
     """True if the content shows this format, whatever the suffix."""
 
+    def holds(self, head: Head) -> bool:
+        return head.suffix in self.suffixes or bool(self.tells and self.tells(head))
+
 
 def format_of(path: Path, formats: Sequence[Format[Reader]], named: str | None = None) -> Format[Reader]:
     """The named one; or the first that has the file's suffix or is told by its content; or else the last."""
     if found := [each for each in formats if each.name == named]:
         return found[0]
     head = Head(path)
-    for each in formats[:-1]:
-        if head.suffix in each.suffixes or (each.tells and each.tells(head)):
-            return each
-    return formats[-1]
+    return next((each for each in formats[:-1] if each.holds(head)), formats[-1])
 
 
 def format_keyword(*choices: str) -> Keyword:

@@ -1,96 +1,68 @@
 """JSON Lines as a table: an object a line."""
 
-import codecs
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from itertools import chain
 from typing import Any
 
-import polars as pl
-
-from jaeda.core.errors import InputError, quoted
-from jaeda.io.sources import REFUSALS, Block, Source
-from jaeda.io.tables import Kind
+from jaeda.core.arrays import Place
+from jaeda.io.json import parse_json_lines
+from jaeda.io.open import decoded
+from jaeda.io.sources import Block, Kind, Source, ValueBlock, fields_of, on_lines, require_records
 from jaeda.io.text_file import TextFile, count
 
 
 class JsonLines(Source):
-    is_text = True
+    format, is_text = "jsonl", True
 
     def __init__(self, file: TextFile) -> None:
         self._file = file
-        head = file.head.removeprefix(codecs.BOM_UTF8)
-        self._sample = [row for _, row in self._objects(head, 1)]
-        self.names = list(dict.fromkeys(key for row in self._sample for key in row))
+        self._sample, _ = self._records(file.head, 1)
+        self.names = list(dict.fromkeys(chain.from_iterable(self._sample)))
 
-    def _objects(self, block: bytes, first_line: int) -> Iterator[tuple[int, dict[str, Any]]]:
-        import json  # Unlike stricter parsers it takes the NaN that Python writes, so a message can name it.
+    def _records(self, block: bytes, first_line: int) -> tuple[list[dict[str, Any]], Place]:
+        path = self._file.path
+        numbered = list(parse_json_lines(decoded(block, path, first_line).split("\n"), path, first_line))
+        records, place = [record for _, record in numbered], on_lines(path, [line for line, _ in numbered])
+        require_records(records, place)
+        return records, place
 
-        for line, text in enumerate(self._file.decoded(block, first_line).split("\n"), first_line):
-            if text.strip():
-                try:
-                    row = json.loads(text)
-                except (ValueError, RecursionError) as error:
-                    cause = getattr(error, "msg", "it is too deep or too long")
-                    raise InputError(f"{self._file.path}, line {line}: not valid JSON ({cause}).") from None
-                if not isinstance(row, dict):
-                    raise InputError(f"{self._file.path}, line {line}: {quoted(row)} is not a JSON object.")
-                yield line, row
-
-    def _values(self, position: int) -> list[Any]:
-        return [value for row in self._sample if (value := row.get(self.names[position])) is not None]
-
-    def decimal_of(self, positions: Sequence[int]) -> str | None:
-        return None if any(isinstance(v, str) for at in positions for v in self._values(at)) else "."
-
-    def holds_fractions(self, position: int) -> bool:
-        values = self._values(position)
-        return all(type(v) in (int, float) for v in values) and any(
-            type(v) is float and v % 1 for v in values
-        )
-
-    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
-        lists = {at for at in wanted if any(isinstance(value, list) for value in self._values(at))}
-        schema: dict[str, Any] = {
-            self.names[at]: pl.List(pl.Float64)
-            if at in lists
-            else pl.Float64
-            if kind == "number"
-            else pl.String
-            for at, kind in wanted.items()
-        }
+    def _numbered_blocks(self) -> Iterator[tuple[bytes, range]]:
         line = 1
         for block, _ in self._file.blocks(0, quotes=False):
-            frame, newlines = None, count(block, "\n")
+            lines = range(line, line + count(block, "\n") + (not block.endswith(b"\n")))
+            yield block, lines
+            line = lines.stop
+
+    def sample(self, position: int) -> list[Any]:
+        return [value for row in self._sample if (value := row.get(self.names[position])) is not None]
+
+    def values(self, positions: Sequence[int], required: bool) -> Iterator[ValueBlock]:
+        for block, lines in self._numbered_blocks():
+            yield self._fields(block, lines, positions, required)
+
+    def _fields(self, block: bytes, lines: range, positions: Sequence[int], required: bool) -> ValueBlock:
+        records, place = self._records(block, lines.start)
+        return fields_of(records, [self.names[at] for at in positions], place, required)
+
+    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
+        import polars as pl
+
+        from jaeda.io.series import REFUSALS, as_text_series
+
+        def type_of(at: int) -> Any:
+            if any(isinstance(value, list) for value in self.sample(at)):
+                return pl.List(pl.Float64)
+            return pl.Float64 if wanted[at] == "number" else pl.String
+
+        schema = {self.names[at]: type_of(at) for at in wanted}
+        for block, lines in self._numbered_blocks():
+            frame = None
             with suppress(*REFUSALS):
                 frame = pl.read_ndjson(block, schema=schema)
-            if frame is not None and frame.height == newlines + (not block.endswith(b"\n")):
-                columns, lines = (
-                    dict(zip(wanted, frame.get_columns(), strict=True)),
-                    range(line, line + frame.height),
-                )
-                yield Block(columns, frame.height, partial(self._file.place, lines))
-            else:
-                yield self._untidy(block, line, wanted, lists)
-            line += newlines
-
-    def _untidy(self, block: bytes, line: int, wanted: Mapping[int, Kind], lists: set[int]) -> Block:
-        rows = list(self._objects(block, line))
-        columns = {}
-        for at in wanted:
-            values = [row.get(self.names[at]) for _, row in rows]
-            if at in lists:
-                listed = [
-                    v if v is None else list(map(_as_cell, v if isinstance(v, list) else [v])) for v in values
-                ]
-                columns[at] = pl.Series(listed, dtype=pl.List(pl.String))
-            else:
-                columns[at] = pl.Series(list(map(_as_cell, values)), dtype=pl.String)
-        return Block(columns, len(rows), partial(self._file.place, [number for number, _ in rows]))
-
-
-def _as_cell(value: Any) -> str | None:
-    if value is None or value != value:
-        return None
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    return text.encode(errors="backslashreplace").decode()
+            if frame is not None and frame.height == len(lines):
+                columns, place = frame.get_columns(), on_lines(self._file.path, lines)
+            else:  # Untidy, so it goes a line at a time.
+                cells, place = self._fields(block, lines, list(wanted), False)
+                columns = list(map(as_text_series, cells))
+            yield Block(dict(zip(wanted, columns, strict=True)), len(columns[0]), place)

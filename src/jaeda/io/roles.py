@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jaeda.core.inputs import Keyword
-from jaeda.io.tables import FILE_KEYWORDS, Kind
+from jaeda.io.sides import Policy
+from jaeda.io.sources import Kind
+from jaeda.io.table_formats import FILE_KEYWORDS, TABLE_FORMATS, TableFormat
 
 TABLE_KEYWORDS = (
     Keyword(
@@ -19,7 +21,8 @@ TABLE_KEYWORDS = (
     ),
     Keyword(
         "id_column",
-        "The column, or columns, that name each row and join two files; none pairs rows by position.",
+        "The columns that name each row and join two files: A, A,B, or A=B if the files name it differently. "
+        "none pairs rows by position.",
         "text",
         flag="--id",
     ),
@@ -53,14 +56,22 @@ PRED_NAMES = ("pred", "y_pred", "prediction", "predictions", "predicted", "y_hat
 @dataclass(frozen=True)
 class Role:
     kind: Kind
+    """As `jaeda.io.tables` describes them; or "value" for cells as they are, such as texts and lists."""
+
     usual: Sequence[str] = ()
     """Names under which the column is found without a flag, if the table has exactly one of them."""
 
+    ranked: bool = False
+    """True if the first of several usual names wins. The role then takes one column, never several."""
+
     optional: bool = False
-    """For the prediction: True if the task can do without. Further data is always optional."""
+    """True if the task can do without this side. Extra columns are always optional."""
 
     with_prediction: bool = False
-    """For further data: True to look for it in the prediction's table before the truth's."""
+    """For an extra column: True to look for it in the prediction's table before the truth's."""
+
+    lists: bool = False
+    """True if a cell may hold a list of texts, which `--split` makes of text. They then come as objects."""
 
 
 @dataclass(frozen=True)
@@ -76,3 +87,13 @@ class Roles:
 
     needs_scores: bool = False
     """True if a metric needs scores, so that a usual prediction must not win over a usual score."""
+
+    formats: Sequence[TableFormat] = TABLE_FORMATS
+    keeps_ids: bool = False
+    """True if a column called id names the units without a flag. No other name then makes a key."""
+
+    unmatched: Policy = "refuse"
+    """For ids that only one side has."""
+
+    advice: str = ""
+    """Ends the error that asks for a column."""

@@ -8,8 +8,10 @@ import numpy as np
 from jaeda.core.arrays import Place, as_labels
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.rows import Array, Coded, differing, take
+from jaeda.io.names import folded, is_id_name
 from jaeda.io.open import read_record_lines, suffix_of
-from jaeda.io.tables import Kind, folded, is_id_name, open_table
+from jaeda.io.sources import Kind
+from jaeda.io.tables import open_table
 
 Labels: TypeAlias = "Array | Coded"
 _TABLES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".json")

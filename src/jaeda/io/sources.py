@@ -1,165 +1,158 @@
-"""Where a table's cells come from. Each source gives blocks of the wanted columns, still unconverted."""
+"""Where a table's cells come from, and the sources that hold Python's own objects. These need no Polars."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
-import polars as pl
+from jaeda.core.arrays import Place
+from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.rows import Array
 
-from jaeda.core.arrays import Place, as_array, library_of
-from jaeda.core.errors import InputError, quoted
-from jaeda.io.tables import Kind
+if TYPE_CHECKING:
+    import polars as pl
 
-PIECE_CELLS = 1 << 23
-REFUSALS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+Kind: TypeAlias = Literal["number", "id", "label", "text", "value"]
+
+SAMPLE_ROWS = 200
 
 
 class Block(NamedTuple):
-    columns: dict[int, pl.Series]
+    """Some rows, not yet converted."""
+
+    columns: "dict[int, pl.Series]"
     """By their position in the table."""
 
     size: int
     place: Place
 
 
+class ValueBlock(NamedTuple):
+    """Some rows with their cells as they are: texts, numbers, lists or dicts."""
+
+    columns: list[list[Any]]
+    place: Place
+
+
 class Source:
+    """A format gives `values`, and may also give `blocks` in a faster way."""
+
     names: list[str]
+    format: str
     has_header = True
     is_text = False
-    """True if cells have no types of their own."""
+    """True if the types of ids and labels follow from how they are spelled."""
+
+    has_types = True
+    """False if `values` gives even numbers as text."""
+
+    is_fixed = False
+    """True if the format itself says what its columns are: "text", and perhaps "id"."""
 
     header_in_doubt = False
     """True for a lone column whose first line could as well be a value as a name."""
 
+    settled: Sequence[str] = ()
+    """Columns that have served already, and so are candidates for no role."""
+
+    def values(self, positions: Sequence[int], required: bool) -> Iterator[ValueBlock]:
+        """At least one block. A record that lacks a key is an error if `required`, and else gives None."""
+        raise NotImplementedError
+
+    def sample(self, position: int) -> list[Any]:
+        """A column's first cells, without the empty ones."""
+        cells = next(self.values([position], False)).columns[0][:SAMPLE_ROWS]
+        return [cell for cell in cells if cell is not None]
+
     def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
         """A text file may already parse the columns whose kind allows it."""
-        raise NotImplementedError
+        from jaeda.io.series import as_series, as_text_series
+
+        for columns, place in self.values(list(wanted), False):
+            made = {
+                at: as_text_series(cells) if self.is_text else as_series(cells, self.names[at])
+                for at, cells in zip(wanted, columns, strict=True)
+            }
+            yield Block(made, len(columns[0]), place)
 
     def decimal_of(self, positions: Sequence[int]) -> str | None:
         """The decimal mark of these columns of numbers, if a text file's first rows show it."""
-        return None
+        is_typed = self.is_text and not any(isinstance(v, str) for at in positions for v in self.sample(at))
+        return "." if is_typed else None
 
     def holds_fractions(self, position: int) -> bool:
         """True if a text file's first rows show that the column is scores rather than labels."""
-        return False
+        cells = self.sample(position) if self.is_text else []
+        return all(type(cell) in (int, float) for cell in cells) and any(cell % 1 for cell in cells)
 
 
-class Lazy(Source):
-    """A Parquet file, or the user's own lazy frame."""
-
-    def __init__(self, frame: "pl.LazyFrame | Path | bytes", name: str) -> None:
-        self._name, self._is_file = name, isinstance(frame, Path | bytes)
-        try:
-            if isinstance(frame, bytes):
-                frame = pl.scan_parquet(frame)
-            if isinstance(frame, Path):
-                files = sorted(frame.rglob("*.parquet")) if frame.is_dir() else [frame]
-                frame = pl.scan_parquet(
-                    [file.absolute() for file in files], glob=False, hive_partitioning=frame.is_dir()
-                )
-            self._frame, self.names = frame, frame.collect_schema().names()
-        except REFUSALS as error:
-            raise self._unreadable(error) from None
-
-    def _unreadable(self, error: BaseException) -> InputError:
-        return InputError(f"Cannot read {self._name}: {str(error).splitlines()[0].rstrip('.')}.")
-
-    def _collected(self, frame: pl.LazyFrame) -> pl.DataFrame:
-        try:
-            return frame.collect()
-        except REFUSALS as error:
-            raise self._unreadable(error) from None
-
-    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
-        chosen = self._frame.select(pl.nth(list(wanted)))
-        if not (bounded and self._is_file):
-            yield self._block(self._collected(chosen), wanted, 0)
-            return
-        size = self._collected(self._frame.select(pl.len())).item()
-        first_row = self._collected(chosen.head(1))
-        width = sum(len(column.explode()) if column.dtype.is_nested() else 1 for column in first_row)
-        step = max(PIECE_CELLS // max(width, 2), 1)
-        for start in range(0, max(size, 1), step):
-            yield self._block(self._collected(chosen.slice(start, step)), wanted, start)
-
-    def _block(self, frame: pl.DataFrame, wanted: Mapping[int, Kind], start: int) -> Block:
-        def place(index: int) -> str:
-            return (
-                f"{self._name}, row {start + index + 1}" if self._is_file else f"{self._name}, index {index}"
-            )
-
-        return Block(dict(zip(wanted, frame.get_columns(), strict=True)), frame.height, place)
+def indexed(name: str) -> Place:
+    return lambda index: f"{name}, index {index}"
 
 
-class Memory(Source):
-    """A frame of pandas, Polars or Arrow, a dict of columns, a structured array, or a list of dicts."""
-
-    def __init__(self, data: Any, name: str) -> None:
-        self._name = name
-        if isinstance(data, list | tuple):
-            if (
-                odd := next((i for i, row in enumerate(data) if not isinstance(row, Mapping)), None)
-            ) is not None:
-                raise InputError(
-                    f"{name}, index {odd}: {quoted(data[odd])} is not a record with named fields."
-                )
-            keys = dict.fromkeys(key for row in data for key in row)
-            data = {key: [row.get(key) for row in data] for key in keys}
-        if library_of(data) == "pandas" and any(level is not None for level in data.index.names):
-            data = data.reset_index([n for n in data.index.names if n is not None and n not in data.columns])
-        if isinstance(data, np.ndarray):
-            self._keys = list(data.dtype.names or ())
-        else:
-            self._keys = list(
-                data if isinstance(data, Mapping) else getattr(data, "column_names", data.columns)
-            )
-        self._data, self.names = data, [str(key) for key in self._keys]
-
-    def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:
-        columns = {position: self._column(position) for position in wanted}
-        first, *others = columns.values()
-        for other in others:
-            if len(other) != len(first):
-                raise InputError(
-                    f"The columns of {self._name} differ in length: {quoted(first.name)} has {len(first)} "
-                    f"and {quoted(other.name)} has {len(other)}."
-                )
-        yield Block(columns, len(first), lambda index: f"{self._name}, index {index}")
-
-    def _column(self, position: int) -> pl.Series:
-        name = self.names[position]
-        return as_series(self._data[self._keys[position]], name, f"the column {quoted(name)} of {self._name}")
+def on_lines(name: object, lines: "Sequence[int] | Array") -> Place:
+    return lambda index: f"{name}, line {lines[index]}" if index < len(lines) else str(name)
 
 
-def as_series(values: Any, name: str, called: str) -> pl.Series:
-    """Any column of values in Polars, without a copy where none is needed."""
-    library = library_of(values)
-    if isinstance(values, pl.Series):
-        return values.alias(name)
-    if library == "pyarrow" or (
-        library == "pandas" and "pyarrow" in str(getattr(values.dtype, "storage", ""))
-    ):
-        return pl.Series(name, values)
-    array = as_array(values, called)
-    if array.dtype != object or array.ndim > 1:
-        return pl.Series(name, array.astype(np.float32) if array.dtype == np.float16 else array)
-    items: Sequence[Any] = array.tolist()
-    try:
-        series = pl.Series(name, items)
-        if series.dtype != pl.Object:
-            return series
-    except (TypeError, OverflowError, pl.exceptions.PolarsError):
-        pass
-    items = [
-        None if _is_missing(item) else item.item() if isinstance(item, np.generic) else item for item in items
-    ]
-    if all(item is None or isinstance(item, int | float) for item in items):
-        return pl.Series(name, items, strict=False)
-    return pl.Series(name, [None if item is None else str(item) for item in items], pl.String)
+class FixedColumns(Source):
+    """Lines, keyed text, or a mapping from id."""
+
+    is_fixed = True
+
+    def __init__(self, format: str, columns: Mapping[str, list[Any]], place: Place) -> None:
+        self.format, self.names, self._columns, self._place = format, list(columns), columns, place
+
+    def values(self, positions: Sequence[int], required: bool) -> Iterator[ValueBlock]:
+        yield ValueBlock([self._columns[self.names[at]] for at in positions], self._place)
 
 
-def _is_missing(item: Any) -> bool:
-    return type(item).__name__ in ("NoneType", "NAType", "NaTType") or (
-        isinstance(item, float) and item != item
-    )
+class Records(Source):
+    """A list of dicts."""
+
+    def __init__(self, format: str, records: Sequence[Any], place: Place) -> None:
+        require_records(records, place)
+        self.format, self._records, self._place = format, records, place
+        self._keys = list(dict.fromkeys(chain.from_iterable(records)))
+        self.names = list(map(str, self._keys))
+
+    def values(self, positions: Sequence[int], required: bool) -> Iterator[ValueBlock]:
+        yield fields_of(self._records, [self._keys[at] for at in positions], self._place, required)
+
+    def sample(self, position: int) -> list[Any]:
+        cells = (record.get(self._keys[position]) for record in self._records[:SAMPLE_ROWS])
+        return [cell for cell in cells if cell is not None]
+
+
+def require_records(records: Sequence[object], place: Place) -> None:
+    for index, record in enumerate(records):
+        if type(record) is not dict and not isinstance(record, Mapping):
+            raise InputError(f"{place(index)}: {quoted(record)} is not a record with named fields.")
+
+
+def fields_of(
+    records: Sequence[Mapping[Any, Any]], keys: Sequence[object], place: Place, required: bool
+) -> ValueBlock:
+    columns = [[record.get(key) for record in records] for key in keys]
+    for key in keys if required else ():
+        if (odd := next((i for i, record in enumerate(records) if key not in record), None)) is not None:
+            hint = nearest(str(key), map(str, records[odd]))
+            raise InputError(f"{place(odd)}: there is no key {quoted(key)}. {hint}")
+    return ValueBlock(columns, place)
+
+
+def end_to_end(places: Sequence[Place], sizes: Sequence[int]) -> Place:
+    starts = [0, *accumulate(sizes[:-1])]
+
+    def place(index: int) -> str:
+        at = bisect_right(starts, index) - 1
+        return places[at](index - starts[at])
+
+    return place
+
+
+def all_values(source: Source, positions: Sequence[int], required: bool) -> ValueBlock:
+    blocks = list(source.values(positions, required))
+    if len(blocks) == 1:
+        return blocks[0]
+    columns = [list(chain(*parts)) for parts in zip(*(block.columns for block in blocks), strict=True)]
+    return ValueBlock(columns, end_to_end([b.place for b in blocks], [len(b.columns[0]) for b in blocks]))

@@ -1,62 +1,53 @@
-"""The one table reader: CSV, TSV, Parquet and JSON Lines, gzipped or not, and frames in memory.
+"""The one table reader, for files of every format and for frames in memory.
 
     table = open_table(path_or_frame, "the truth", inputs.keywords)    # reads the header only
     user = table.column(given) if given else table.usual("user_id", "user")   # or InputError, with a hint
-    grade = table.find("grade", "relevance")                           # or None
+    grade = table.find("grade", "labels.grade")                        # or None
     piece = table.read({user: "id", "score": "number"})                # only these columns
     piece[user]                   # a Polars series; `piece.frame` has them all, under the names you gave
     piece.numbers("score")        # NumPy; `piece.labels(user)` gives what `as_labels` does
     piece.place(7)                # "run.csv, line 9", for your own messages
     for piece in table.pieces({...}): ...                              # the same, in bounded memory
-    left, right = to_common_dtype(truth[user], run[user])              # ids of two tables, in one type
+    (texts,), place = table.values(["text"])                           # cells as they are, lists included
 
 Names match in any letter case, and spaces, hyphens and underscores count alike. The kinds of column are:
 
     number   finite numbers. Text becomes Float64; Parquet and frames keep their type. Lists become an Array.
     id       Int64 if every value is a plain integer, else String. 007 stays "007".
     label    the same, but it may also be Boolean or Float64.
-    text     always String.
+    text     always String, without padding and in NFC.
 
 A null is an error that names the file and line, unless the column is listed as `nullable`. Add
-`FILE_KEYWORDS` (--separator, --decimal) to a task that reads tables. A task whose unit is a row should use
-`jaeda.io.examples`, which also pairs truth and prediction. Importing this module does not load Polars.
+`FILE_KEYWORDS` to a task that reads tables. A task whose unit is a row should use `jaeda.io.examples`,
+which also pairs truth and prediction. Importing this module does not load Polars.
 """
 
-import re
-import unicodedata
-from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaeda.core.arrays import Place, as_labels, library_of
 from jaeda.core.errors import InputError, listing, nearest, quoted
-from jaeda.core.inputs import Keyword
+from jaeda.core.file_scope import reading_files
 from jaeda.core.progress import track
+from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array, Coded
-from jaeda.io.json import read_json
-from jaeda.io.open import read_bytes, suffix_of
+from jaeda.io.arrays import NPY
+from jaeda.io.formats import Head, format_of
+from jaeda.io.names import folded as folded
+from jaeda.io.names import is_id_name as is_id_name
+from jaeda.io.nested import NestedColumns
+from jaeda.io.sources import Kind as Kind
+from jaeda.io.sources import Records, Source, ValueBlock, all_values, end_to_end, indexed
+from jaeda.io.table_formats import FILE_KEYWORDS as FILE_KEYWORDS
+from jaeda.io.table_formats import TABLE_FORMATS as TABLE_FORMATS
+from jaeda.io.table_formats import Keywords, TableFormat
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from jaeda.io.sources import Source
-
-Kind: TypeAlias = Literal["number", "id", "label", "text"]
-
-ROW_NUMBERS = ("", "unnamed:_0", "index", "_index_level_0_")
-"""What pandas and R call the column that they add, as `folded` spells it."""
-
-FILE_KEYWORDS = (
-    Keyword(
-        "separator", "What parts the cells of a text table, such as ';' or tab. Found if not given.", "text"
-    ),
-    Keyword("decimal", "The decimal mark of a text table. Found if not given.", "text", choices=(".", ",")),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,23 +81,54 @@ class Piece:
 class TableReader:
     """An open table. `name` is what messages call it, and `names` are its columns as it spells them."""
 
-    def __init__(self, source: "Source", name: str) -> None:
-        self.name, self.names, self.has_header = name, source.names, source.has_header
-        self.header_in_doubt, self._source = source.header_in_doubt, source
+    def __init__(self, source: Source, name: str) -> None:
+        self.source, self.name, self.names = source, name, source.names
+        self.has_header, self.header_in_doubt = source.has_header, source.header_in_doubt
+        self._nested = NestedColumns(source)
+
+    def reading(self, columns: Mapping[str, Sequence[str]]) -> SideReading:
+        """`columns` are those that each role was read from."""
+        named = (
+            {} if self.source.is_fixed else {role: tuple(names) for role, names in columns.items() if names}
+        )
+        return SideReading(self.name, self.source.format, named)
 
     def find(self, *names: str) -> str | None:
         """The table's own spelling of the first of these columns that it has."""
         for name in names:
-            found = [own for own in self.names if own == name] or [
+            found = [own for own in self._nested.names if own == name] or [
                 own for own in self.names if folded(own) == folded(name)
             ]
             if len(found) > 1:
                 raise InputError(
                     f"{self.name} has more than one column named {quoted(name)}: {listing(found)}."
                 )
-            if found:
+            if found := found or self._by_place(name):
                 return found[0]
         return None
+
+    def _by_place(self, name: str) -> list[str]:
+        """A nested key; or a column by its number, in a format that gives them names but has no header."""
+        parts = name.split(".")
+        for depth in range(len(parts) - 1, 0, -1):
+            outer = self.find(".".join(parts[:depth]))
+            if outer is not None and self._nested.add(name, outer, parts[depth:]):
+                return [name]
+        numbered = enumerate(() if self.has_header else self.names, 1)
+        return [own for number, own in numbered if folded(name) == f"column_{number}"]
+
+    def _located(self, names: Sequence[str]) -> tuple[Source, list[int]]:
+        positions = [self._nested.names.index(own) for own in list(map(self.column, names))]
+        return self._nested if max(positions) >= len(self.names) else self.source, positions
+
+    def sample(self, name: str) -> list[Any]:
+        """A column's first cells as they are, without the empty ones."""
+        source, (position,) = self._located([name])
+        return source.sample(position)
+
+    def values(self, names: Sequence[str]) -> ValueBlock:
+        """Every cell of these columns as it is: text is not tidied, and lists and dicts stay whole."""
+        return all_values(*self._located(names), required=True)
 
     def column(self, name: str) -> str:
         """The table's own spelling of a column that it must have."""
@@ -140,12 +162,7 @@ class TableReader:
         pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
         if len(pieces) == 1:
             return pieces[0]
-        starts, places = [0, *accumulate(map(len, pieces[:-1]))], [piece.place for piece in pieces]
-
-        def place(index: int) -> str:
-            at = bisect_right(starts, index) - 1
-            return places[at](index - starts[at])
-
+        place = end_to_end([piece.place for piece in pieces], list(map(len, pieces)))
         try:
             return Piece(pl.concat([piece.frame for piece in pieces]), place)
         except pl.exceptions.PolarsError:
@@ -168,76 +185,51 @@ class TableReader:
 
         from jaeda.io.converting import TableConversion
 
-        positions = {name: self.names.index(self.column(aliases.get(name, name))) for name in kinds}
-        for columns, place in TableConversion(self._source, self.name, kinds, positions, bounded).blocks(
-            nullable
-        ):
+        source, positions = self._located([aliases.get(name, name) for name in kinds])
+        conversion = TableConversion(
+            source, self.name, kinds, dict(zip(kinds, positions, strict=True)), bounded
+        )
+        for columns, place in conversion.blocks(nullable):
             yield Piece(pl.DataFrame(columns), place)
 
 
-def folded(name: str) -> str:
-    """A column's name without the differences that people do not mean."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
-
-
-def is_id_name(name: str) -> bool:
-    return folded(name) == "id" or folded(name).endswith("_id") or bool(re.search(r"(.Id|[a-z]ID)$", name))
-
-
 def is_table(value: Any) -> bool:
-    """True for data that has named columns, and for the path of any file but a .npy one."""
+    """True for data that has named columns, and for the path of any file but a NumPy array."""
     if isinstance(value, Path):
-        return suffix_of(value) != ".npy"
+        return not NPY.holds(Head(value))
     if isinstance(value, list | tuple):
         return bool(value) and isinstance(value[0], Mapping)
     if isinstance(value, np.ndarray):
         return value.dtype.names is not None
-    return isinstance(value, Mapping) or hasattr(type(value), "columns")
+    is_frame = hasattr(type(value), "columns") or hasattr(type(value), "column_names")
+    return is_frame or isinstance(value, Mapping | TableReader)
 
 
 def open_table(
-    source: Any, name: str = "the table", keywords: Mapping[str, Any] | None = None
+    source: Any,
+    name: str = "the table",
+    keywords: Keywords | None = None,
+    formats: Sequence[TableFormat] = TABLE_FORMATS,
 ) -> TableReader:
     """`name` is for data in memory; a file goes by its path. `keywords` may hold `FILE_KEYWORDS`."""
-    from jaeda.io.sources import Lazy, Memory
-
+    if isinstance(source, TableReader):
+        return source
     if isinstance(source, Path):
         keywords = keywords or {}
-        return TableReader(_file(source, keywords.get("separator"), keywords.get("decimal")), str(source))
+        with reading_files():
+            found = format_of(source, formats, keywords.get("format"))
+            table = TableReader(found.read(source, keywords), str(source))
+        if not table.names:
+            raise InputError(f"{source} is empty.")
+        return table
     if not is_table(source):
         raise InputError(f"Expected a table with named columns for {name}, not a {type(source).__name__}.")
+    if isinstance(source, list | tuple):
+        return TableReader(Records("records", source, indexed(name)), name)
+    from jaeda.io.frames import Lazy, Memory
+
     is_lazy = library_of(source) == "polars" and hasattr(source, "collect")
     return TableReader(Lazy(source, name) if is_lazy else Memory(source, name), name)
-
-
-def _file(path: Path, separator: str | None, decimal: str | None) -> "Source":
-    from jaeda.io.csv.delimited import Delimited
-    from jaeda.io.json_lines import JsonLines
-    from jaeda.io.sources import Lazy, Memory
-    from jaeda.io.text_file import TextFile
-
-    suffix = suffix_of(path)
-    if path.is_dir() and next(path.rglob("*.parquet"), None):
-        return Lazy(path, str(path))
-    file = TextFile(path)
-    if file.head.startswith(b"PAR1\x15") or suffix in (".parquet", ".pq"):
-        zipped = path.suffix.lower() == ".gz"
-        return Lazy(file.held or (read_bytes(path) if zipped else path), str(path))
-    if file.head.startswith(b"\x93NUMPY"):
-        raise InputError(f"{path} is a NumPy array, which has no named columns.")
-    opening = file.head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not opening:
-        raise InputError(f"{path} is empty.")
-    first_line, _, more = opening.rstrip().partition(b"\n")
-    if first_line.startswith(b"{") and (suffix != ".json" or (more and first_line.rstrip().endswith(b"}"))):
-        return JsonLines(file)
-    if suffix in (".json", ".jsonl", ".ndjson") and first_line.startswith((b"[", b"{")):
-        if not is_table(content := read_json(path)):
-            raise InputError(f"{path} is not a table: it holds neither records nor named columns.")
-        return Memory(content, str(path))
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        return JsonLines(file)  # It names the line that is not JSON.
-    return Delimited(file, separator, decimal)
 
 
 def to_common_dtype(*ids: "pl.Series") -> Sequence["pl.Series"]:

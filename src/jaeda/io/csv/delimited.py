@@ -1,10 +1,10 @@
 """CSV and its kin. Polars reads the blocks that are clean; the others go a row at a time."""
 
+import csv
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,31 +15,51 @@ from jaeda.core.rows import Array
 from jaeda.core.threads import parallel_map, spans
 from jaeda.io.csv.cells import decimal_shown_by
 from jaeda.io.csv.layout import SPACES, BrokenQuotes, Record, is_number, is_whole, layout_of, records
-from jaeda.io.sources import REFUSALS, Block, Source
-from jaeda.io.tables import Kind
+from jaeda.io.csv.literals import with_literals
+from jaeda.io.open import decoded
+from jaeda.io.series import REFUSALS
+from jaeda.io.sources import Block, Kind, Source, ValueBlock, on_lines
 from jaeda.io.text_file import CACHED_BYTES, TextFile, blocks_of, count
 
 Read: TypeAlias = tuple[dict[int, pl.Series], "range | Array"]
 """Columns, and the line on which each row begins."""
 
 UNTIDY_BYTES = 1 << 20
+_LONGEST_CELL = 1 << 28
 _FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*([eE][-+]?\d+)?")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|합계|총계|合計):?", re.IGNORECASE)
 
 
 class Delimited(Source):
-    is_text = True
+    is_text, has_types = True, False
 
-    def __init__(self, file: TextFile, separator: str | None, decimal: str | None) -> None:
-        layout = layout_of(file.head, file.is_short, file.path, separator, decimal)
+    def __init__(
+        self, file: TextFile, separator: str | None, decimal: str | None, header: bool | None
+    ) -> None:
+        layout = layout_of(file, separator, decimal, header)
+        self.format = "tsv" if layout.separator == "\t" else "csv"
         self._file, self._layout, self._separator, self._decimal = file, layout, layout.separator, decimal
         self.names, self.has_header = layout.names, layout.has_header
-        if len(self.names) == 1:
+        if len(self.names) == 1 and header is None:
             cells = self._sampled(0)
             self.header_in_doubt = not any(map(is_number, cells)) if self.has_header else cells[0] == "0"
 
     def _sampled(self, position: int) -> list[str]:
         return [row[position] for row in self._layout.sample if position < len(row)]
+
+    def sample(self, position: int) -> list[Any]:
+        return [cell for cell in with_literals(self._sampled(position), None) if cell != ""]
+
+    def values(self, positions: Sequence[int], required: bool) -> Iterator[ValueBlock]:
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        line = self._layout.skipped_lines + 1
+        for block, _ in self._file.blocks(self._layout.skipped_lines, quotes=True):
+            rows = self._untidy(block, line)
+            place = on_lines(self._file.path, [line + row.line for row in rows])
+            yield ValueBlock(
+                [with_literals([row.cells[at] for row in rows], place) for at in positions], place
+            )
+            line += count(block, "\n")
 
     def holds_fractions(self, position: int) -> bool:
         cells = self._sampled(position)
@@ -84,7 +104,7 @@ class Delimited(Source):
                     self._without_total(rows, line, line == first_line) if totalled else rows, types, line
                 )
             columns, lines = found
-            yield Block(columns, len(lines), partial(self._file.place, lines))
+            yield Block(columns, len(lines), on_lines(self._file.path, lines))
             line += len(lines) if isinstance(lines, range) else count(block, "\n")
 
         for block, is_last in self._file.blocks(self._layout.skipped_lines, quotes=True):
@@ -157,7 +177,7 @@ class Delimited(Source):
 
     def _untidy(self, block: bytes, line: int) -> list[Record]:
         """Leaves out what is not a row, and names what is broken."""
-        text, path = self._file.decoded(block, line), self._file.path
+        text, path = decoded(block, self._file.path, line), self._file.path
         try:
             rows = self._table_rows(self._records(text), line)
         except BrokenQuotes as error:

@@ -1,18 +1,18 @@
 """How a delimited file is laid out: its separator, its header, and where its rows begin."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from jaeda.core.errors import InputError, quoted
 from jaeda.io.open import decoded, suffix_of
+from jaeda.io.text_file import TextFile
 
 SPACES = " "
 """Stands for any run of spaces and tabs."""
@@ -78,14 +78,10 @@ class BrokenQuotes(Exception):
     """The line where the row begins, and what the csv module says of it."""
 
 
-def layout_of(head: bytes, whole: bool, path: Path, separator: str | None, decimal: str | None) -> Layout:
-    """`head` is the start of the file; `whole` says that it is all of it."""
-    head = head.removeprefix(codecs.BOM_UTF8)
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook or an archive. Save the table as CSV or Parquet.")
-    text = decoded(head if whole else head[: head.rfind(b"\n") + 1], path)
-    if "\0" in text[:4]:
-        raise InputError(f"{path}, line 1: the text is not UTF-8. Save the file as UTF-8.")
+def layout_of(file: TextFile, separator: str | None, decimal: str | None, header: bool | None) -> Layout:
+    """Whatever is None is found from the first rows."""
+    head, path = file.head, file.path
+    text = decoded(head if file.is_short else head[: head.rfind(b"\n") + 1], path)
     if declared := re.match(r'"?sep=(.)"?\r?\n', text):
         separator, text = separator or declared[1], "\n" + text[declared.end() :]
     if separator is not None:
@@ -93,10 +89,10 @@ def layout_of(head: bytes, whole: bool, path: Path, separator: str | None, decim
     rows = _sample(text, separator := separator or _guess(text, path))
     if not rows:
         raise InputError(f"{path} is empty.")
-    layout = _with_header(rows, separator)
+    layout = _with_header(rows, separator, header)
     decimal_commas = separator == "," and all(is_number(",".join(row)) for row in layout.sample)
     if decimal_commas and (len(layout.names) == 1 or (decimal == "," and not layout.has_header)):
-        layout = _with_header(_sample(text, NO_SEPARATOR), NO_SEPARATOR)
+        layout = _with_header(_sample(text, NO_SEPARATOR), NO_SEPARATOR, header)
     return layout
 
 
@@ -142,7 +138,15 @@ def _has_row_numbers(rows: Sequence[Record]) -> bool:
     )
 
 
-def _with_header(rows: list[Record], separator: str) -> Layout:
+def _headless(rows: Sequence[Record], separator: str, width: int) -> Layout:
+    names = [f"column_{number + 1}" for number in range(width)]
+    return Layout(separator, names, False, rows[0].line, [row.cells for row in rows])
+
+
+def _with_header(rows: list[Record], separator: str, header: bool | None) -> Layout:
+    if header is False:
+        width = max(_length(row.cells) for row in rows if row is rows[-1] or not _is_remark(row, 0))
+        return _headless(list(dropwhile(lambda row: _is_remark(row, width), rows)) or rows, separator, width)
     if separator != "," and _has_row_numbers(rows) and not rows[0].cells[0].startswith("#"):
         below = [row.cells for row in rows[1:]]
         return Layout(separator, ["", *rows[0].cells], True, rows[0].last_line + 1, below)
@@ -169,9 +173,10 @@ def _with_header(rows: list[Record], separator: str) -> Layout:
     below = [row.cells for row in rows[first + 1 :]]
     if _is_data(rows[first].cells, below):
         if first == 0 or (_is_remark(rows[first - 1], usual) and len(rows[first - 1].cells) != usual):
-            names = [f"column_{number + 1}" for number in range(_length(rows[first].cells))]
-            return Layout(separator, names, False, rows[first].line, [rows[first].cells, *below])
-        first, below = first - 1, [rows[first].cells, *below]
+            if not header:
+                return _headless(rows[first:], separator, _length(rows[first].cells))
+        else:
+            first, below = first - 1, [rows[first].cells, *below]
     names = list(rows[first].cells)
     names[0] = names[0].removeprefix("# ")  # As numpy.savetxt writes a header.
     if len(names) == 1 and all(len(row) == 1 for row in below):

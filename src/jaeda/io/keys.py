@@ -1,0 +1,165 @@
+"""Finds the columns that pair the rows of two tables by their values, whatever their names."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.io.agreement import first_rows, warn_if_out_of_step
+from jaeda.io.names import folded, is_key_name
+from jaeda.io.tables import TableReader
+
+Key: TypeAlias = tuple[Sequence[str], Sequence[str]]
+"""Columns of the truth, and those of the prediction that stand for them."""
+
+_MOST_COLUMNS = 12
+
+
+class _Fingerprint(NamedTuple):
+    values: tuple[int, int]
+    """Equal for columns that have the same values in any order."""
+
+    order: int
+
+
+def shared_key(
+    truth: TableReader, pred: TableReader, spare: Key, named: Sequence[str], watched: Sequence[str]
+) -> Key | None:
+    """None to pair by position, with a warning if the tables contradict that.
+
+    `spare` are the columns without a role. `named` is the key that the names give, if any; it stands unless
+    it repeats. The `watched` columns are in both tables, and should agree.
+    """
+    by_name = (named, named) if named else None
+    if named and ((head := first_rows(truth, named)) is None or not head.frame.is_duplicated().any()):
+        return by_name
+    mine, theirs = _fingerprints(truth, spare[0], spare[1]), _fingerprints(pred, spare[1], spare[0])
+    matches = [(a, b) for a in mine for b in theirs if mine[a].values == theirs[b].values]
+    in_step = [(a, b) for a, b in matches if mine[a].order == theirs[b].order]
+    # A column that has its twin in the same order is not also a shuffle of another one.
+    moved = [(a, b) for a, b in matches if not any(a == left or b == right for left, right in in_step)]
+    if moved:
+        key, doubtful = _key_among(truth, pred, [*in_step, *moved], moved)
+        if key:
+            return key
+        if doubtful and not named:
+            _warn_of_order(truth, pred, doubtful)
+            return None
+    if not named and not warn_if_out_of_step(truth, pred, watched):
+        _warn_of_like_ids(truth, pred, spare, matches)
+    return by_name
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """pandas writes the integers of a column with a gap as 7.0."""
+    return column.str.replace(r"^(-?\d+)\.0+$", "$1") if column.str.ends_with("0").any() else column
+
+
+def _fingerprints(table: TableReader, names: Sequence[str], others: Sequence[str]) -> dict[str, _Fingerprint]:
+    """Of the likeliest columns, in bounded memory."""
+    elsewhere = set(map(folded, others))
+    names = sorted(names, key=lambda name: (not is_key_name(name), folded(name) not in elsewhere))
+    with suppress(InputError):  # These columns are not in use, so they may hold anything.
+        names = [name for name in names[:_MOST_COLUMNS] if others and _holds_scalars(table, name)]
+        aliases = {str(at): name for at, name in enumerate(names)}
+        sums, rows = np.zeros((len(names), 2), np.uint64), 0
+        for piece in table.pieces(dict.fromkeys(aliases, "text"), aliases, aliases) if names else ():
+            places = np.arange(rows, rows := rows + len(piece), dtype=np.uint64) * np.uint64(2) + np.uint64(1)
+            for at, column in enumerate(piece.frame):
+                hashes = _as_text(column).hash().to_numpy()
+                sums[at] += np.array([hashes.sum(), (hashes * places).sum()], np.uint64)
+        return {
+            n: _Fingerprint((rows, total), order)
+            for n, (total, order) in zip(names, sums.tolist(), strict=True)
+        }
+    return {}
+
+
+def _holds_scalars(table: TableReader, name: str) -> bool:
+    if table.names.count(name) > 1:
+        return False
+    first = table.sample(name)
+    return bool(first) and not any(isinstance(c, list | tuple | dict) or getattr(c, "ndim", 0) for c in first)
+
+
+def _columns(table: TableReader, names: Sequence[str]) -> pl.DataFrame:
+    aliases = {str(at): name for at, name in enumerate(names)}
+    return pl.DataFrame(
+        list(map(_as_text, table.read(dict.fromkeys(aliases, "text"), aliases, aliases).frame))
+    )
+
+
+def _key_among(
+    truth: TableReader, pred: TableReader, matches: list[tuple[str, str]], moved: list[tuple[str, str]]
+) -> tuple[Key | None, list[tuple[str, str]]]:
+    """The only candidate; or else the columns that would pair the rows otherwise than their order does."""
+    mine, theirs = _columns(truth, [a for a, _ in matches]), _columns(pred, [b for _, b in matches])
+    whole = [at for at, column in enumerate(mine) if not column.null_count()]
+    unique = [at for at in whole if mine[:, at].n_unique() == mine.height]
+    counting = [at for at in unique if _counts_rows(mine[:, at])]
+    candidates = [[at] for at in unique if at not in counting]
+    if not candidates:
+        parts = [at for at in whole if at not in counting and mine[:, at].n_unique() > 1]
+        names = [matches[at] for at in parts]
+        is_clear = all(max(Counter(side).values()) == 1 for side in zip(*names, strict=True))
+        if not is_clear:
+            return None, [pair for pair in dict(names[::-1]).items() if pair in moved]
+        if parts and _is_key(mine[:, parts], theirs[:, parts]):
+            candidates = [parts]
+    if len(candidates) == 1 and any(matches[at] in moved for at in candidates[0]):
+        return ([matches[at][0] for at in candidates[0]], [matches[at][1] for at in candidates[0]]), []
+    doubtful = [at for at in (*(at for (at, *_) in candidates), *counting) if matches[at] in moved]
+    return None, [matches[at] for at in doubtful[:1]]
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    """Row numbers may have been made anew for each file."""
+    numbers = column.cast(pl.Int64, strict=False)
+    return not numbers.null_count() and (numbers.min(), numbers.max()) in (
+        (0, len(column) - 1),
+        (1, len(column)),
+    )
+
+
+def _is_key(mine: pl.DataFrame, theirs: pl.DataFrame) -> bool:
+    return not mine.is_duplicated().any() and mine.sort(mine.columns).equals(theirs.sort(theirs.columns))
+
+
+def _warn_of_order(truth: TableReader, pred: TableReader, pairs: Sequence[tuple[str, str]]) -> None:
+    flag = ",".join(f"{a}={b}" for a, b in pairs)
+    warn(
+        f"Rows pair by position, but {listing(a for a, _ in pairs)} of {truth.name} and "
+        f"{listing(b for _, b in pairs)} of {pred.name} have the same values in another order. Join the rows "
+        f"with --id {flag if flag.isprintable() and ' ' not in flag else repr(flag)}, or confirm their order "
+        "with --id none."
+    )
+
+
+def _warn_of_like_ids(
+    truth: TableReader, pred: TableReader, spare: Key, matches: Sequence[tuple[str, str]]
+) -> None:
+    """Ids that mostly agree are no key, but neither are they chance."""
+    names = [
+        [name for name in own if is_key_name(name) and name not in matched][:_MOST_COLUMNS]
+        for own, matched in zip(spare, ({a for a, _ in matches}, {b for _, b in matches}), strict=True)
+    ]
+    mine, theirs = (
+        first_rows(t, own) if all(names) else None for t, own in zip((truth, pred), names, strict=True)
+    )
+    if mine is None or theirs is None or len(mine) != len(theirs):
+        return
+    for a, left in zip(names[0], map(_as_text, mine.frame), strict=True):
+        for b, right in zip(names[1], map(_as_text, theirs.frame), strict=True):
+            distinct = left.unique()
+            common = distinct.is_in(right.implode()).sum()
+            if 2 * common >= len(distinct) > 2 and not _counts_rows(left) and not _counts_rows(right):
+                warn(
+                    f"Rows pair by position, but {quoted(a)} of {truth.name} and {quoted(b)} of {pred.name} "
+                    f"share most of their values, and differ. Join the rows with --id {a}={b}, or confirm "
+                    "their order with --id none."
+                )
+                return

@@ -1,0 +1,40 @@
+"""What the name of a column says."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from jaeda.core.errors import InputError, quoted
+
+ROW_NUMBERS = ("", "unnamed:_0", "index", "_index_level_0_")
+"""What pandas and R call the column that they add, as `folded` spells it."""
+
+KEY_NAMES = (
+    *("idx", "guid", "uuid", "filename", "file_name", "fname", "file", "image_name"),
+    *("user", "item", "uid", "iid", "userid", "itemid", "movieid"),
+)
+"""Columns that name a row, in files that have no id."""
+
+
+def folded(name: str) -> str:
+    """A column's name without the differences that people do not mean."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def is_id_name(name: str) -> bool:
+    return folded(name) == "id" or folded(name).endswith("_id") or bool(re.search(r"(.Id|[a-z]ID)$", name))
+
+
+def is_key_name(name: str) -> bool:
+    return is_id_name(name) or folded(name) in KEY_NAMES
+
+
+def id_pairs(given: object) -> tuple[list[str], list[str]]:
+    """The truth's id columns and the prediction's, from "A=B,C", a list of such, or a dict from A to B."""
+    if isinstance(given, dict):
+        return list(map(str, given)), list(map(str, given.values()))
+    words: Sequence[object] = given if isinstance(given, list | tuple) else str(given).split(",")
+    pairs = [str(word).split("=") for word in words]
+    if not pairs or any(len(pair) > 2 for pair in pairs):
+        raise InputError(f"--id takes columns such as A, A,B or A=B, not {quoted(given)}.")
+    return [pair[0] for pair in pairs], [pair[-1] for pair in pairs]
