@@ -39,7 +39,8 @@ def test_labels_join_on_keys_that_are_not_called_id(score, key):
 @pytest.mark.parametrize("name", ["date", ""])
 def test_a_shared_column_in_another_order_gets_a_warning(score, name):
     files = f"{name},actual\n0,1\n1,2\n2,3\n", f"{name},pred\n0,1\n2,3\n1,2\n"
-    assert "line 3" in score("regression", "mae", *files)[1]
+    assert f"--id {name}={name}" in score("regression", "mae", *files)[1]
+    assert score("regression", "mae", *files, flags=["--id", f"{name}={name}"]) == (0, "")
     assert score("regression", "mae", *files, flags=["--id", "none"]) == (pytest.approx(2 / 3), "")
     assert score("regression", "mae", *files, flags=["--id", name]) == (0, "")
 

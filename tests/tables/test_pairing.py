@@ -62,7 +62,7 @@ def test_ids_that_do_not_pair_are_named(files, pred, message):
 
 
 def test_007_is_not_7(files):
-    with pytest.raises(InputError, match=r"'007'.*'7'"):
+    with pytest.raises(InputError, match=r"'007'.*: 7 "):
         mae(*files("id,y\n007,1\n", "id,pred\n7,1\n"), id_column="id")
 
 

@@ -223,7 +223,7 @@ def test_a_broken_file_is_named(write, content, message):
         ("a.jsonl", '{"score": 1}\n{"other": 1}\n', "line 2: 'score' has no value"),
         ("a.jsonl", '{"score": 1}\n{"score": "x"}\n', "line 2: 'score' has 'x'"),
         ("a.jsonl", '{"score": 1}\n{"score": 1\n', "line 2: not valid JSON"),
-        ("a.jsonl", '{"score": 1}\n[1]\n', "line 2: .* not a JSON object"),
+        ("a.jsonl", '{"score": 1}\n[1]\n', "line 2: .* not a record"),
         ("a.jsonl", '{"score": [1, 2]}\n{"score": [1]}\n', "line 2: 'score' has 1 numbers, but"),
         ("a.jsonl", '{"score": [1, 2]}\n{"score": [1, null]}\n', "line 2: 'score' has no value"),
         ("a.json", "[1, 2]", "not a table"),

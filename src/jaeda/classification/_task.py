@@ -56,7 +56,7 @@ def _read(inputs: Inputs) -> Iterator[Examples]:
         metric.definition.name in _OF_SCORES for metric in inputs.metrics
     )
     roles = _SCORED_ROLES if scored else _ROLES
-    for truth, pred, extra_columns, are_scores, ids, columns, reading in read_examples(inputs, roles):
+    for truth, pred, extra_columns, are_scores, ids, columns, reading, _ in read_examples(inputs, roles):
         assert pred is not None
         weights = extra_columns.get("sample_weight")
         examples = checked(truth, pred, inputs.keywords.get("classes"), weights)

@@ -10,7 +10,7 @@ from jaeda.core.ids import Ids, repeats_in, some_ids
 from jaeda.core.rows import Array, Column
 from jaeda.io.assignment import ColumnAssignment
 from jaeda.io.sides import Policy, Side, pair, require_as_many
-from jaeda.io.table_sides import Array, ColumnSource, key_of, pieces_of, read_side, side_of
+from jaeda.io.table_sides import ArraySource, key_of, pieces_of, read_side, side_of
 from jaeda.io.tables import Piece, to_common_dtype
 
 _PIECE_CELLS = 1 << 23
