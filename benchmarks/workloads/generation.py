@@ -1,3 +1,4 @@
+import functools
 import itertools
 import json
 import lzma
@@ -17,7 +18,7 @@ def pairs(name, size):
     return [row[1] for row in rows], [row[0] for row in rows]
 
 
-@workload("BLEU, 100k", peer="bleuscore", step=6, goal=20, memory_limit_mb=150, memory_above_input=True)
+@workload("BLEU, 100k", peer="bleuscore", step=32, goal=80, memory_limit_mb=150, memory_above_input=True)
 def bleu(scale):
     references, hypotheses = pairs("translation", 100_000 * scale)
     grouped = [[text] for text in references]
@@ -35,7 +36,7 @@ def bleu(scale):
     return Race(ours, peer)
 
 
-@workload("chrF, 30k", peer="sacreBLEU", step=40, goal=100)
+@workload("chrF, 30k", peer="sacreBLEU", step=220, goal=600)
 def chrf(scale):
     references, hypotheses = pairs("translation", 30_000 * scale)
 
@@ -52,7 +53,54 @@ def chrf(scale):
     return Race(ours, peer)
 
 
-@workload("ROUGE-1/2/L, 10k", peer="rouge-score-rs", step=1.5, goal=4)
+@workload("TER, WMT22 de-en", peer="sacreBLEU", step=100, goal=400)
+def ter(scale):
+    references, hypotheses = (
+        (SHARED / "data" / "wmt22" / f"de-en.{name}").read_text("utf-8").removesuffix("\n").split("\n")
+        * scale
+        for name in ("ref.A", "hyp.Online-B")
+    )
+
+    def ours():
+        import jaeda
+
+        return jaeda.text.ter(references, hypotheses)
+
+    def peer():
+        import sacrebleu
+
+        return sacrebleu.corpus_ter(hypotheses, [references]).score
+
+    return Race(ours, peer)
+
+
+@workload("BERTScore, REALSumm, DistilBERT loaded", linear=False, peer="bert-score", step=1, goal=1.5)
+def bertscore(scale):
+    """Both sides embed a repeated text once, so a larger scale adds little."""
+
+    def by_id(name):
+        lines = (SHARED / "data" / "realsumm" / f"{name}.jsonl").read_text("utf-8").splitlines()
+        return {record["id"]: record["text"] for record in map(json.loads, lines)}
+
+    truth, pred, model = by_id("references"), by_id("bart"), "distilbert-base-uncased"
+    references, hypotheses = list(truth.values()) * scale, [pred[name] for name in truth] * scale
+
+    def ours():
+        import jaeda
+
+        return jaeda.text.bertscore(references, hypotheses, model=model)
+
+    @functools.cache
+    def scorer():
+        from bert_score import BERTScorer
+
+        return BERTScorer(model)
+
+    # Each loads its model in the first call, which is not timed.
+    return Race(ours, lambda: scorer().score(hypotheses, references)[2].mean().item(), tolerance=1e-5)
+
+
+@workload("ROUGE-1/2/L, 10k", peer="rouge-score-rs", step=3.2, goal=10)
 def rouge(scale):
     references, hypotheses = pairs("summaries", 10_000 * scale)
 

@@ -17,7 +17,7 @@ def word_error_rate(references, hypotheses):
     return wer(references, hypotheses)
 
 
-@workload("WER, 100k utterances", peer="werx", step=1.5, goal=4)
+@workload("WER, 100k utterances", peer="werx", step=3, goal=10)
 def wer(scale):
     pairs = [json.loads(line) for _ in range(scale) for line in utterances()]
     hypotheses, references = map(list, zip(*pairs, strict=True))

@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import jaeda
 from jaeda import text
+from jaeda.core.tensors import cpu_as_accelerator
 from jaeda.text._language_model.tensors import as_scores
 
 TEXTS = [
@@ -38,6 +39,47 @@ def test_distilgpt2_agrees_with_its_own_loss():
     assert result["perplexity"].value == pytest.approx(math.exp(exact.item()), rel=1e-6)
     # The model adds up 50,257 exponentials in float32, which puts its own loss about 1e-5 from the exact one.
     assert result["cross_entropy"].value == pytest.approx(output.loss.item(), abs=1e-4)
+
+    for row in range(len(TEXTS)):
+        result = jaeda.evaluate("language-model", labels[row, None], output.logits[row, None], shift=True)
+        assert result.warnings == []
+    assert text.perplexity(labels, output.logits, shift=True) == pytest.approx(
+        math.exp(exact.item()), rel=1e-6
+    )
+    for rows in (slice(None), slice(1)):
+        with pytest.warns(jaeda.JaedaWarning, match="shift=True"):
+            text.perplexity(labels[rows], output.logits[rows])
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "form", [lambda side: side, list, lambda side: side[0]], ids=["whole", "list", "flat"]
+)
+def test_logits_are_reduced_on_their_device(dtype, form):
+    torch.manual_seed(0)
+    logits, targets = (4 * torch.randn(3, 20, 3001)).to(dtype).requires_grad_(), torch.randint(3001, (3, 20))
+    targets[1, 5:] = -100
+    for shift in (None, True):
+        expected = text.perplexity(form(targets), form(logits), shift=shift)
+        with cpu_as_accelerator() as crossed:
+            assert text.perplexity(form(targets), form(logits), shift=shift) == pytest.approx(
+                expected, rel=1e-6
+            )
+        assert 0 < max(crossed) <= targets.numel()
+
+
+def test_bad_logits_on_a_device_are_refused_or_warned_of():
+    targets = torch.tensor([[0, 1, -100]])
+    with cpu_as_accelerator():
+        for row in ([0, math.nan], [math.inf, 0], [-math.inf, -math.inf]):
+            with pytest.raises(jaeda.InputError, match="token 1 have NaN"):
+                text.perplexity(targets, torch.tensor([[[0.0, 0], row, [0, 0]]]))
+        assert text.perplexity(
+            targets, torch.tensor([[[0, -math.inf], [0, 0], [math.nan, 0]]])
+        ) == pytest.approx(2**0.5)
+        with pytest.warns(jaeda.JaedaWarning, match="sum to 1"):
+            text.perplexity(targets, torch.full((1, 3, 2), 0.5))
+        assert text.cross_entropy(torch.tensor([[-1.5, -2.5]], dtype=torch.bfloat16)) == 2
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])

@@ -9,7 +9,7 @@ from jaeda.text._language_model.tensors import as_float64
 
 SKIPPED = -1
 
-_FEWEST_TOKENS, _MOST_TOKENS = 4, 128
+_FEWEST_TOKENS, _MOST_TOKENS = 8, 128
 _NATS = 2.0
 """A trained model is several nats surer of the right token than of its neighbour."""
 
@@ -32,7 +32,7 @@ def warn_if_misaligned(batch: Sequences, targets: Array, losses: Array, was_shif
     tokens = tokens[:: len(tokens) // _MOST_TOKENS + 1]
     with np.errstate(invalid="ignore"):  # A masked word's logit is -inf.
         gains = _logits_at(batch, tokens, others) - _logits_at(batch, tokens, targets)
-        is_clear = gains.mean() > max(_NATS, 3 * gains.std(ddof=1) / np.sqrt(len(gains)))
+        is_clear = gains.mean() > max(_NATS, 2.5 * gains.std(ddof=1) / np.sqrt(len(gains)))
         if not is_clear or not (losses[tokens] - gains).mean() < np.log(batch.logits[0].shape[2]) - _NATS:
             return
     if was_shifted:

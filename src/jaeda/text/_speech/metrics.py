@@ -53,7 +53,7 @@ def _facts(rows: Rows) -> Mapping[str, object]:
 
 
 def _of_totals(edits: Edits, finish: Callable[[Totals], Value]) -> Measure:
-    return additive(edits, finish, facts=_facts)
+    return additive(edits, finish, facts=_facts, failure=1.0)
 
 
 def _error_rate(totals: Totals) -> Value:

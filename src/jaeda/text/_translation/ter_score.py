@@ -104,7 +104,7 @@ def ter(
         }
 
     tokenizer = TercomTokenizer(normalized, no_punct, asian_support, case_sensitive)
-    return additive(TerEdits(tokenizer), _rate, facts=facts)
+    return additive(TerEdits(tokenizer), _rate, facts=facts, failure=100.0)
 
 
 def _rate(totals: Totals) -> Array:
