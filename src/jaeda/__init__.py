@@ -21,6 +21,7 @@ if _TYPE_CHECKING:
     from jaeda.core.reading import Reading, SideReading
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
+    from jaeda.engine.users_metric import Metric
     from jaeda.results.comparison import Comparison, Difference
     from jaeda.results.result import Result, Score
     from jaeda.scale.shards import collect_shards, evaluate_shards
@@ -35,6 +36,7 @@ __all__ = [
     "Evaluator",
     "InputError",
     "JaedaWarning",
+    "Metric",
     "Reading",
     "Result",
     "Score",
@@ -64,6 +66,7 @@ _HOMES = {
     "results.result": ("Result", "Score"),
     "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),
+    "engine.users_metric": ("Metric",),
     "scale.shards": ("collect_shards", "evaluate_shards"),
 }
 

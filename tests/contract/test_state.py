@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import jaeda
+from jaeda.engine.evaluator import accumulator_of
 from tests.contract.helpers import assert_same, every_case, filled, quiet
 
 pytestmark = quiet
@@ -21,7 +22,9 @@ def random_batches(case, seed, shuffled):
 
 
 def depends_on_order(case):
-    return not case.has_ids and any(s.order_matters for s in filled(case, [0])._plan.statistics)
+    return not case.has_ids and any(
+        s.order_matters for s in accumulator_of(filled(case, [0])).snapshot().plan.statistics
+    )
 
 
 @every_case

@@ -1,12 +1,13 @@
 """Errors and warnings."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import islice
+from itertools import islice, zip_longest
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
@@ -77,3 +78,27 @@ def nearest(word: str, known: Iterable[str]) -> str:
     if close := get_close_matches(word.casefold(), folded, n=1):
         return f"Did you mean {quoted(folded[close[0]])}?"
     return f"Choose from {listing(folded.values(), 25)}." if folded else "There are none."
+
+
+def nearest_metric(word: str, known: Iterable[str]) -> str:
+    """As `nearest`, but only for a slip of the fingers: mape is close to mae, and is another metric."""
+    names = list(known)
+    typed = re.split("[-_ ]", word.casefold().removesuffix("_score"))
+    for name in names:
+        parts = re.split("[-_ ]", name.casefold())
+        if len(parts) == len(typed) and all(map(_is_slip_for, typed, parts)):
+            return f"Did you mean {quoted(name)}?"
+    return f"Choose from {listing(names, 100)}." if names else "There are none."
+
+
+def _is_slip_for(typed: str, word: str) -> bool:
+    """Two letters swapped; or, inside a long word, one letter added, lost or changed."""
+    start = next((i for i, pair in enumerate(zip_longest(typed, word)) if pair[0] != pair[1]), len(word))
+    mine, its = typed[start:], word[start:]
+    if mine == its or (len(word) > 3 and mine[:2].isalpha() and mine[1::-1] + mine[2:] == its):
+        return True
+    if len(word) < 6 or not start or not (mine[:1] + its[:1]).isalpha():
+        return False
+    if not mine[1:] and not its[1:]:  # The last letter may tell metrics apart, as in rougeL and rougeS.
+        return mine + its == word[start - 1]
+    return mine[1:] in (its, its[1:]) or mine == its[1:]

@@ -3,7 +3,7 @@
 7 and "7" are one id, "007" is another, and text is compared in NFC.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 from unicodedata import is_normalized, normalize
@@ -121,16 +121,26 @@ def distinct_rows(
     return np.delete(np.arange(len(ids)), later)
 
 
-def id_order(ids: Ids, tables: Sequence[Rows]) -> "Array | None":
-    """The indices of the distinct units, sorted by id; None if they already are."""
+def id_order(
+    ids: Ids, tables: Sequence[Rows], near_copies: "Callable[[], Array] | None" = None
+) -> "Array | None":
+    """The indices of the distinct units, sorted by id; None if they already are.
+
+    `near_copies` finds repeats to leave out although their rows differ.
+    """
     keys = ids.in_order().codes if isinstance(ids, Coded) else ids
     if (keys[1:] > keys[:-1]).all():
         return None
     order = np.argsort(keys, kind="stable")
-    if (keys[order[1:]] != keys[order[:-1]]).all():
+    is_repeat = keys[order[1:]] == keys[order[:-1]]
+    if not is_repeat.any():
         return order
-    kept = distinct_rows(ids, (column for table in tables for column in table.columns.values()))
-    return order[np.isin(order, np.asarray(kept))]
+    dropped = near_copies() if near_copies else order[:0]
+    units = np.setdiff1d(np.union1d(order[1:][is_repeat], order[:-1][is_repeat]), dropped)
+    columns = (take(column, units) for table in tables for column in table.columns.values())
+    if (kept := distinct_rows(take(ids, units), columns)) is not None:
+        dropped = np.append(dropped, np.delete(units, kept))
+    return order[~np.isin(order, dropped)]
 
 
 def in_id_order(rows: Rows, ids: Sequence["Ids | None"]) -> Rows:

@@ -60,6 +60,24 @@ class Inputs:
     uses_defaults: bool = False
     """True if the data decides the metrics. One that does not suit it should give way when it is scored."""
 
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The options that were given for every metric; all there is to go by while `metrics` is empty."""
+
+    user_ids: "Array | Coded | None" = None
+    """The values of `ids`, if the user gave one for each unit."""
+
+    standing: frozenset[str] = frozenset()
+    """The keywords that hold for every batch of an evaluator."""
+
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """Lasts as long as the evaluator, so that standing keywords are read once. It is never saved."""
+
+    is_only_batch: bool = False
+    """True if no other units will join these."""
+
+    any_order: bool = False
+    """True if nothing goes by the units' positions, so that a batch may have them in any order."""
+
 
 @dataclass(kw_only=True, slots=True)
 class Batch:
@@ -72,6 +90,9 @@ class Batch:
     columns: Mapping[str, Any] = field(default_factory=dict)
     reading: Reading | None = None
     """How the input was read and paired; None for plain values in memory that pair by position."""
+
+    kept: "Array | None" = None
+    """A boolean for each unit of the input, if the task left some out."""
 
     def digests(self) -> "Array | None":
         """A hash of each unit's data, if its statistics alone cannot tell a repeat from a clash of ids."""

@@ -82,6 +82,9 @@ class ConfiguredMetric:
     def full_spec(self) -> str:
         """The spec with every option spelled out."""
         options, name = dict(self.options), self.definition.name
+        for option in self.definition.options.values():
+            if option.help.only_if_set and options[option.name] == option.default:
+                del options[option.name]
         if self.definition.number and options[self.definition.number] is not None:
             name += str(options.pop(self.definition.number))
         if isinstance(options.get("k"), int):

@@ -1,6 +1,7 @@
 """A metric's options. Their annotations say what is allowed, and give the help that users see."""
 
 import math
+import os
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ class Help:
     at_least: float | None = None
     above: float | None = None
     at_most: float | None = None
+    only_if_set: bool = False
+    """True if signatures leave the option out while it has its default."""
 
     def allows(self, number: float) -> bool:
         return (
@@ -35,7 +38,7 @@ class Help:
 
 
 class Option:
-    """Understands Literal, bool, int, float, str, None, Sequence[...], and unions of them."""
+    """Understands Literal, bool, int, float, str, None, Sequence[...], Callable[...], and unions of them."""
 
     def __init__(self, name: str, annotation: Any, default: Any) -> None:
         if get_origin(annotation) is not Annotated:
@@ -47,10 +50,11 @@ class Option:
         self.words = [word for k in self._kinds if get_origin(k) is Literal for word in get_args(k)]
         self.is_switch = set(self._kinds) - {types.NoneType} == {bool}
         self.is_list = any(get_origin(kind) is Sequence for kind in self._kinds)
+        self.takes_function = any(get_origin(kind) is Callable for kind in self._kinds)
 
     def checked(self, value: Any) -> Any:
         """The value in its plain, hashable form."""
-        accepted = self._accept(value)
+        accepted = value if self.takes_function and callable(value) else self._accept(value)
         if accepted is _REFUSED:
             words = [word for word in self.words if isinstance(word, str)]
             hint = nearest(value, words) if words and isinstance(value, str) else ""
@@ -68,7 +72,7 @@ class Option:
             str: "text",
         }
         choices = [str(word) for word in self.words] + [nouns[k] for k in self._kinds if k in nouns]
-        *most, last = choices + ([f"a list{limits}"] if self.is_list else [])
+        *most, last = choices + [f"a list{limits}"] * self.is_list + ["a function"] * self.takes_function
         return f"{', '.join(most)} or {last}" if most else last
 
 
@@ -86,6 +90,8 @@ def _acceptor(kinds: list[Any], limits: Help) -> Callable[[Any], Any]:
             value = value.tolist()
         elif hasattr(value, "to_list"):
             value = value.to_list()
+        elif str in kinds and isinstance(value, os.PathLike):
+            value = os.fspath(value)
         if isinstance(value, str):
             if value in words or str in kinds:
                 return str(value)

@@ -1,6 +1,6 @@
 """Statistics per unit: columns that can be joined, subset, compared and saved without knowing their field."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
@@ -138,8 +138,14 @@ def _copy(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
+def bytes_in(value: "Rows | Column") -> int:
+    if isinstance(value, Rows | Ragged):
+        return sum(map(bytes_in, value.columns.values()))
+    return (value.codes if isinstance(value, Coded) else value).nbytes
+
+
 def check_joinable(earlier: Rows, later: Rows) -> None:
-    for name in sorted({*earlier.facts, *later.facts}):
+    for name in () if earlier.facts is later.facts else sorted({*earlier.facts, *later.facts}):
         old, new = earlier.facts.get(name), later.facts.get(name)
         if not _same_fact(old, new):
             plain = not any(isinstance(fact, np.ndarray | Coded | Ragged) for fact in (old, new))
@@ -148,13 +154,13 @@ def check_joinable(earlier: Rows, later: Rows) -> None:
     _check_columns(earlier.columns, later.columns)
 
 
-def check_same_names(earlier: Mapping[str, Column], later: Mapping[str, Column]) -> None:
-    if odd := sorted(earlier.keys() ^ later.keys()):
+def check_same_names(earlier: Set[str], later: Set[str]) -> None:
+    if odd := sorted(earlier ^ later):
         raise InputError(f"Some batches have {odd[0]} and others do not. Give it for all or for none.")
 
 
 def _check_columns(earlier: Mapping[str, Column], later: Mapping[str, Column]) -> None:
-    check_same_names(earlier, later)
+    check_same_names(earlier.keys(), later.keys())
     for name, old in earlier.items():
         new = later[name]
         if isinstance(old, Ragged) and isinstance(new, Ragged):
@@ -195,7 +201,7 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
         return first
     for part in parts[1:]:
         check_joinable(first, part)
-    columns = {name: join([part[name] for part in parts]) for name in first.columns}
+    columns = {name: join([part.columns[name] for part in parts]) for name in first.columns}
     return Rows(sum(part.size for part in parts), columns, first.facts)
 
 
@@ -205,9 +211,11 @@ def join(parts: Sequence[Any]) -> Any:
     if len({_form(part) for part in parts}) > 1:
         raise InputError(f"The batches mix {' and '.join(sorted({_form(part) for part in parts}))}.")
     if isinstance(parts[0], Ragged):
-        columns = {name: join([part[name] for part in parts]) for name in parts[0].columns}
+        columns = {name: join([part.columns[name] for part in parts]) for name in parts[0].columns}
         return Ragged.of(np.concatenate([part.lengths() for part in parts]), columns)
     if isinstance(parts[0], Coded):
+        if all(part.names is parts[0].names for part in parts):
+            return Coded(np.concatenate([part.codes for part in parts], dtype=np.int32), parts[0].names)
         index: dict[Any, int] = {}
         codes = [
             np.array([index.setdefault(name, len(index)) for name in part.names], np.int32)[part.codes]

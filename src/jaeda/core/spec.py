@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jaeda.core.errors import InputError, quoted
+from jaeda.core.portable import function_name
 
 _HEAD = re.compile(r"\s*([^\W\d][\w+-]*)\s*(?:@\s*([0-9]{1,18}))?\s*")
 _NAME = re.compile(r"\s*([A-Za-z_][\w-]*)\s*=\s*")
@@ -76,6 +77,7 @@ def parse_word(word: str) -> Any:
 
 
 def format_value(value: Any) -> str:
+    value = function_name(value) if callable(value) else value
     plain = isinstance(value, str) and value.isprintable() and " " not in value and _BARE.fullmatch(value)
     if plain and parse_word(value) == value:
         return str(value)

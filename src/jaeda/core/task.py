@@ -14,12 +14,13 @@ from typing import Any, ParamSpec, Protocol, TypeAlias
 import numpy as np
 
 from jaeda.core.details import Detail
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, nearest, nearest_metric, quoted
 from jaeda.core.file_scope import reading_files
 from jaeda.core.ids import in_id_order
 from jaeda.core.inputs import ENCODING, Batch, Inputs, Keyword
 from jaeda.core.measure import Measure, Value
 from jaeda.core.metric import Better, ConfiguredMetric, Definition, Scored
+from jaeda.core.options import Option
 from jaeda.core.rows import concatenate
 from jaeda.core.spec import parse_spec
 
@@ -50,6 +51,8 @@ class Task:
         details: Callable[[Scored], Mapping[str, Detail]] | None = None,
         streams: bool = False,
         aliases: Mapping[str, str] | None = None,
+        has_truth: bool = True,
+        hold_truth: Callable[[Any], object] | None = None,
     ) -> None:
         """
         summary, files: a sentence each, for `--help` and the manual.
@@ -59,6 +62,8 @@ class Task:
         details: tables and curves from the chosen metrics and their rows, which may be compact.
         streams: True if `intake` honours `Inputs.in_pieces`.
         aliases: other names, each with the spec that it stands for, such as "chrf(word_order=2)".
+        has_truth: False if there are only predictions, as when items are already scored.
+        hold_truth: from an evaluator's `truth=` to what `intake` gets as the truth of each `update(pred)`.
         """
         self.name, self.summary, self.unit, self.files = name, summary, unit, files
         self.intake, self.default_metrics, self.details, self.streams = (
@@ -68,8 +73,17 @@ class Task:
             streams,
         )
         self.keywords = {keyword.name: keyword for keyword in (*keywords, ENCODING)}
-        self.aliases = dict(aliases or {})
+        self.aliases, self.has_truth, self.hold_truth = dict(aliases or {}), has_truth, hold_truth
         self.definitions: dict[str, Definition] = {}
+
+    @property
+    def options(self) -> dict[str, list[Option]]:
+        """Each option's name, and what it is for each metric that has it."""
+        found: dict[str, list[Option]] = {}
+        for definition in self.definitions.values():
+            for name, option in definition.options.items():
+                found.setdefault(name, []).append(option)
+        return found
 
     def metric(
         self,
@@ -142,6 +156,7 @@ class Task:
 
     def _value_of(self, metric: ConfiguredMetric, inputs: Inputs) -> Value:
         statistic = metric.measure.statistic
+        inputs.is_only_batch = inputs.any_order = True
         parts, ids = [], []
         for batch in self.batches(inputs):
             parts.append(statistic.extract(batch))
@@ -154,7 +169,7 @@ class Task:
     def batches(self, inputs: Inputs) -> Iterator[Batch]:
         """The batches that are not empty, after the checks that every task shares."""
         if not type(inputs.truth) is type(inputs.pred) is np.ndarray:
-            inputs.truth, inputs.pred = _side(inputs.truth, "truth"), _side(inputs.pred, "prediction")
+            inputs.truth, inputs.pred = as_side(inputs.truth, "truth"), as_side(inputs.pred, "prediction")
         if inputs.keywords:
             inputs.keywords = {name: value for name, value in inputs.keywords.items() if value is not None}
             self.check_keywords(inputs.keywords, inputs.metrics)
@@ -188,15 +203,21 @@ class Task:
             return definition, {definition.number: int(numbered[2])}
         return None
 
+    def definition_of(self, name: str) -> tuple[Definition, dict[str, Any]]:
+        if found := self.find(name):
+            return found
+        raise InputError(
+            f"{self.name} has no metric {quoted(name)}. {nearest_metric(name, self.definitions)}"
+        )
+
     def configured(self, spec: str, shared: Mapping[str, Any] | None = None) -> ConfiguredMetric:
         """The metric that a spec names. Its own options win over the shared ones."""
         if not isinstance(spec, str):
-            raise InputError(f"A metric is named by text, such as 'f1', not by {quoted(spec)}.")
+            raise InputError(
+                f"A metric is named by text, such as 'f1', or is a jaeda.Metric; not {quoted(spec)}."
+            )
         parsed = parse_spec(spec)
-        if not (found := self.find(parsed.name)):
-            hint = nearest(parsed.name, self.definitions)
-            raise InputError(f"{self.name} has no metric {quoted(parsed.name)}. {hint}")
-        definition, numbered = found
+        definition, numbered = self.definition_of(parsed.name)
         if twice := numbered.keys() & parsed.options.keys():
             raise InputError(f"The metric {quoted(spec)} sets {twice.pop()} twice.")
         mine = {name: value for name, value in (shared or {}).items() if name in definition.options}
@@ -208,7 +229,7 @@ def _folded(name: str) -> str:
     return re.sub("[-_]", "", unicodedata.normalize("NFC", name).casefold())
 
 
-def _side(value: Any, name: str) -> Any:
+def as_side(value: Any, name: str) -> Any:
     if isinstance(value, str | bytes):
         raise InputError(
             f"The {name} is a bare string, {quoted(value)}. Pass a list, or pathlib.Path(...) for a file."

@@ -26,8 +26,11 @@ MODULES = {
 
 
 def find_task(name: str) -> Task:
+    if name == "custom":  # It reads no files, so it is not among the commands.
+        custom: Task = import_module("jaeda.engine.custom_task").TASK
+        return custom
     if not isinstance(name, str) or name not in MODULES:
-        raise InputError(f"There is no task {quoted(name)}. {nearest(str(name), MODULES)}")
+        raise InputError(f"There is no task {quoted(name)}. {nearest(str(name), [*MODULES, 'custom'])}")
     package = MODULES[name]  # Importing it registers the metrics.
     task: Task = import_module(f"{package}.task" if "._" in package else f"{package}._task").TASK
     return task

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from jaeda.engine.evaluator import Evaluator
+from jaeda.engine.evaluator import Evaluator, accumulator_of, evaluator_of
 
 
 def gather(evaluator: Evaluator, group: Any = None) -> Evaluator:
@@ -17,10 +17,11 @@ def gather(evaluator: Evaluator, group: Any = None) -> Evaluator:
     if not (distributed.is_available() and distributed.is_initialized()):
         return copy.copy(evaluator)
     states: list[Any] = [None] * distributed.get_world_size(group)
-    distributed.all_gather_object(states, evaluator.state_dict(), group=group)
-    total = evaluator._emptied()
-    for state in states:
-        part = evaluator._emptied()
-        part.load_state_dict(state)
+    distributed.all_gather_object(states, accumulator_of(evaluator).as_bytes(), group=group)
+    mine = accumulator_of(evaluator)
+    total = mine.emptied()
+    for rank, state in enumerate(states):
+        part = mine.emptied()
+        part.replace_units(state, f"The state of rank {rank}")
         total.merge(part)
-    return total
+    return evaluator_of(total)

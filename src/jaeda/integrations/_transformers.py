@@ -8,7 +8,7 @@ import numpy as np
 from jaeda.core.arrays import as_array
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.rows import Array
-from jaeda.engine.evaluator import Evaluator, Specs
+from jaeda.engine.evaluator import Evaluator, Specs, accumulator_of
 
 _SKIPPED = -100
 _Sides = tuple[Any, Any]
@@ -56,7 +56,9 @@ def compute_metrics(
             (prediction.predictions, prediction.label_ids) if hasattr(prediction, "label_ids") else prediction
         )
         try:
-            evaluator._add(*adapters[task](labels, outputs[0] if isinstance(outputs, tuple) else outputs))
+            accumulator_of(evaluator).add(
+                *adapters[task](labels, outputs[0] if isinstance(outputs, tuple) else outputs)
+            )
             flat = evaluator.compute().to_flat_dict() if compute_result else {}
         except BaseException:
             evaluator.reset()

@@ -6,11 +6,10 @@ from typing import Any
 
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.progress import track
-from jaeda.engine.evaluator import Evaluator
-from jaeda.scale.jobs import Job, is_lazy, merge_two, read_shard
+from jaeda.scale.jobs import Collected, Job, found_in, is_future, is_lazy, merge_two, read_shard, replaced
 
 
-def run_jobs(jobs: Sequence[Job], executor: Any) -> Evaluator:
+def run_jobs(jobs: Sequence[Job[Collected]], executor: Any) -> Collected:
     if executor is None:
         return _here(jobs)
     if hasattr(executor, "scheduler_info"):
@@ -22,24 +21,24 @@ def run_jobs(jobs: Sequence[Job], executor: Any) -> Evaluator:
     return _on_executor(jobs, executor)
 
 
-def _of_job(job: Job, result: Callable[[], Evaluator]) -> Evaluator:
+def _of_job(job: Job[Collected], result: Callable[[], Collected]) -> Collected:
     try:
         return result()
     except Exception as error:
         raise job.failure(error) from error
 
 
-def _here(jobs: Sequence[Job]) -> Evaluator:
-    total = jobs[0].empty._emptied()
+def _here(jobs: Sequence[Job[Collected]]) -> Collected:
+    total = jobs[0].empty.emptied()
     for job in track(jobs, "Shards"):
         _of_job(job, lambda: total.merge(read_shard(job)))  # noqa: B023
     return total
 
 
-def _on_executor(jobs: Sequence[Job], executor: Executor) -> Evaluator:
+def _on_executor(jobs: Sequence[Job[Collected]], executor: Executor) -> Collected:
     # A node of the tree is (height, position); its sibling's position differs in the last bit.
-    running: dict[Future[Evaluator], tuple[int, int]] = {}
-    waiting: dict[tuple[int, int], Evaluator] = {}
+    running: dict[Future[Collected], tuple[int, int]] = {}
+    waiting: dict[tuple[int, int], Collected] = {}
     try:
         for position, job in enumerate(jobs):
             running[executor.submit(read_shard, job)] = (0, position)
@@ -51,23 +50,25 @@ def _on_executor(jobs: Sequence[Job], executor: Executor) -> Evaluator:
                 height, position = height + 1, position // 2
             waiting[height, position] = state
             if (height, position ^ 1) in waiting:
-                pair = [waiting.pop((height, position & ~1 | side)) for side in (0, 1)]
-                running[executor.submit(merge_two, *pair)] = (height + 1, position // 2)
+                left, right = (waiting.pop((height, position & ~1 | side)) for side in (0, 1))
+                running[executor.submit(merge_two, left, right)] = (height + 1, position // 2)
     finally:
         for future in running:
             future.cancel()
     return waiting.popitem()[1]
 
 
-def _on_dask(jobs: Sequence[Job], client: Any) -> Evaluator:
+def _on_dask(jobs: Sequence[Job[Collected]], client: Any) -> Collected:
     from distributed import as_completed
 
-    lazy = [{name: value for name, value in job.arguments.items() if is_lazy(value)} for job in jobs]
-    parts = iter(client.compute([value for values in lazy for value in values.values()]) if any(lazy) else ())
+    lazy = [found_in(job.arguments, is_lazy) for job in jobs]
+    graphs = [value for values in lazy for value in values.values() if not is_future(value)]
+    parts = iter(client.compute(graphs) if graphs else ())
     level = []
     for job, values in zip(jobs, lazy, strict=True):
-        job.arguments = {name: value for name, value in job.arguments.items() if name not in values}
-        level.append(client.submit(read_shard, job, {name: next(parts) for name in values}, pure=False))
+        job.arguments, job.awaited = replaced(job.arguments, dict.fromkeys(values)), list(values)
+        futures = (value if is_future(value) else next(parts) for value in values.values())
+        level.append(client.submit(read_shard, job, *futures, pure=False))
     job_of = {future.key: job for future, job in zip(level, jobs, strict=True)}
     # Only this holds the shards' states, so Dask frees each once it is merged, and redoes it if it is lost.
     finished = as_completed(level, loop=client.loop)
@@ -79,7 +80,7 @@ def _on_dask(jobs: Sequence[Job], client: Any) -> Evaluator:
         for future in track(finished, "Shards", len(jobs)):
             if future.status == "error":
                 _of_job(job_of[future.key], future.result)
-        total: Evaluator = level[0].result()
+        total: Collected = level[0].result()
     finally:
         finished.clear()
         client.cancel(level)

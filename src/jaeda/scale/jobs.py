@@ -1,19 +1,40 @@
 """What a worker does: read one shard, or merge two states."""
 
-import copy
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
 from jaeda.core.errors import InputError, collecting_warnings
-from jaeda.engine.evaluator import Evaluator
+
+Arguments: TypeAlias = Mapping[str, Any]
+Key: TypeAlias = tuple[Any, ...]
+"""The name of an argument; or that and a key, if the argument is a dict, as `by` may be."""
 
 
-class Job:
+class Collector(Protocol):
+    """What gathers shards, as `Accumulator` does. It pickles."""
+
+    def emptied(self) -> Self: ...
+
+    def add(self, truth: Any, pred: Any = None, **more: Any) -> object: ...
+
+    def without_data(self) -> Self:
+        """A copy without the data that all shards share, which need not travel back."""
+
+    def merge(self, other: Self) -> Self: ...
+
+
+Collected = TypeVar("Collected", bound=Collector)
+
+
+class Job(Generic[Collected]):
     """Not a dataclass, which Dask would search through for its own objects."""
 
-    def __init__(self, number: int, empty: Evaluator, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, number: int, empty: Collected, arguments: Arguments) -> None:
         self.empty, self.arguments = empty, arguments
+        self.awaited: list[Key] = []
+        """The arguments that a Dask cluster works out, and passes beside the job."""
+
         files = [
             str(arguments[side]) for side in ("truth", "pred") if isinstance(arguments[side], os.PathLike)
         ]
@@ -26,22 +47,45 @@ class Job:
 
 
 def is_lazy(value: object) -> bool:
-    return hasattr(type(value), "__dask_graph__")
+    """True for what Dask has yet to compute, or holds on a worker."""
+    return hasattr(type(value), "__dask_graph__") or is_future(value)
 
 
-def read_shard(job: Job, computed: Mapping[str, Any] | None = None) -> Evaluator:
-    """`computed` replaces lazy arguments that a Dask cluster has worked out. An empty shard adds nothing."""
-    arguments = {**job.arguments, **(computed or {})}
-    if lazy := {name: value for name, value in arguments.items() if is_lazy(value)}:
+def is_future(value: object) -> bool:
+    return type(value).__module__.startswith("distributed.") and hasattr(type(value), "result")
+
+
+def found_in(arguments: Arguments, wanted: Callable[[Any], bool]) -> dict[Key, Any]:
+    def entries() -> Iterator[tuple[Key, Any]]:
+        for name, value in arguments.items():
+            yield (name,), value
+            # A dict of columns or of systems is short. A long one is data, keyed by id.
+            if isinstance(value, dict) and len(value) <= 1000:
+                yield from (((name, key), inner) for key, inner in value.items())
+
+    return {key: value for key, value in entries() if wanted(value)}
+
+
+def replaced(arguments: Arguments, values: Mapping[Key, Any]) -> dict[str, Any]:
+    new = dict(arguments)
+    for (name, *inner), value in values.items():
+        new[name] = {**new[name], inner[0]: value} if inner else value
+    return new
+
+
+def read_shard(job: Job[Collected], *computed: Any) -> Collected:
+    """An empty shard adds nothing."""
+    arguments = replaced(job.arguments, dict(zip(job.awaited, computed, strict=True)))
+    if lazy := found_in(arguments, is_lazy):
         import dask
 
-        arguments |= dask.compute(lazy)[0]
-    evaluator = copy.copy(job.empty)
+        values = dask.compute(*(value.result() if is_future(value) else value for value in lazy.values()))
+        arguments = replaced(arguments, dict(zip(lazy, values, strict=True)))
+    collector = job.empty.emptied()
     with collecting_warnings():  # They travel with the state.
-        evaluator._add(**arguments)
-    evaluator._keywords = {}  # Data that every shard shares need not travel back.
-    return evaluator
+        collector.add(**arguments)
+    return collector.without_data()
 
 
-def merge_two(earlier: Evaluator, later: Evaluator) -> Evaluator:
-    return copy.copy(earlier).merge(later)  # Dask may run this again on the same input.
+def merge_two(earlier: Collected, later: Collected) -> Collected:
+    return earlier.without_data().merge(later)  # Dask may run this again on the same input.

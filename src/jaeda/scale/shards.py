@@ -1,18 +1,19 @@
 """One number from data in many pieces."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jaeda.core.errors import InputError, quoted, warn
-from jaeda.engine.evaluator import Evaluator, Specs
-from jaeda.engine.scoring import scored
+from jaeda.core.task import Task
+from jaeda.engine.accumulator import Accumulator
+from jaeda.engine.evaluator import Evaluator, Specs, evaluator_of
 from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.inference.settings import Method, Settings
 from jaeda.results.result import Result
 from jaeda.scale.executors import run_jobs
-from jaeda.scale.jobs import Job, is_lazy
+from jaeda.scale.jobs import Collected, Job, found_in, is_lazy, replaced
 
 
 def evaluate_shards(
@@ -28,10 +29,9 @@ def evaluate_shards(
     **keywords: Any,
 ) -> Result:
     """What `evaluate` would give on all the shards together. `collect_shards` describes the arguments."""
-    settings = Settings.of(ci, resamples, seed, method)
-    return scored(
-        collect_shards(task, shards, metrics, executor=executor, **keywords)._system("prediction"), settings
-    )
+    Settings.of(ci, resamples, seed, method)  # A bad setting is refused before the work.
+    evaluator = collect_shards(task, shards, metrics, executor=executor, **keywords)
+    return evaluator.compute(ci=ci, resamples=resamples, seed=seed, method=method)
 
 
 def collect_shards(
@@ -50,13 +50,25 @@ def collect_shards(
     executor: a `concurrent.futures.Executor` or a Dask client. Without one, shards are read here in turn.
     keywords: as for `evaluate`. `ids`, `by` and `cluster` name a column, or are Dask Series.
     """
-    if executor is not None:
-        keywords = _anchored(keywords)
-    each = {
-        name: value for name, value in keywords.items() if name in ("ids", "by", "cluster") or is_lazy(value)
-    }
-    shared = {name: value for name, value in keywords.items() if name not in each}
-    empty = Evaluator(task, metrics, keep_units=keep_units, **shared)
+    each, shared = split_keywords(keywords, executor)
+    empty = Accumulator(task, metrics, keep_units=keep_units, **shared)
+    total = collected(empty, pieces_of(empty.task, shards, each, shared, executor), executor)
+    for message in total.snapshot().warnings:
+        warn(message)
+    return evaluator_of(total)
+
+
+def split_keywords(keywords: Mapping[str, Any], executor: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that go with each shard, and those that go to the collector."""
+    keywords = keywords if executor is None else _anchored(keywords)
+    each = {name: v for name, v in keywords.items() if name in ("ids", "by", "cluster") or is_lazy(v)}
+    return each, {name: value for name, value in keywords.items() if name not in each}
+
+
+def pieces_of(
+    task: Task, shards: Any, each: Mapping[str, Any], shared: Mapping[str, Any], executor: Any
+) -> list[dict[str, Any]]:
+    """The arguments of `add` for each shard or partition."""
     if is_lazy(shards) or (isinstance(shards, tuple) and shards and _is_partitioned(shards[0])):
         shards = [shards]
     if isinstance(shards, str | Mapping) or not isinstance(shards, Iterable) or hasattr(shards, "columns"):
@@ -64,32 +76,30 @@ def collect_shards(
             f"shards must be a list of (truth, prediction) pairs, not a {type(shards).__name__}."
         )
     pieces = [piece for shard in shards for piece in _partitions({**each, **_arguments(shard)})]
-    if executor is not None:
-        pieces = [_anchored(piece) for piece in pieces]
     if not pieces:
         raise InputError("There are no shards to evaluate.")
-    if len(pieces) > 1 and (names := _by_position(empty, keywords, pieces[0])):
+    if len(pieces) > 1 and (names := _by_position(task, {**each, **shared}, pieces[0])):
         raise InputError(
             f"{names[0]} goes by the units' positions, so it cannot hold for every shard. "
             "Name a column, key it by id, or give each shard its own."
         )
-    total = empty._emptied().merge(
-        run_jobs([Job(n, empty, piece) for n, piece in enumerate(pieces)], executor)
-    )
-    for message in total._warnings:
-        warn(message)
-    return total
+    return pieces if executor is None else [_anchored(piece) for piece in pieces]
 
 
-def _by_position(empty: Evaluator, keywords: Mapping[str, Any], first: Mapping[str, Any]) -> list[str]:
+def collected(empty: Collected, pieces: Sequence[Mapping[str, Any]], executor: Any) -> Collected:
+    jobs = [Job(number, empty, piece) for number, piece in enumerate(pieces)]
+    return empty.emptied().merge(run_jobs(jobs, executor))
+
+
+def _by_position(task: Task, keywords: Mapping[str, Any], first: Mapping[str, Any]) -> list[str]:
     """Which of the keywords for all shards hold a value a unit. Shards of one size would each reuse them."""
     given = {name: value for name, value in keywords.items() if value is not None and not is_lazy(value)}
     by = given.get("by")
     if isinstance(by, Mapping):
-        by = {name: value for name, value in by.items() if not is_lazy(value)}
+        by = {name: value for name, value in by.items() if not is_lazy(value)} or None
     sides = [side for side in (first["truth"], first["pred"]) if not is_lazy(side)]
     tagger = Tagger(given.get("ids"), as_slicings(by, sides), given.get("cluster"))
-    columns = [name for name, keyword in empty._task.keywords.items() if keyword.kind == "column"]
+    columns = [name for name, keyword in task.keywords.items() if keyword.kind == "column"]
     return tagger.by_position + [n for n in columns if not isinstance(given.get(n, ""), str | Mapping)]
 
 
@@ -101,7 +111,8 @@ def _anchored(arguments: Mapping[str, Any]) -> dict[str, Any]:
             return [anchored(item) for item in value]
         return value.absolute() if isinstance(value, Path) else value
 
-    return {name: anchored(value) for name, value in arguments.items()}
+    paths = found_in(arguments, lambda value: isinstance(value, list | Path))
+    return replaced(arguments, {key: anchored(value) for key, value in paths.items()})
 
 
 def _arguments(shard: Any) -> dict[str, Any]:
@@ -120,16 +131,13 @@ def _is_partitioned(value: Any) -> bool:
 
 def _partitions(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
     parts = {}
-    for name, value in arguments.items():
-        if _is_partitioned(value):
-            if hasattr(type(value), "rechunk"):  # An array is cut between units only.
-                parts[name] = list(
-                    value.rechunk(dict.fromkeys(range(1, value.ndim), -1)).to_delayed().ravel()
-                )
-            else:
-                parts[name] = value.to_delayed(optimize_graph=True)
+    for key, value in found_in(arguments, _is_partitioned).items():
+        if hasattr(type(value), "rechunk"):  # An array is cut between units only.
+            parts[key] = list(value.rechunk(dict.fromkeys(range(1, value.ndim), -1)).to_delayed().ravel())
+        else:
+            parts[key] = value.to_delayed(optimize_graph=True)
     if len({len(each) for each in parts.values()}) > 1:
-        counts = ", ".join(f"{name} has {len(each)}" for name, each in parts.items())
+        counts = ", ".join(f"{key[-1]} has {len(each)}" for key, each in parts.items())
         raise InputError(f"The numbers of partitions differ: {counts}.")
     for values in zip(*parts.values(), strict=True) if parts else [()]:
-        yield arguments | dict(zip(parts, values, strict=True))
+        yield replaced(arguments, dict(zip(parts, values, strict=True)))

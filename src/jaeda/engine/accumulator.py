@@ -1,0 +1,232 @@
+"""Collects batches under a lock. `Evaluator` is its public face, and workers send it to each other."""
+
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from jaeda.core.arrays import as_labels
+from jaeda.core.errors import InputError, collecting_warnings, nearest, quoted, warn
+from jaeda.core.file_scope import reading_files
+from jaeda.core.inputs import Batch, Inputs
+from jaeda.core.reading import in_memory, joined_readings
+from jaeda.core.rows import Array, Rows
+from jaeda.core.task import Task, as_side
+from jaeda.engine.checkpoint import content_of, restored
+from jaeda.engine.fingerprints import with_fingerprints
+from jaeda.engine.plan import Plan, Specs, UsersCode, check_known, listed, plain_options
+from jaeda.engine.samples import Sample
+from jaeda.engine.scoring import System
+from jaeda.engine.small_batches import SmallBatches, small_batch
+from jaeda.engine.snapshot import Snapshot
+from jaeda.engine.state import State
+from jaeda.engine.tags import Tagger, as_slicings
+from jaeda.engine.tasks import find_task
+from jaeda.io.saved import load_state, save_state, state_bytes, state_from_bytes
+
+_TAGS = ("ids", "by", "cluster")
+_HELD = "the truth of all batches"
+
+
+class Accumulator:
+    def __init__(self, task: str, metrics: Specs = None, *, keep_units: bool = True, **keywords: Any) -> None:
+        found = find_task(task)
+        data = {name: value for name, value in keywords.items() if name in found.keywords}
+        options = {name: value for name, value in keywords.items() if name not in data}
+        if found.hold_truth and (truth := options.pop("truth", None)) is not None:
+            data[_HELD] = found.hold_truth(as_side(truth, "truth"))
+        check_known(found, options)
+        specs = listed(metrics) or found.default_metrics
+        plan = None if callable(specs) else Plan.of(found, specs, options)
+        switches = {name: value for name, value in data.items() if isinstance(value, int)}
+        self._start(
+            Snapshot(found, bool(keep_units), plain_options(found, options), switches, plan is None, plan),
+            data,
+        )
+
+    def _start(self, snapshot: Snapshot, data: Mapping[str, Any]) -> None:
+        self._snapshot, self._data = snapshot, {**snapshot.switches, **data}
+        self._lock = threading.RLock()
+        self._memo: dict[Any, Any] = {}
+        self._small: SmallBatches | None = None
+        # Further data may go by position, and a user's function may refuse any value.
+        self._pools = (
+            snapshot.task.streams
+            and not snapshot.users_code().metrics
+            and all(name != _HELD and snapshot.task.keywords[name].kind != "column" for name in data)
+        )
+        self.is_for_one_batch = False
+        """Set this if no other batch will follow, here or by merging."""
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, data: Mapping[str, Any] | None = None) -> "Accumulator":
+        """`data` is further data for every batch."""
+        self = object.__new__(cls)
+        self._start(snapshot, data or {})
+        return self
+
+    @property
+    def task(self) -> Task:
+        return self._snapshot.task
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            self._read_waiting()
+            return self._snapshot
+
+    def system(self, name: str) -> System:
+        return self.snapshot().system(name)
+
+    def copy(self) -> "Accumulator":
+        return self.of(self.snapshot(), self._data)
+
+    def emptied(self) -> "Accumulator":
+        twin = self.of(self._snapshot.emptied(), self._data)
+        twin._memo = self._memo
+        return twin
+
+    def without_data(self) -> "Accumulator":
+        return self.of(self.snapshot())
+
+    def update(self, truth: Any, pred: Any = None, **more: Any) -> None:
+        if not self.add(truth, pred, **more):
+            raise self.task.empty()
+
+    def add(self, truth: Any, pred: Any = None, **more: Any) -> bool:
+        """`more` is tags and further data. False if there were no units."""
+        if more:
+            more = {name: value for name, value in more.items() if value is not None or name not in _TAGS}
+        small = small_batch(truth, pred) if self._pools and not more else None
+        with self._lock:
+            if small and self._small and self._small.took(*small):
+                return True
+            if self._snapshot.plan is None:  # The first batch decides the metrics, so other threads wait.
+                return self._take_in(self._read(truth, pred, more), small)
+        return self._take_in(self._read(truth, pred, more), small)
+
+    def _take_in(self, part: Snapshot, small: tuple[Array, Array] | None) -> bool:
+        if part.state is None:
+            return False
+        with self._lock:
+            before = self.snapshot()
+            grown = before.merged(part)
+            _warn_of_news(before, part)  # First, since a filter may turn a warning into an error.
+            self._snapshot = grown
+            if small and not self.is_for_one_batch:
+                if self._small is None or not self._small.suits(*small):
+                    self._small = SmallBatches(*small)
+                self._small.learn(*small)
+        return True
+
+    def _read_waiting(self) -> None:
+        if self._small is None or not self._small.waiting:
+            return
+        before, refusal = self._snapshot, None
+        try:
+            grown = before.merged(self._read(*self._small.together(), {}))
+        except InputError:  # Batches may pass alone and not together. `compute` then says why.
+            grown = before
+            for truth, pred in self._small.waiting:
+                try:
+                    grown = grown.merged(self._read(truth, pred, {}))
+                except InputError as error:
+                    refusal = refusal or error
+        self._snapshot = grown
+        self._small.clear()
+        if refusal:
+            raise InputError(f"An earlier batch is refused, and left out: {refusal}")
+        _warn_of_news(before, grown)
+
+    def _read(self, truth: Any, pred: Any, more: Mapping[str, Any]) -> Snapshot:
+        """The units of one `update`, on their own."""
+        snapshot, task = self._snapshot, self.task
+        data = {name: value for name, value in more.items() if name not in _TAGS}
+        for name in data.keys() - task.keywords.keys():
+            hint = nearest(name, [*task.keywords, *_TAGS])
+            raise InputError(f"update takes no {quoted(name)}; options go to Evaluator(...). {hint}")
+        keywords, plan, state, reading = {**self._data, **data}, snapshot.plan, None, None
+        if (held := keywords.pop(_HELD, None)) is not None and pred is None:
+            truth, pred = held, truth
+        with collecting_warnings() as warnings, reading_files(keywords.get("encoding")):
+            ids, by, cluster = map(more.get, _TAGS)
+            tagger = Tagger(ids, as_slicings(by, (truth, pred)), cluster)
+            inputs = Inputs(
+                truth, pred, keywords, plan.metrics if plan else (), tagger.columns, not snapshot.keep_units
+            )
+            inputs.has_user_ids, inputs.uses_defaults = ids is not None, snapshot.data_decides
+            inputs.options, inputs.memo = snapshot.options, self._memo
+            inputs.standing = frozenset(self._data.keys() - data.keys())
+            inputs.is_only_batch, inputs.any_order = self.is_for_one_batch, not tagger.by_position
+            inputs.user_ids = as_labels(ids, "ids") if "ids" in tagger.by_position else None
+            for batch in task.batches(inputs):
+                plan = plan or self._plan_for(batch, inputs)
+                state = state or State.empty(plan.statistics, snapshot.keep_units)
+                if state.compact and tagger.needs_units:
+                    raise InputError(f"{tagger.needs_units[0]} needs units, which keep_units=False discards.")
+                rows = [statistic.extract(batch) for statistic in plan.statistics]
+                tags = tagger.tags(batch)
+                if ids is not None and not self.is_for_one_batch:
+                    tags = self._fingerprinted(tags, inputs)
+                state = state.with_batch(Sample(batch.size, rows, tags))
+                read = batch.reading or in_memory(truth is not None, pred is not None)
+                reading = joined_readings(reading, read)
+            tagger.finish()
+        return replace(snapshot, plan=plan, state=state, warnings=tuple(warnings), reading=reading)
+
+    def _plan_for(self, batch: Batch, inputs: Inputs) -> Plan:
+        assert callable(self.task.default_metrics)
+        plan = Plan.of(self.task, self.task.default_metrics(batch), self._snapshot.options)
+        self.task.check_keywords(inputs.keywords, plan.metrics)
+        return plan
+
+    def _fingerprinted(self, tags: Rows, inputs: Inputs) -> Rows:
+        columns = sorted(name for name in inputs.keywords if self.task.keywords[name].kind == "column")
+        exact = [inputs.truth, *map(inputs.keywords.get, columns)]
+        return with_fingerprints(tags, inputs.pred, [values for values in exact if values is not None])
+
+    def merge(self, other: "Accumulator") -> "Accumulator":
+        """Adds the other's units to this one, and returns this one."""
+        theirs = other.snapshot()
+        with self._lock:
+            self._snapshot = self.snapshot().merged(theirs)
+        return self
+
+    def remember(self, warnings: Iterable[str]) -> None:
+        with self._lock:
+            self._snapshot = self._snapshot.with_warnings(warnings)
+
+    def reset(self) -> None:
+        with self._lock:
+            self._snapshot, self._small = self._snapshot.emptied(), None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        save_state(path, content_of(self.snapshot()))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], code: UsersCode | None = None) -> "Accumulator":
+        return cls.of(restored(load_state(path), code or UsersCode.of((), {})))
+
+    def as_bytes(self) -> bytes:
+        return state_bytes(content_of(self.snapshot()))
+
+    def replace_units(self, content: bytes, name: str) -> None:
+        """With those of `as_bytes` from an accumulator with the same metrics."""
+        empty = self._snapshot.emptied()
+        snapshot = empty.merged(restored(state_from_bytes(content, name), empty.users_code()))
+        with self._lock:
+            self._snapshot, self._small = snapshot, None
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.as_bytes(), self._data, self._snapshot.users_code()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        content, data, *codes = state
+        code = codes[0] if codes else UsersCode({}, {})  # The first release pickled none.
+        self._start(restored(state_from_bytes(content, "The pickled state"), code), data)
+
+
+def _warn_of_news(before: Snapshot, after: Snapshot) -> None:
+    for message in after.warnings:
+        if message not in before.warnings:
+            warn(message)

@@ -1,0 +1,144 @@
+"""What a saved state holds, and the way back from it, from any earlier format."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaeda.core.errors import InputError, collecting_warnings
+from jaeda.core.measure import Statistic
+from jaeda.core.plain import plain
+from jaeda.core.portable import function_name
+from jaeda.core.reading import restored_reading
+from jaeda.core.rows import Rows
+from jaeda.engine.compact_slices import CompactSlices, slices_in, table_of
+from jaeda.engine.plan import MissingCode, Plan, UsersCode, plain_options, restored_plan
+from jaeda.engine.samples import Sample
+from jaeda.engine.scoring import scored
+from jaeda.engine.snapshot import Snapshot
+from jaeda.engine.state import State
+from jaeda.engine.tasks import find_task
+from jaeda.inference.settings import Settings
+from jaeda.io.saved import Saved, damaged, expect
+
+
+def content_of(snapshot: Snapshot) -> dict[str, Any]:
+    plan, state = snapshot.plan, snapshot.state
+    return {
+        "task": snapshot.task.name,
+        "keep_units": snapshot.keep_units,
+        "options": {name: function_name(v) if callable(v) else v for name, v in snapshot.options.items()},
+        "switches": snapshot.switches,
+        "data_decides": snapshot.data_decides,
+        "metrics": plan and plan.described(),
+        "pass_of": plan and plan.pass_of,
+        "versions": plan and [statistic.version for statistic in plan.statistics],
+        "warnings": snapshot.warnings,
+        "reading": plain(snapshot.reading),
+        "whole": state and _fields(state.sample()),
+        "slices": state and (table := state.slice_table()) and _fields(table),
+    }
+
+
+def _fields(sample: Sample) -> list[Any]:
+    return [sample.units, sample.rows, sample.tags]
+
+
+def restored(saved: Saved, code: UsersCode) -> Snapshot:
+    try:
+        snapshot = _snapshot(_from_format_1(saved.content) if saved.format == 1 else saved.content, code)
+        if not saved.is_sealed:
+            _try_out(snapshot)
+    except MissingCode as error:
+        raise InputError(f"{saved.name} {error}") from None
+    except InputError as error:
+        raise InputError(f"{saved.name} is damaged, or from a newer jaeda: {error}") from None
+    except Exception as error:
+        raise damaged(saved.name, error) from None
+    return snapshot
+
+
+def _from_format_1(content: Mapping[str, Any]) -> dict[str, Any]:
+    """It kept each compact slice apart, under its name, and the whole under the empty name."""
+    runs = dict(content["runs"])
+    whole = runs.pop("") if runs else None
+    return {
+        **content,
+        "options": content["usual_options"] or {},
+        "switches": {},
+        "data_decides": content["usual_options"] is not None,
+        "versions": whole and [1] * len(whole[1]),
+        "reading": content.get("reading"),
+        "whole": whole,
+        "slices": _fields(table_of({name: _sample(run) for name, run in runs.items()})) if runs else None,
+    }
+
+
+def _snapshot(content: Mapping[str, Any], code: UsersCode) -> Snapshot:
+    task = find_task(content["task"])
+    data_decides = expect(content["data_decides"], bool)
+    plan = (
+        None
+        if content["metrics"] is None and data_decides
+        else restored_plan(task.name, content["metrics"], code)
+    )
+    snapshot = Snapshot(
+        task,
+        expect(content["keep_units"], bool),
+        plain_options(task, code.in_place_of_names(task, content["options"])),
+        {name: expect(value, int) for name, value in content["switches"].items() if task.keywords[name]},
+        data_decides and callable(task.default_metrics),
+        plan,
+        warnings=tuple(expect(message, str) for message in expect(content["warnings"], list)),
+        reading=restored_reading(content["reading"]) if content["reading"] else None,
+    )
+    if plan is None or content["whole"] is None:
+        return snapshot
+    return replace(snapshot, state=_state(content, plan, snapshot.keep_units))
+
+
+def _state(content: Mapping[str, Any], plan: Plan, keep_units: bool) -> State:
+    state = State.empty(plan.statistics, keep_units)
+    saved_pass = {index: content["pass_of"][spec] for spec, index in plan.pass_of.items()}
+    passes = [saved_pass[index] for index in sorted(saved_pass)]
+    versions = [expect(content["versions"][index], int) for index in passes]
+    whole = _sample(content["whole"]).of_passes(passes)
+    if state.compact != (whole.tags is None):
+        raise ValueError("its rows do not suit keep_units")
+    state = state.with_samples([_migrated(whole, plan.statistics, versions)])
+    if content["slices"] is None or not state.compact:
+        return state
+    table = _sample(content["slices"]).of_passes(passes)
+    if versions != [statistic.version for statistic in plan.statistics]:
+        slices = slices_in(table)
+        table = table_of({name: _migrated(each, plan.statistics, versions) for name, each in slices.items()})
+    return replace(state, compact_slices=CompactSlices.of_table(table))
+
+
+def _sample(fields: Sequence[Any]) -> Sample:
+    units, passes, tags = fields
+    sample = Sample(expect(units, int), [expect(rows, Rows) for rows in passes], tags)
+    if units < 1 or (tags is not None and any(expect(rows, Rows).size != units for rows in (tags, *passes))):
+        raise ValueError("its rows are not as many as its units")
+    return sample
+
+
+def _migrated(sample: Sample, statistics: Sequence[Statistic], versions: Sequence[int]) -> Sample:
+    passes = []
+    for statistic, rows, version in zip(statistics, sample.rows, versions, strict=True):
+        if version > statistic.version:
+            raise InputError(f"its statistics are of version {version}. Upgrade jaeda.")
+        passes.append(rows if version == statistic.version else statistic.migrated(rows, version))
+    return replace(sample, rows=passes)
+
+
+def _try_out(snapshot: Snapshot) -> None:
+    """Only the metrics know which columns they need, so a state that may have been edited is scored once."""
+    if snapshot.state is None:
+        return
+    with collecting_warnings(), np.errstate(all="ignore"):
+        for state in (snapshot, snapshot.merged(snapshot)) if snapshot.state.compact else (snapshot,):
+            with suppress(InputError):  # As from a clash of ids, which `compute` will report.
+                scored(state.system(""), Settings.of(None, 1000, 0, None)).to_dict(details=True)

@@ -1,0 +1,56 @@
+"""The task for users' metrics on data of any kind."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from jaeda.core.arrays import require_same_length
+from jaeda.core.inputs import Batch, Inputs
+from jaeda.core.rows import Array
+from jaeda.core.task import Task
+from jaeda.engine.users_metric import Metric, UsersDefinition, columns_from
+
+
+@dataclass(kw_only=True, slots=True)
+class Measured(Batch):
+    """Only the metrics can tell how many units there are, so they have run already."""
+
+    columns_by_metric: Mapping[Metric, dict[str, Array]]
+
+
+def _intake(inputs: Inputs) -> Iterator[Measured]:
+    truth, pred = _rereadable(inputs.truth), _rereadable(inputs.pred)
+    lengths = [
+        len(side) for side in (truth, pred) if isinstance(side, list) or len(getattr(side, "shape", ()))
+    ]
+    if len(lengths) == 2:
+        require_same_length(lengths[0], lengths[1])
+    size = lengths[0] if lengths else None
+    if size == 0:
+        return
+    columns: dict[Metric, dict[str, Array]] = {}
+    for metric in inputs.metrics:
+        assert isinstance(metric.definition, UsersDefinition)
+        own = metric.definition.metric
+        columns[own] = columns_from(own, truth, pred, size)
+        size = len(next(iter(columns[own].values())))
+    named = {name: side[name] for side in (pred, truth) for name in inputs.columns if name in _names(side)}
+    yield Measured(size=size or 0, columns=named, columns_by_metric=columns)
+
+
+def _rereadable(side: Any) -> Any:
+    return list(side) if isinstance(side, Iterator) else side
+
+
+def _names(side: Any) -> Any:
+    return side if isinstance(side, Mapping) else getattr(side, "column_names", getattr(side, "columns", ()))
+
+
+TASK = Task(
+    "custom",
+    summary="Your own metrics, on data that is handed to them as it is.",
+    unit="unit",
+    files="None.",
+    intake=_intake,
+    default_metrics=(),
+)

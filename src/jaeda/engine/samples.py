@@ -1,0 +1,105 @@
+"""Units with their rows, and a series of them that stays cheap to add to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from jaeda.core.ids import id_order
+from jaeda.core.rows import Array, Coded, Rows, check_joinable, check_same_names, concatenate
+from jaeda.engine.fingerprints import FINGERPRINT, with_shared_fingerprints, without_rounded_copies
+from jaeda.engine.tags import IDS, in_one_form
+
+_MOST_RECENT = 32
+_FEW_ROWS = 4096
+_LONG_RUN = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Some units: their rows for each pass of the plan, and their tags unless the rows are compact."""
+
+    units: int
+    rows: Sequence[Rows]
+    tags: Rows | None
+
+    def take(self, units: Array) -> "Sample":
+        assert self.tags is not None
+        return Sample(len(units), [rows.take(units) for rows in self.rows], self.tags.take(units))
+
+    def tag(self, name: str) -> "Array | Coded | None":
+        return self.tags.labels(name) if self.tags is not None and name in self.tags else None
+
+    def distinct(self) -> "Sample":
+        """In the order of the ids, with each id once."""
+        if self.tags is None or IDS not in self.tags:
+            return self
+        order = id_order(self.tags.labels(IDS), [*self.rows, self.tags], without_rounded_copies(self.tags))
+        return self if order is None else self.take(order)
+
+    def bulk(self) -> int:
+        return sum(rows.size for rows in self.rows)
+
+    def of_passes(self, passes: Sequence[int]) -> "Sample":
+        return replace(self, rows=[self.rows[index] for index in passes])
+
+
+def joined(samples: Sequence[Sample]) -> Sample:
+    tags = [sample.tags for sample in samples if sample.tags is not None]
+    rows = [concatenate(parts) for parts in zip(*(sample.rows for sample in samples), strict=True)]
+    return Sample(
+        sum(sample.units for sample in samples),
+        rows,
+        concatenate(in_one_form(with_shared_fingerprints(tags))) if tags else None,
+    )
+
+
+Reduction = Callable[[Sample], Sample]
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """Samples in order. Joining those of like size keeps it short, and the total work at n log n."""
+
+    settled: tuple[Sample, ...] = ()
+    recent: tuple[Sample, ...] = ()
+
+    def samples(self) -> tuple[Sample, ...]:
+        return self.settled + self.recent
+
+    def appended(self, samples: Sequence[Sample], reduced: Reduction | None = None) -> "Series":
+        """`reduced` makes joined samples smaller again."""
+
+        def join(parts: Sequence[Sample]) -> Sample:
+            return parts[0] if len(parts) == 1 else reduced(joined(parts)) if reduced else joined(parts)
+
+        settled, recent = self.settled, self.recent
+        for sample in samples:
+            sample = _fitted(sample, (settled or recent)[0]) if settled or recent else sample
+            if sample.bulk() < _FEW_ROWS and len(recent) < _MOST_RECENT:
+                recent += (sample,)
+                continue
+            for sample in (join(recent), sample) if recent else (sample,):  # noqa: B020
+                # Large full rows are left apart, since joining them would only copy them.
+                while settled and settled[-1].bulk() <= 2 * sample.bulk():
+                    if not (reduced or settled[-1].units < _FEW_ROWS or len(settled) > _LONG_RUN):
+                        break
+                    sample, settled = join([settled[-1], sample]), settled[:-1]
+                settled += (sample,)
+            recent = ()
+        return Series(settled, recent)
+
+    def whole(self, reduced: Reduction | None = None) -> Sample:
+        samples = self.samples()
+        sample = samples[0] if len(samples) == 1 else joined(samples)
+        # Fresh Rows, so that what the metrics cache on them does not stay in the state.
+        sample = replace(sample, rows=[Rows(rows.size, rows.columns, rows.facts) for rows in sample.rows])
+        return reduced(sample) if reduced and len(samples) > 1 else sample
+
+
+def _fitted(sample: Sample, first: Sample) -> Sample:
+    """Refuses a sample that cannot be joined to the first. Facts, such as a catalogue, are kept once."""
+    pairs = list(zip(first.rows, sample.rows, strict=True))
+    for old, new in pairs:
+        check_joinable(old, new)
+    if first.tags is not None and sample.tags is not None:
+        check_same_names(first.tags.columns.keys() - FINGERPRINT, sample.tags.columns.keys() - FINGERPRINT)
+    return replace(sample, rows=[Rows(new.size, new.columns, old.facts) for old, new in pairs])

@@ -1,0 +1,69 @@
+"""Refuses to compare systems whose states show that they were scored on different truths."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from jaeda.core.errors import InputError, collecting_warnings, quoted
+from jaeda.core.rows import Array, Column, Ragged, Rows, differing, join, take
+from jaeda.engine.samples import Sample
+from jaeda.engine.scoring import System
+from jaeda.engine.tags import IDS
+
+
+def require_same_truth(systems: Sequence[System]) -> None:
+    """For full states whose units are known to pair."""
+    with collecting_warnings():  # Scoring has said them.
+        samples = (system.state.sample().distinct() for system in systems)
+        first = next(samples)
+        ours = dict(_truths(systems[0], first))
+        for system, sample in zip(systems[1:], samples, strict=True):
+            pairs = {
+                id(column): (ours[key], column) for key, column in _truths(system, sample) if key in ours
+            }
+            for pair in pairs.values():
+                if len(units := _unlike(*pair)):
+                    ids = first.tag(IDS)
+                    place = (
+                        f"index {units[0]}"
+                        if ids is None
+                        else f"the id {quoted(take(ids, units[:1]).tolist()[0])}"
+                    )
+                    raise InputError(
+                        f"Cannot compare {quoted(systems[0].name)} and {quoted(system.name)}: their truths "
+                        f"differ in {len(units):,} of {first.units:,} units, first at {place}."
+                        + " If the units came in different orders, give update their ids."
+                        * (ids is None)
+                    )
+
+
+def _truths(system: System, sample: Sample) -> Iterator[tuple[tuple[str, str], Column]]:
+    """By metric, since its options may decide how the truth is counted."""
+    for metric in system.plan.metrics:
+        index = system.plan.pass_of[metric.spec]
+        for name in system.plan.statistics[index].truth_columns:
+            if (column := _column(sample.rows[index], name)) is not None:
+                yield (metric.full_spec, name), column
+
+
+def _column(rows: Rows, name: str) -> "Column | None":
+    outer, _, inner = name.partition(".")
+    column = rows.columns.get(outer)
+    if not inner or not isinstance(column, Ragged):
+        return column
+    return Ragged(column.offsets, {inner: column.columns[inner]}) if inner in column else None
+
+
+def _unlike(ours: Column, theirs: Column) -> Array:
+    units = np.arange(len(ours))
+    if (
+        isinstance(ours, np.ndarray)
+        and isinstance(theirs, np.ndarray)
+        and ours.dtype.kind == theirs.dtype.kind == "f"
+    ):
+        narrow = min(ours.dtype, theirs.dtype)  # One truth may have come in two precisions.
+        ours, theirs = ours.astype(narrow, copy=False), theirs.astype(narrow, copy=False)
+    try:
+        return np.flatnonzero(differing(join([ours, theirs]), units, units + len(units)))
+    except InputError:  # The forms differ, as text and numbers do; that alone does not show other truths.
+        return units[:0]
