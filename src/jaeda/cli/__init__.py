@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -15,6 +17,9 @@ _BAD_INPUT, _FAULT, _INTERRUPTED, _CLOSED_PIPE = 2, 70, 130, 141
 
 def main(words: Sequence[str] | None = None) -> None:
     """Exits with 1 only if a gate fails, and with 2 on bad input or output that cannot be written."""
+    if words is None:  # The process is ours. Imports make no garbage, and the exit need not look for any.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with redirect_stderr(sys.stderr or io.StringIO()):  # With none, `print` would fall back on stdout.
         code = _exit_code(list(sys.argv[1:] if words is None else words))
     if code:

@@ -11,6 +11,7 @@ _OTHERS = {
     "list": "Show the metrics of every task, or of one.",
     "explain": "Show what a metric asks, its formula and its options.",
     "merge": "Score states from --save-state together.",
+    "sacrebleu": "Print what sacreBLEU prints, from the same flags.",
 }
 
 
@@ -27,6 +28,10 @@ def dispatch(words: list[str]) -> None:
         from jaeda.cli import catalogue
 
         (catalogue.list_main if name == "list" else catalogue.explain_main)(rest)
+    elif name == "sacrebleu":
+        from jaeda.cli import sacrebleu
+
+        sacrebleu.main(rest)
     elif name == "merge" or name in MODULES:
         from jaeda.cli import running
 

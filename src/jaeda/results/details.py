@@ -48,7 +48,8 @@ def _aligned(system: Result, worst: Table, count: int, spec: str | None) -> dict
     column, names = next(iter(worst.columns.items()))
     captions = [f"{column} {name}: {spec} {number(value)}" for name, value in zip(names, values, strict=True)]
     aligned = dict(zip(captions, statistic.aligned(sample.rows, units), strict=True))
-    return {"worst_aligned": Alignments(f"Worst by {spec}, aligned", aligned)}
+    aligned = {caption: steps for caption, steps in aligned.items() if steps}
+    return {"worst_aligned": Alignments(f"Worst by {spec}, aligned", aligned)} if aligned else {}
 
 
 def _counted_from_one(table: Table, unit: str) -> Table:
