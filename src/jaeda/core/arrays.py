@@ -3,7 +3,9 @@
 `name` is what a message calls the value, such as "the truth".
 """
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set, Sized
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,11 +23,33 @@ def at_index(index: int) -> str:
 
 def library_of(value: object) -> str:
     """The package that defines the value's type, found without importing it."""
-    for kind in type(value).__mro__:
-        package = kind.__module__.partition(".")[0]
+    return _library_of_type(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=256)
+def _library_of_type(kind: type) -> str:
+    for base in kind.__mro__:
+        package = base.__module__.partition(".")[0]
         if package in ("numpy", "pandas", "polars", "pyarrow", "torch", "jax", "jaxlib", "scipy"):
             return package
     return "builtins"
+
+
+def as_known_type(value: Any, name: str) -> Any:
+    """The value; or as an array, if it offers nothing but to be made one."""
+    kind = type(value)
+    if hasattr(kind, "__array__") and not hasattr(kind, "__len__") and library_of(value) == "builtins":
+        return np.asarray(value)
+    if _is_topk(value):
+        raise InputError(
+            f"{sentence_case(name)} is a pair of values and indices, as topk and max give. Pass its .indices "
+            "if they are the predicted items or labels, or else all the scores that it was made from."
+        )
+    return value
+
+
+def _is_topk(value: object) -> bool:
+    return isinstance(value, tuple) and hasattr(value, "indices") and hasattr(value, "values")
 
 
 def as_array(value: Any, name: str) -> Array:
@@ -39,13 +63,16 @@ def as_array(value: Any, name: str) -> Array:
 
 
 def _converted(value: Any, name: str) -> Array:
-    library = library_of(value)
+    library = library_of(value := as_known_type(value, name))
     if library == "builtins":
         return _from_python(value, name)
     if library == "torch":
-        tensor = on_host(value)
-        narrow = tensor.is_floating_point() and str(tensor.dtype) not in ("torch.float32", "torch.float64")
-        return np.asarray((tensor.float() if narrow else tensor).to_dense().numpy(force=True))
+        if value.is_nested or value.is_meta:
+            kind = "nested: pass a list of tensors" if value.is_nested else "on the meta device, and has no values"
+            raise InputError(f"{sentence_case(name)} is {kind}.")
+        tensor = on_host(value).to_dense()
+        is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+        return np.asarray((tensor.float() if is_narrow else tensor).numpy(force=True))
     if library == "scipy":
         return np.asarray(value.toarray())
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
@@ -92,6 +119,10 @@ def as_numbers(value: Any, name: str, *, check: bool = True, place: Place = at_i
             if _is_null(item) or isinstance(item, str | bytes | complex) or not hasattr(item, "__float__"):
                 found = _null_name(item) if _is_null(item) else f"{quoted(item)}, which is not a number,"
                 raise InputError(f"{sentence_case(name)} has {found} at {_position(array, index, place)}.")
+            if abs(item) > sys.float_info.max and not isinstance(item, float | np.floating):
+                raise InputError(
+                    f"{sentence_case(name)} has a number too large for a float at {_position(array, index, place)}."
+                )
         array = array.astype(np.float64)
     if check:
         require_finite(array, name, place=place)
@@ -201,6 +232,7 @@ def as_coded(labels: "Array | Coded") -> Coded:
 
 def as_list(value: Any, name: str) -> Sequence[Any]:
     """One item a unit, for items that are not numbers: texts, lists of texts, images."""
+    value = as_known_type(value, name)
     if isinstance(value, list | tuple):
         return value
     if value is None:

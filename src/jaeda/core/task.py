@@ -13,6 +13,7 @@ from typing import Any, ParamSpec, Protocol, TypeAlias
 
 import numpy as np
 
+from jaeda.core.arrays import as_known_type
 from jaeda.core.details import Detail
 from jaeda.core.errors import InputError, nearest, nearest_metric, quoted
 from jaeda.core.file_scope import reading_files
@@ -234,4 +235,5 @@ def as_side(value: Any, name: str) -> Any:
         raise InputError(
             f"The {name} is a bare string, {quoted(value)}. Pass a list, or pathlib.Path(...) for a file."
         )
-    return Path(value) if hasattr(value, "__fspath__") and isinstance(value, os.PathLike) else value
+    is_path = hasattr(value, "__fspath__") and isinstance(value, os.PathLike)
+    return Path(value) if is_path else as_known_type(value, f"the {name}")

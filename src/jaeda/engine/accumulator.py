@@ -105,6 +105,12 @@ class Accumulator:
                 return self._take_in(self._read(truth, pred, more), small)
         return self._take_in(self._read(truth, pred, more), small)
 
+    def added(self, truth: Any, pred: Any = None, **more: Any) -> Snapshot:
+        """Adds a batch, and gives it on its own."""
+        with self._lock:
+            self._take_in(part := self._read(truth, pred, more), None)
+        return part
+
     def _take_in(self, part: Snapshot, small: tuple[Array, Array] | None) -> bool:
         if part.state is None:
             return False

@@ -1,8 +1,8 @@
 """One evaluator from all the ranks of `torch.distributed`."""
 
-import copy
 from typing import Any
 
+from jaeda.engine.accumulator import Accumulator
 from jaeda.engine.evaluator import Evaluator, accumulator_of, evaluator_of
 
 
@@ -12,16 +12,26 @@ def gather(evaluator: Evaluator, group: Any = None) -> Evaluator:
     Ranks may be uneven or empty. Give `update` the samples' `ids`, and those that DistributedSampler
     repeats as padding count once. Outside a process group this is a copy.
     """
+    return evaluator_of(gathered(accumulator_of(evaluator), group))
+
+
+def rank_in(group: Any) -> int | None:
+    """None outside a process group."""
     import torch.distributed as distributed
 
-    if not (distributed.is_available() and distributed.is_initialized()):
-        return copy.copy(evaluator)
+    return distributed.get_rank(group) if distributed.is_available() and distributed.is_initialized() else None
+
+
+def gathered(mine: Accumulator, group: Any) -> Accumulator:
+    import torch.distributed as distributed
+
+    if rank_in(group) is None:
+        return mine.copy()
     states: list[Any] = [None] * distributed.get_world_size(group)
-    distributed.all_gather_object(states, accumulator_of(evaluator).as_bytes(), group=group)
-    mine = accumulator_of(evaluator)
+    distributed.all_gather_object(states, mine.as_bytes(), group=group)
     total = mine.emptied()
     for rank, state in enumerate(states):
         part = mine.emptied()
         part.replace_units(state, f"The state of rank {rank}")
         total.merge(part)
-    return evaluator_of(total)
+    return total

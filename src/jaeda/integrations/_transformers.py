@@ -1,17 +1,32 @@
 """A `compute_metrics` for the Trainer of transformers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from jaeda.core.arrays import as_array
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, nearest, quoted, warn
 from jaeda.core.rows import Array
+from jaeda.core.tensors import beside, is_tensor, on_accelerator
 from jaeda.engine.evaluator import Evaluator, Specs, accumulator_of
 
 _SKIPPED = -100
-_Sides = tuple[Any, Any]
+_GENERATED = ("translation", "summarization", "speech")
+_TASKS = ("classification", "regression", "entities", "language-model", *_GENERATED)
+_SUM_SLACK = 0.01
+"""Room for probabilities in 16 bits."""
+
+
+class _Unsaid(int):
+    """The default of `shift`, which is True for a language model alone."""
+
+    def __repr__(self) -> str:
+        return "True"
+
+
+_UNSAID: Any = _Unsaid(True)
 
 
 def compute_metrics(
@@ -20,94 +35,147 @@ def compute_metrics(
     *,
     label_names: Sequence[str] | Mapping[int, str] | None = None,
     decode: Callable[[list[int]], str] | None = None,
-    shift: bool = True,
+    shift: bool = _UNSAID,
+    logits: bool | None = None,
     **options: Any,
 ) -> Callable[..., dict[str, float]]:
     """For `Trainer(compute_metrics=...)`, with or without `batch_eval_metrics`. Labels of −100 are skipped.
 
     label_names: for entities, the tag of each id, such as `model.config.id2label`.
     decode: for translation, summarization and speech, a function from token ids to text.
-    shift: for language-model, True if position i predicts label i + 1, as in a causal model.
+    shift: True if position i predicts label i + 1, as in a causal model. Unless you pass it, only
+        language-model shifts.
+    logits: for classification, False if float outputs are already probabilities or decisions.
     options: as for `Evaluator`.
     """
-    adapters: dict[str, Callable[[Any, Any], _Sides]] = {
-        "classification": _classes,
-        "regression": lambda labels, outputs: (labels, outputs),
-        "entities": lambda labels, outputs: _tags(labels, outputs, label_names),
-        "language-model": lambda labels, logits: (
-            (labels[:, 1:], logits[:, :-1]) if shift else (labels, logits)
-        ),
-    }
-    for name in ("translation", "summarization", "speech"):
-        adapters[name] = lambda labels, outputs: (_texts(labels, decode), _texts(outputs, decode))
-    if task not in adapters:
-        raise InputError(f"compute_metrics does not know the task {quoted(task)}. {nearest(task, adapters)}")
+    if task not in _TASKS:
+        raise InputError(f"compute_metrics does not know the task {quoted(task)}. {nearest(task, _TASKS)}")
     if task == "entities" and label_names is None:
         raise InputError("entities needs label_names, such as model.config.id2label.")
-    if task in ("translation", "summarization", "speech") and decode is None:
+    if task in _GENERATED and decode is None:
         raise InputError(
             f"{task} needs decode, such as lambda ids: tokenizer.decode(ids, skip_special_tokens=True)."
         )
+    if logits is not None and task != "classification":
+        raise InputError(f"logits is for classification, not {task}.")
+    shifts = task == "language-model" if shift is _UNSAID else bool(shift)
     evaluator = Evaluator(task, metrics, keep_units=False, **options)
+    return _Computer(evaluator, label_names, decode, shifts, logits)
+
+
+@dataclass(eq=False)
+class _Computer:
+    evaluator: Evaluator
+    label_names: Any
+    decode: Any
+    shifts: bool
+    are_logits: bool | None
+    seemed_logits: bool | None = None
+    """Whether any output that was taken as a logit, unasked, could not have been a probability or a label."""
 
     # The Trainer looks for the name `compute_result`, and has already gathered the batch from all ranks.
-    def compute(prediction: Any, compute_result: bool = True) -> dict[str, float]:
-        outputs, labels = (
-            (prediction.predictions, prediction.label_ids) if hasattr(prediction, "label_ids") else prediction
-        )
+    def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, float]:
+        is_over = True
         try:
-            accumulator_of(evaluator).add(
-                *adapters[task](labels, outputs[0] if isinstance(outputs, tuple) else outputs)
+            for outputs, labels in _batches(prediction):
+                sides = self._sides(labels, outputs[0] if isinstance(outputs, tuple) else outputs)
+                accumulator_of(self.evaluator).add(*sides)
+            is_over = compute_result
+            return self._result() if compute_result else {}
+        finally:
+            if is_over:
+                self.evaluator.reset()
+                self.seemed_logits = None
+
+    def _result(self) -> dict[str, float]:
+        if self.seemed_logits is False:
+            warn(
+                "The outputs are taken as logits, but they look like probabilities or decisions. If they are, "
+                "give compute_metrics logits=False; if not, logits=True."
             )
-            flat = evaluator.compute().to_flat_dict() if compute_result else {}
-        except BaseException:
-            evaluator.reset()
-            raise
-        if compute_result:
-            evaluator.reset()
-        return flat
+        return self.evaluator.compute().to_flat_dict()
 
-    return compute
+    def _sides(self, labels: Any, outputs: Any) -> tuple[Any, Any]:
+        task = self.evaluator.task
+        labels, outputs = (
+            side if is_tensor(side) or isinstance(side, np.ndarray) else as_array(side, name)
+            for side, name in ((labels, "the labels"), (outputs, "the predictions"))
+        )
+        if self.shifts:
+            if labels.ndim != 2 or outputs.ndim < 2:
+                raise InputError(f"shift needs a label a token, but the labels have the shape {tuple(labels.shape)}.")
+            labels, outputs = labels[:, 1:], outputs[:, :-1]
+        if task == "classification":
+            return self._classes(as_array(labels, "the labels"), outputs)
+        if task == "entities":
+            truth = as_array(labels, "the labels")
+            return _tags(truth, truth, self.label_names), _tags(_ids(outputs), truth, self.label_names)
+        if task not in _GENERATED:
+            return labels, outputs
+        # A CTC model's logits, one for each frame of sound, are its own output.
+        if outputs.ndim == 3 and (task != "speech" or outputs.shape[1] == labels.shape[1]):
+            warn(
+                "The predictions are logits, so each token was chosen after the true ones before it, and the "
+                "scores are not those of generated text. Use Seq2SeqTrainer with predict_with_generate=True."
+            )
+        return _texts(labels, self.decode), _texts(outputs, self.decode)
 
-
-def _classes(labels: Any, outputs: Any) -> _Sides:
-    from scipy.special import expit, softmax
-
-    truth, predicted = as_array(labels, "the labels"), as_array(outputs, "the predictions")
-    if predicted.dtype.kind != "f":  # `preprocess_logits_for_metrics` has taken the argmax.
+    def _classes(self, truth: Array, outputs: Any) -> tuple[Any, Any]:
+        is_float = outputs.is_floating_point() if is_tensor(outputs) else outputs.dtype.kind == "f"
         kept = truth != _SKIPPED
-        if truth.ndim == 2 and (truth.dtype.kind == "f" or predicted.dtype.kind == "b"):
-            kept = kept.any(axis=1)  # Multilabel indicators, not a class for each token.
-        return truth[kept], predicted[kept]
-    logits = predicted.astype(np.float64)
-    if logits.shape == truth.shape or logits.shape[-1] == 1:  # A logit for each label on its own.
-        chances = expit(logits).reshape(truth.shape)
-        kept = (truth != _SKIPPED).reshape(len(truth), -1)
-        if logits.shape != truth.shape or truth.ndim == 1:
-            return truth.ravel()[kept.ravel()], chances.ravel()[kept.ravel()]
-        return truth[kept.any(axis=1)], chances[kept.any(axis=1)]
-    return truth[truth != _SKIPPED], softmax(logits[truth != _SKIPPED], axis=-1)
+        if is_float and outputs.ndim > truth.ndim and outputs.shape[-1] > 1:  # A score for each class.
+            return truth[kept], self._distributions(outputs, kept)
+        pred = as_array(outputs, "the predictions")
+        if is_float:  # A score for each label on its own.
+            is_multilabel = pred.shape == truth.shape and truth.ndim == 2
+            pred = pred.reshape(truth.shape)
+        else:  # `preprocess_logits_for_metrics` has decided: on indicators, or on a class for each token.
+            is_multilabel = truth.ndim == 2 and (truth.dtype.kind == "f" or pred.dtype.kind == "b")
+        kept = kept.any(axis=1) if is_multilabel else kept
+        return truth[kept], self._chances(pred[kept]) if is_float else pred[kept]
+
+    def _distributions(self, outputs: Any, kept: Array) -> Any:
+        from scipy.special import softmax
+
+        if on_accelerator(outputs):
+            scores = outputs.detach()[beside(kept, outputs)].float()
+        else:
+            scores = as_array(outputs, "the predictions")[kept].astype(np.float64)
+        if not len(scores) or self.are_logits is False:
+            return scores
+        if self.are_logits is None:
+            if scores.min() >= 0 and abs(scores.sum(-1) - 1).max() <= _SUM_SLACK and not self.seemed_logits:
+                return scores
+            self.seemed_logits = self.seemed_logits or bool(scores.min() < 0 or scores.max() > 1)
+        return scores.softmax(-1) if is_tensor(scores) else softmax(scores, axis=-1)
+
+    def _chances(self, scores: Array) -> Array:
+        from scipy.special import expit
+
+        if self.are_logits is None and scores.size:
+            are_labels = (scores == np.floor(scores)).all()
+            self.seemed_logits = self.seemed_logits or bool(scores.min() < 0 or (scores.max() > 1 and not are_labels))
+        return scores if self.are_logits is False else np.asarray(expit(scores.astype(np.float64)))
+
+
+def _batches(prediction: Any) -> Iterable[tuple[Any, Any]]:
+    if not hasattr(prediction, "label_ids"):
+        return [prediction]
+    outputs, labels = prediction.predictions, prediction.label_ids
+    if isinstance(labels, list) and labels and getattr(labels[0], "ndim", None):
+        return zip(outputs, labels, strict=True)  # As with eval_do_concat_batches=False.
+    return [(outputs, labels)]
 
 
 def _ids(outputs: Any) -> Array:
-    array = as_array(outputs, "the predictions")
-    return array.argmax(axis=-1) if array.ndim == 3 else array
+    return as_array(outputs.argmax(-1) if outputs.ndim == 3 else outputs, "the predictions")
 
 
-def _tags(labels: Any, outputs: Any, names: Any) -> _Sides:
-    truth = as_array(labels, "the labels")
-    sides = [
-        [
-            [names[tag] for tag in row[kept].tolist()]
-            for row, kept in zip(side, truth != _SKIPPED, strict=True)
-        ]
-        for side in (truth, _ids(outputs))
-    ]
-    return sides[0], sides[1]
+def _tags(ids: Array, truth: Array, names: Any) -> list[list[str]]:
+    return [[names[tag] for tag in row[kept].tolist()] for row, kept in zip(ids, truth != _SKIPPED, strict=True)]
 
 
-def _texts(tokens: Any, decode: Any) -> list[str]:
-    array = as_array(tokens, "the tokens")
+def _texts(tokens: Any, decode: Callable[[list[int]], str]) -> list[str]:
     # The Trainer pads logits with −100 as well; those positions are not output.
-    kept = array != _SKIPPED if array.ndim == 2 else (array != _SKIPPED).any(axis=-1)
-    return [decode(row[mask].tolist()) for row, mask in zip(_ids(array), kept, strict=True)]
+    kept = as_array(tokens != _SKIPPED if tokens.ndim == 2 else (tokens != _SKIPPED).any(-1), "the tokens")
+    return [decode(row[mask].tolist()) for row, mask in zip(_ids(tokens), kept, strict=True)]
