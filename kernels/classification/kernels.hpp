@@ -8,5 +8,6 @@ namespace jaeda {
 void add_label_pairs(nb::module_& module);
 void add_sorted_scores(nb::module_& module);
 void add_reweighted(nb::module_& module);
+void add_column_ranks(nb::module_& module);
 
 }  // namespace jaeda

@@ -1,10 +1,11 @@
-// Errors and variance of predicted numbers.
+// Errors, variance and ranks of predicted numbers.
 #include <nanobind/stl/optional.h>
 
 #include <optional>
 
 #include "arrays.hpp"
 #include "dispatch.hpp"
+#include "ranks.hpp"
 #include "totals.hpp"
 
 namespace jaeda::regression {
@@ -24,14 +25,14 @@ void under(const Weights& weights, size_t size, Loop loop) {
 }
 
 template <class T>
-Out<double> error_totals(In<T, 2> truth, In<T, 2> pred, Weights weights, bool squared) {
+Out<double> error_totals(In<T, 2> truth, In<T, 2> pred, Weights weights) {
   const size_t size = truth.shape(0), width = truth.shape(1);
   require(pred.shape(0) == size && pred.shape(1) == width, "truth and prediction differ in shape");
-  std::vector<double> totals(width);
+  std::vector<double> totals(2 * width);
   under(weights, size, [&](auto times) {
-    add_errors(truth.data(), pred.data(), times, size, width, squared, totals.data());
+    add_errors(truth.data(), pred.data(), times, size, width, totals.data(), totals.data() + width);
   });
-  return to_numpy(std::move(totals));
+  return to_numpy(std::move(totals), {2, width});
 }
 
 template <class T>
@@ -48,7 +49,7 @@ Out<double> moments(In<T, 2> truth, Weights weights) {
 template <class T>
 void define(nb::module_& module) {
   module.def("error_totals", &error_totals<T>, nb::arg("truth").noconvert(), nb::arg("pred").noconvert(),
-             nb::arg("weights").none(), nb::arg("squared"));
+             nb::arg("weights").none());
   module.def("moments", &moments<T>, nb::arg("truth").noconvert(), nb::arg("weights").none());
 }
 
@@ -58,4 +59,5 @@ void define(nb::module_& module) {
 NB_MODULE(regression, module) {
   jaeda::regression::define<double>(module);
   jaeda::regression::define<float>(module);
+  jaeda::regression::add_ranks(module);
 }

@@ -36,18 +36,22 @@ void add_up(size_t size, size_t width, double* totals, Term term) {
 
 // A NaN or an infinity in either input reaches the total, even under a weight of 0: that is the validation.
 template <class T, class Weights>
-void add_errors(const T* truth, const T* pred, Weights weights, size_t size, size_t width, bool squared,
-                double* totals) {
-  if (squared) {
-    add_up(size, width, totals, [=](size_t row, size_t cell, size_t) {
-      const double error = double{pred[cell]} - double{truth[cell]};
-      return weights[row] * error * error;
-    });
-  } else {
-    add_up(size, width, totals, [=](size_t row, size_t cell, size_t) {
-      return weights[row] * std::fabs(double{pred[cell]} - double{truth[cell]});
-    });
+void add_errors(const T* truth, const T* pred, Weights weights, size_t size, size_t width, double* squared,
+                double* absolute) {
+  const auto add = [=](size_t row, size_t cell, double& squares, double& sizes) {
+    const double error = std::fabs(double{pred[cell]} - double{truth[cell]}), weighted = weights[row] * error;
+    squares += weighted * error, sizes += weighted;
+  };
+  size_t row = 0;
+  if (width == 1) {
+    double squares[kLanes] = {}, sizes[kLanes] = {};
+    for (; row + kLanes <= size; row += kLanes)
+      for (size_t lane = 0; lane < kLanes; ++lane) add(row + lane, row + lane, squares[lane], sizes[lane]);
+    squared[0] += sum_of(squares), absolute[0] += sum_of(sizes);
   }
+  for (; row < size; ++row)
+    for (size_t output = 0; output < width; ++output)
+      add(row, row * width + output, squared[output], absolute[output]);
 }
 
 // The mean is kept as `origin + offset`, where the origin is one of the values. A constant truth then has

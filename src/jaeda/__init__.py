@@ -10,6 +10,7 @@ if _TYPE_CHECKING:
     from jaeda import (
         classification,
         clicks,
+        clustering,
         integrations,
         recommendation,
         regression,
@@ -46,6 +47,7 @@ __all__ = [
     "__version__",
     "classification",
     "clicks",
+    "clustering",
     "collect_shards",
     "compare",
     "compare_evaluators",

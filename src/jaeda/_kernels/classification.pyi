@@ -1,26 +1,28 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-def count_pairs(
-    truth: NDArray[Any], pred: NDArray[Any], limit: int, /
-) -> tuple[NDArray[np.uint32], int] | None:
+from jaeda.core.rows import Array
+
+def count_pairs(truth: Array, pred: Array, limit: int, /) -> tuple[NDArray[np.uint32], int] | None:
     """The square of counts of two int64, int32 or uint8 arrays, and m if the truth is all of range(m), or 0.
 
     None if a label is negative or not below `limit`, which should be a power of two.
     """
 
-def split_scores(
-    scores: NDArray[Any], chosen: NDArray[np.uint8], into: NDArray[Any], first: int, second: int, /
-) -> None:
+def split_scores(scores: Array, chosen: NDArray[np.uint8], into: Array, first: int, second: int, /) -> None:
     """Writes the chosen scores from `into[first]` on, and the others from `into[second]` on."""
 
-def pairs_above(these: NDArray[Any], those: NDArray[Any], /) -> int:
+def pairs_above(these: Array, those: Array, /) -> int:
     """The number of pairs in which the score from `these` is the greater. Both ascend."""
 
-def count_below(scores: NDArray[Any], limits: NDArray[Any], or_equal: bool, /) -> NDArray[np.int64]:
+def count_below(scores: Array, limits: Array, or_equal: bool, /) -> NDArray[np.int64]:
     """For each limit, the number of scores below it. Both ascend."""
+
+def rank_in_columns(scores: Array, limits: Array, /) -> NDArray[np.integer]:
+    """For each limit, how many scores of its column are below it, and how many are at most it.
+
+    Shaped (2, *limits.shape). A limit that is NaN costs little, and gets 0.
+    """
 
 class SortedRows:
     """The rows of each class from the highest score down. Empty masses are all 1.

@@ -1,21 +1,18 @@
 """The metrics of the whole confusion matrix."""
 
-import math
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Literal
 
-import numpy as np
-
-from jaeda.classification._counts import ConfusionCounts
-from jaeda.classification._decisions import Decisions, counted
-from jaeda.classification._options import Labels, PosLabel, Threshold
-from jaeda.classification._pointwise import TopK, mean_of
+from jaeda.classification._agreement import cohen, matthews, mean_recall, of_classes, share_of_examples
+from jaeda.classification._decisions import Decisions
+from jaeda.classification._losses import TopK
+from jaeda.classification._options import IgnoreIndex, Labels, Logits, PosLabel, Threshold
+from jaeda.classification._pointwise import Needs, mean_of
 from jaeda.classification._task import TASK
-from jaeda.core.errors import InputError, warn
-from jaeda.core.measure import Measure, Scorer, Weights
+from jaeda.core.measure import Measure
 from jaeda.core.options import Help
-from jaeda.core.rows import Label, Rows
 
-__all__ = ["accuracy", "balanced_accuracy", "mcc"]
+__all__ = ["accuracy", "balanced_accuracy", "hamming_loss", "kappa", "mcc"]
 
 
 @TASK.metric(
@@ -34,37 +31,15 @@ def accuracy(
     labels: Labels = None,
     pos_label: PosLabel = 1,
     threshold: Threshold = None,
+    logits: Logits = False,
+    ignore_index: IgnoreIndex = None,
     sample_weight: Any = None,
 ) -> Measure:
     """The share of examples whose prediction is right. A multilabel example needs all its labels right."""
     if k is not None:
-        return mean_of(
-            TopK(labels, pos_label, k, threshold), "scores" if k > 1 else "probabilities", is_proportion=True
-        )
-
-    def prepare(rows: Rows) -> Scorer:
-        counts = counted(rows, pos_label, labels)
-        return lambda weights: np.divide(*counts.correct(weights))
-
-    def proportion(rows: Rows) -> tuple[float, float] | None:
-        counts = counted(rows, pos_label, labels)
-        return None if counts.is_weighted else counts.correct(None)
-
-    return Measure(
-        statistic := Decisions(threshold),
-        prepare,
-        statistic.needs,
-        swappable=True,
-        per_unit=lambda rows: counted(rows, pos_label, labels).each_correct(),
-        proportion=proportion,
-    )
-
-
-def _pairs(name: str, rows: Rows, pos_label: Label) -> ConfusionCounts:
-    counts = counted(rows, pos_label, None)
-    if not isinstance(counts, ConfusionCounts):
-        raise InputError(f"{name} needs one label an example, but the data is multilabel.")
-    return counts
+        needs: Needs = "scores" if k > 1 or logits else "probabilities"
+        return mean_of(TopK(labels, pos_label, logits, k, threshold), needs, is_proportion=True)
+    return share_of_examples(Decisions(threshold, logits), pos_label, labels, wrong=False)
 
 
 @TASK.metric(
@@ -80,24 +55,13 @@ def balanced_accuracy(
     adjusted: Annotated[bool, Help("Rescale so that chance scores 0.")] = False,
     pos_label: PosLabel = 1,
     threshold: Threshold = None,
+    logits: Logits = False,
+    ignore_index: IgnoreIndex = None,
     sample_weight: Any = None,
 ) -> Measure:
     """The mean of the recall of each class in the truth."""
-
-    def prepare(rows: Rows) -> Scorer:
-        counts = _pairs("balanced_accuracy", rows, pos_label)
-
-        def score(weights: Weights) -> float:
-            tally = counts.tally(weights)
-            recalls = (tally.hits / tally.actual)[tally.actual > 0]
-            if len(recalls) < 1 + adjusted:
-                return math.nan
-            chance = 1 / len(recalls) if adjusted else 0.0
-            return float((recalls.mean() - chance) / (1 - chance))
-
-        return score
-
-    return Measure(statistic := Decisions(threshold), prepare, statistic.needs, swappable=True)
+    score = partial(mean_recall, adjusted=adjusted)
+    return of_classes("balanced_accuracy", Decisions(threshold, logits), pos_label, score, each_class=True)
 
 
 @TASK.metric(
@@ -107,21 +71,58 @@ def balanced_accuracy(
     use="As one number that is high only if every class is predicted well. 0 is chance.",
     reference="scikit-learn's matthews_corrcoef",
 )
-def mcc(*, pos_label: PosLabel = 1, threshold: Threshold = None, sample_weight: Any = None) -> Measure:
+def mcc(
+    *,
+    pos_label: PosLabel = 1,
+    threshold: Threshold = None,
+    logits: Logits = False,
+    ignore_index: IgnoreIndex = None,
+    sample_weight: Any = None,
+) -> Measure:
     """The Matthews correlation between the true and the predicted class."""
+    return of_classes("mcc", Decisions(threshold, logits), pos_label, matthews)
 
-    def prepare(rows: Rows) -> Scorer:
-        counts = _pairs("mcc", rows, pos_label)
 
-        def score(weights: Weights) -> float:
-            hits, predicted, actual, total, _ = counts.tally(weights)
-            if min(np.count_nonzero(predicted), np.count_nonzero(actual)) < 2:
-                warn("mcc counts as 0, since the truth or the prediction has a single class.")
-                return 0.0
-            true, said = actual / total, predicted / total
-            spread = math.sqrt((true * (1 - true)).sum() * (said * (1 - said)).sum())
-            return float(np.clip((hits / total - true * said).sum() / spread, -1, 1))
+@TASK.metric(
+    bounds=(-1, 1),
+    better="higher",
+    formula="1 − disagreement ÷ the disagreement that the two sides' class shares give by chance",
+    use="For agreement between raters. With weights, for ordered grades, where a near miss costs less.",
+    reference="scikit-learn's cohen_kappa_score",
+    undefined="when truth and prediction are all one and the same class",
+)
+def kappa(
+    *,
+    weights: Annotated[
+        Literal["linear", "quadratic"] | None,
+        Help("Weigh an error by how many places apart its classes are in labels, or by the square of that."),
+    ] = None,
+    labels: Labels = None,
+    pos_label: PosLabel = 1,
+    threshold: Threshold = None,
+    logits: Logits = False,
+    ignore_index: IgnoreIndex = None,
+    sample_weight: Any = None,
+) -> Measure:
+    """Cohen's kappa: agreement beyond chance."""
+    return cohen(Decisions(threshold, logits), pos_label, labels, weights)
 
-        return score
 
-    return Measure(statistic := Decisions(threshold), prepare, statistic.needs, swappable=True)
+@TASK.metric(
+    bounds=(0, 1),
+    better="lower",
+    formula="wrong labels ÷ (examples × labels)",
+    use="For multilabel data, where accuracy is too strict. With one label an example it is 1 − accuracy.",
+    reference="scikit-learn's hamming_loss",
+    undefined="when every sample_weight is 0",
+)
+def hamming_loss(
+    *,
+    pos_label: PosLabel = 1,
+    threshold: Threshold = None,
+    logits: Logits = False,
+    ignore_index: IgnoreIndex = None,
+    sample_weight: Any = None,
+) -> Measure:
+    """The share of labels that are wrong."""
+    return share_of_examples(Decisions(threshold, logits), pos_label, None, wrong=True)

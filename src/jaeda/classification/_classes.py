@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+
+import numpy as np
 
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
-from jaeda.core.rows import Label
+from jaeda.core.rows import Array, Coded, Label
 
 CLASSES = "classes"
 """The fact that names the columns of a matrix."""
@@ -14,6 +15,10 @@ CLASSES = "classes"
 NAME_THEM = "Name the columns with classes=[...] (--classes a,b,c)."
 _PADDING = -100
 _LIST = re.compile(r"\[([-\d.e]+([, ]+[-\d.e]+)+ *|['\"].*['\"])\]")
+_IGNORE_IT = f"give ignore_index={_PADDING} (--ignore-index {_PADDING})"
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff\u00ad]")
+_WRAPPING = re.compile(r"""^[\s"'`‘“「(\[{*]+|(?<=[^\s"'`’”」)\]}*.,;:!?。])[\s"'`’”」)\]}*.,;:!?。]+$""")
+_BETWEEN_WORDS = re.compile(r"(?<=\w)[\s_-]+(?=[^\W\d])")
 _WHOLE = re.compile(r"^0*(\d+)(\.0)?$")
 
 
@@ -21,7 +26,7 @@ class Finder:
     """Finds an option's label in the data. A flag cannot say whether 1 is text, so 1 also finds "1"."""
 
     def __init__(self, classes: Iterable[Label]) -> None:
-        self._index: dict[Any, int] = {label: index for index, label in enumerate(classes)}
+        self._index: dict[Label, int] = {label: index for index, label in enumerate(classes)}
         self._by_text: dict[str, int] | None = None
 
     def __call__(self, label: Label) -> int | None:
@@ -47,6 +52,11 @@ def indices_of(labels: Sequence[Label], classes: Sequence[Label], *, required: b
         label = labels[found.index(-1)]
         raise InputError(f"labels has {quoted(label)}, which no column is for. {_hint(label, classes)}")
     return found
+
+
+def columns_of(truth: Coded, classes: Sequence[Label]) -> Array:
+    """The score column of each example's true class."""
+    return np.array(indices_of(truth.names, classes, required=True), np.int32).take(truth.codes)
 
 
 def _hint(label: Label, classes: Sequence[Label]) -> str:
@@ -94,7 +104,7 @@ def column_classes(true_labels: Sequence[Label], width: int, labels: Sequence[La
             return sorted(named)
     if _PADDING in true_labels:
         raise InputError(
-            f"The truth has {_PADDING}, which usually marks padding: leave those examples out. If it is a "
+            f"The truth has {_PADDING}, which usually marks padding: {_IGNORE_IT}. If it is a "
             "class, name the score columns with classes=[...] (--classes a,b,c)."
         )
     if len(true_labels) == width:
@@ -119,23 +129,30 @@ def require_sorted(labels: Sequence[Label] | None, width: int) -> None:
         raise InputError(f"labels must be in sorted order, as unnamed score columns are. {NAME_THEM}")
 
 
-def warn_of_odd_labels(classes: Sequence[Label]) -> None:
+def warn_of_odd_labels(classes: Sequence[Label], true_labels: Sequence[Label]) -> None:
     if classes[0] == _PADDING:
-        warn(f"The label {_PADDING} counts as a class. If it marks padding, leave those examples out.")
-    if isinstance(classes[0], str) and _LIST.fullmatch(classes[0]):
+        warn(f"The label {_PADDING} counts as a class. If it marks padding, {_IGNORE_IT}.")
+    if not isinstance(classes[0], str):
+        return
+    if _LIST.fullmatch(classes[0]):
         warn(
             f"The label {quoted(classes[0])} looks like a list, but counts as one class. "
             "For multilabel data or scores, give a column for each class."
         )
-    first: dict[str, str] = {}
+    first, true = dict[str, Label](), set(true_labels)
     for label in classes:
-        if not isinstance(label, str):
-            return
-        plain = unicodedata.normalize("NFC", label).strip().casefold()
-        other = first.setdefault(_WHOLE.sub(r"\1", plain) if plain[:1].isdigit() else plain, label)
-        if other != label:
+        other = first.setdefault(bare := _bare(str(label)), label)
+        # Single letters in the truth, such as a and A or the grades A and A*, are meant to differ.
+        if other != label and not (len(bare) == 1 and bare.isalpha() and {other, label} <= true):
             warn(
                 f"The labels {quoted(other)} and {quoted(label)} count as two classes, though they differ "
-                "only in letter case, spaces, zeros or Unicode form."
+                "only in letter case, spaces, punctuation, zeros or Unicode form."
             )
             return
+
+
+def _bare(label: str) -> str:
+    """What is left of a label without the slips of typing, and the wrapping that a language model adds."""
+    plain = _INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).strip().casefold()
+    plain = _WRAPPING.sub("", plain) or plain
+    return _WHOLE.sub(r"\1", plain) if plain[:1].isdigit() else _BETWEEN_WORDS.sub(" ", plain)

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaeda._kernels.classification import count_pairs
 from jaeda.core.arrays import as_coded
-from jaeda.core.rows import Array, Coded, Rows
+from jaeda.core.rows import Array, Coded, Column, Rows
 from jaeda.core.threads import parallel_map, spans
 
 _CHUNK = 1 << 18
@@ -53,11 +53,13 @@ def _code_type(names: int) -> type[np.integer]:
 
 def narrow_copy(rows: Rows) -> Rows:
     """A copy whose codes take as little room as the kernels allow."""
-    columns = {
-        name: Coded(c.codes.astype(_code_type(len(c.names))), c.names) if isinstance(c, Coded) else c.copy()  # type: ignore[union-attr]
-        for name, c in rows.columns.items()
-    }
-    return Rows(rows.size, columns, rows.facts)
+    return Rows(rows.size, {name: _narrow(column) for name, column in rows.columns.items()}, rows.facts)
+
+
+def _narrow(column: Column) -> Column:
+    if isinstance(column, Coded):
+        return Coded(column.codes.astype(_code_type(len(column.names))), column.names)
+    return column.copy() if isinstance(column, np.ndarray) else column  # Records are never the user's own.
 
 
 def square_of(first: Array, second: Array) -> "tuple[Array, int] | None":
@@ -96,6 +98,15 @@ def combinations(columns: Sequence[Array], sizes: Sequence[int]) -> tuple[tuple[
     return np.unravel_index(distinct, tuple(sizes)), inverse
 
 
+def coded_in(rows: Rows, name: str) -> Coded:
+    return rows.columns[name]  # type: ignore[return-value]
+
+
+def counts_in(rows: Rows) -> "Array | None":
+    """How many examples each row stands for, unless each is one."""
+    return rows.columns.get("count")  # type: ignore[return-value]
+
+
 def masses(rows: Rows) -> "Array | None":
     """What each row weighs, unless each is one example of weight 1."""
     return rows.columns.get("sample_weight", rows.columns.get("count"))  # type: ignore[return-value]
@@ -112,3 +123,12 @@ def pooled_masses(rows: Rows, cell: Array, cells: int, times: int = 1) -> dict[s
     if "sample_weight" in rows:
         columns["sample_weight"] = np.bincount(cell, np.repeat(rows["sample_weight"], times), cells)
     return columns
+
+
+def cell_means(values: Array, cell: Array, mass: "Array | None", totals: dict[str, Array]) -> Array:
+    """Given the cells' `pooled_masses`. A cell that weighs nothing has 0."""
+    total = totals.get("sample_weight", totals["count"])
+    total = np.where(total > 0, total, 1)
+    return (
+        np.bincount(cell, values) / total if mass is None else np.bincount(cell, mass / total[cell] * values)
+    )

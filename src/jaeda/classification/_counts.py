@@ -1,7 +1,7 @@
 """From the rows of `Decisions` to counts for each class."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from jaeda.classification._classes import (
     scored_class,
     warn_of_odd_labels,
 )
-from jaeda.classification._codes import combinations, masses, pooled_masses, square_of, weighted
+from jaeda.classification._codes import coded_in, combinations, masses, pooled_masses, square_of, weighted
 from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Weights
 from jaeda.core.rows import Array, Coded, Label, Rows
+from jaeda.io.label_offset import warn_if_offset_helps
 
 # The values of the column "source".
 LABEL = "label"
@@ -33,19 +34,27 @@ REACHING_COLUMNS = [
 COLUMN = "column {} of {}"
 UNDECIDED = "no threshold"
 
+OFFSET = "label_offset"
+"""The fact that says what has been added to the predicted classes, unless it is 0."""
+
+_ENOUGH_TO_TELL = 20
 NEEDS_THRESHOLD = "Give a threshold (0 for logits): the scores are not probabilities, so 0.5 does not apply."
 _KEYS = ("truth", "pred", "source")
 _PLAIN = ([0, 1], [0, 1], [LABEL])
 
 
+Counts: TypeAlias = Any
+"""An array with an entry for each class, or the number of one class."""
+
+
 class Tally(NamedTuple):
     """Totals for each class, or for one."""
 
-    hits: Any
-    predicted: Any
-    actual: Any
+    hits: Counts
+    predicted: Counts
+    actual: Counts
     total: float
-    present: Any = True
+    present: "Array | bool" = True
     """Whether the class occurs at all, even with a sample_weight of 0."""
 
 
@@ -53,14 +62,14 @@ def square(rows: Rows) -> "Array | None":
     """Counts by the codes of the truth and of the one other column that varies, unless they are many."""
 
     def count() -> "Array | None":
-        counted = square_of(rows["truth"].codes, rows[_varying(rows) or "pred"].codes)
+        counted = square_of(coded_in(rows, "truth").codes, coded_in(rows, _varying(rows) or "pred").codes)
         return counted[0] if counted else None
 
     return rows.cached(square, count)
 
 
 def _varying(rows: Rows) -> str | None:
-    sources = rows["source"].names
+    sources = coded_in(rows, "source").names
     if len(sources) == 1:
         return "pred"
     return None if LABEL in sources or ZERO_OR_ONE in sources else "source"
@@ -68,7 +77,7 @@ def _varying(rows: Rows) -> str | None:
 
 def plain_binary(rows: Rows, pos_label: Label) -> Tally | None:
     """The commonest case in Python's own numbers, since a short call would spend its time in NumPy's."""
-    columns: Any = rows.columns
+    columns: Mapping[str, Coded] = rows.columns  # type: ignore[assignment]
     if len(columns) != 3 or "source" not in columns or pos_label not in (0, 1):
         return None
     if (columns["truth"].names, columns["pred"].names, columns["source"].names) != _PLAIN:
@@ -89,7 +98,9 @@ def cells_of(rows: Rows) -> Rows:
             totals = {"count": counts.take(filled).astype(np.float64)}
             if varying == "pred":
                 return _cells(rows, (truth, other, np.zeros_like(truth)), totals)
-            return _cells(rows, (truth, _recoded(rows["truth"], rows["pred"])[truth], other), totals)
+            return _cells(
+                rows, (truth, _recoded(coded_in(rows, "truth"), coded_in(rows, "pred"))[truth], other), totals
+            )
         codes, cell = _numbered(rows)
         return _cells(rows, codes, pooled_masses(rows, cell, len(codes[0])))
 
@@ -104,18 +115,20 @@ def _recoded(truth: Coded, pred: Coded) -> Array:
 def _numbered(rows: Rows) -> tuple[tuple[Array, ...], Array]:
     return rows.cached(
         _numbered,
-        lambda: combinations([rows[key].codes for key in _KEYS], [len(rows[key].names) for key in _KEYS]),
+        lambda: combinations(
+            [coded_in(rows, key).codes for key in _KEYS], [len(coded_in(rows, key).names) for key in _KEYS]
+        ),
     )
 
 
 def _cells(rows: Rows, codes: Sequence[Array], totals: dict[str, Array]) -> Rows:
-    keys = {key: Coded(code, rows[key].names) for key, code in zip(_KEYS, codes, strict=True)}
-    return Rows(len(codes[0]), {**keys, **totals})
+    keys = {key: Coded(code, coded_in(rows, key).names) for key, code in zip(_KEYS, codes, strict=True)}
+    return Rows(len(codes[0]), {**keys, **totals}, rows.facts)
 
 
 def in_order(cells: Rows) -> Rows:
     """Cells in an order that batching does not change, so that a seed always draws the same resamples."""
-    return cells.take(np.lexsort([cells[key].in_order().codes for key in _KEYS]))
+    return cells.take(np.lexsort([coded_in(cells, key).in_order().codes for key in _KEYS]))
 
 
 class ConfusionCounts:
@@ -126,15 +139,33 @@ class ConfusionCounts:
         self._rows = Rows(rows.size, rows.columns)
         self._cells = cells = cells_of(rows)
         self.is_weighted = "sample_weight" in rows
-        truth, (pred_codes, pred_names) = cells["truth"], _predicted(cells, pos_label, labels)
+        truth, (pred_codes, pred_names) = coded_in(cells, "truth"), _predicted(cells, pos_label, labels)
         self.classes: list[Label] = sorted({*_used(truth.codes, truth.names), *_used(pred_codes, pred_names)})
         index = {label: number for number, label in enumerate(self.classes)}
         self._truth = np.array([index.get(name, -1) for name in truth.names]).take(truth.codes)
         self._pred = np.array([index.get(name, -1) for name in pred_names]).take(pred_codes)
         self._right = self._truth == self._pred
-        warn_of_odd_labels(self.classes)
+        warn_of_odd_labels(self.classes, truth.names)
+        if type(self.classes[0]) is int and 8 * cells["count"][self._right].sum() <= cells["count"].sum():
+            self._warn_of_offset(truth.names, rows.facts.get(OFFSET, 0))
         if len(self.classes) > 3 and not self._right.any() and not np.isin(self._pred, self._truth).any():
             warn("No predicted label occurs in the truth. Do both name their classes in the same way?")
+
+    def _warn_of_offset(self, true_labels: Sequence[Label], offset: int) -> None:
+        counts, numbers = self._cells["count"], np.array(self.classes)
+        if numbers.dtype.kind != "i" or len(counts) < 2:
+            return
+        truth, pred = numbers[self._truth], numbers[self._pred]
+
+        def strays(step: int) -> float:
+            return float(counts[~np.isin(pred + step, true_labels)].sum())
+
+        def agreement(step: int) -> float:
+            """A shift out of the true classes explains nothing: two classes may just be swapped."""
+            fits = strays(step) < strays(0) or (strays(step) == strays(0) and counts.sum() >= _ENOUGH_TO_TELL)
+            return float(counts[pred + step == truth].sum() / counts.sum()) if fits or not step else 0.0
+
+        warn_if_offset_helps(agreement, offset)
 
     def _cell_of_rows(self) -> Array:
         """`cells_of` and `_numbered` both order the cells by their codes."""
@@ -143,25 +174,37 @@ class ConfusionCounts:
     def _sums(self, values: "Array | None") -> Array:
         return np.bincount(self._cell_of_rows(), values, self._cells.size)
 
-    def _masses(self, weights: Weights) -> Any:
-        return masses(self._cells) if weights is None else self._sums(weighted(masses(self._rows), weights))
+    def _masses(self, weights: Weights) -> Array:
+        if weights is None:
+            return self._cells["sample_weight" if self.is_weighted else "count"]
+        return self._sums(weighted(masses(self._rows), weights))
+
+    def cells(self, weights: Weights) -> tuple[Array, Array, Array]:
+        """The true class, the predicted class and the mass of each."""
+        return self._truth, self._pred, self._masses(weights)
+
+    def _tally(self, mass: Array) -> Tally:
+        size = len(self.classes)
+        actual, predicted = np.bincount(self._truth, mass, size), np.bincount(self._pred, mass, size)
+        return Tally(np.bincount(self._truth, mass * self._right, size), predicted, actual, actual.sum())
+
+    def unweighted(self) -> Tally:
+        return self._tally(self._cells["count"])
 
     def tally(self, weights: Weights) -> Tally:
-        mass, size = self._masses(weights), len(self.classes)
-        actual, predicted = np.bincount(self._truth, mass, size), np.bincount(self._pred, mass, size)
-        present: Any = True
-        if weights is not None and self.is_weighted:
-            times = self._sums(weights)
-            present = np.bincount(self._truth, times, size) + np.bincount(self._pred, times, size) > 0
-        elif weights is not None:
-            present = actual + predicted > 0
-        return Tally(
-            np.bincount(self._truth, mass * self._right, size), predicted, actual, actual.sum(), present
-        )
+        tally = self._tally(self._masses(weights))
+        if weights is None:
+            return tally
+        seen = self._tally(self._sums(weights)) if self.is_weighted else tally
+        return tally._replace(present=seen.actual + seen.predicted > 0)
 
     def correct(self, weights: Weights) -> tuple[float, float]:
         mass = self._masses(weights)
         return mass[self._right].sum(), mass.sum()
+
+    def wrong(self, weights: Weights) -> tuple[float, float]:
+        mass = self._masses(weights)
+        return mass[~self._right].sum(), mass.sum()
 
     def each_correct(self) -> Array:
         return np.asarray(self._right[self._cell_of_rows()], np.float64)
@@ -185,7 +228,11 @@ def _used(codes: Array, names: Sequence[Label]) -> list[Label]:
 
 def _predicted(cells: Rows, pos_label: Label, labels: Sequence[Label] | None) -> tuple[Array, list[Label]]:
     """Codes into labels, which may repeat, for what each cell predicts."""
-    pred, source, true_labels = cells["pred"], cells["source"], cells["truth"].names
+    pred, source, true_labels = (
+        coded_in(cells, "pred"),
+        coded_in(cells, "source"),
+        coded_in(cells, "truth").names,
+    )
     if UNDECIDED in source.names:
         raise InputError(NEEDS_THRESHOLD)
     if set(source.names) <= {LABEL, ZERO_OR_ONE}:

@@ -8,17 +8,20 @@ its meaning once all the labels are known. On such rows "pred" only repeats the 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from jaeda.classification import _counts as counts
-from jaeda.classification._classes import indices_of, require_two_classes
-from jaeda.classification._codes import coded, narrow_copy, renumbered, square_of
-from jaeda.classification._examples import Examples
-from jaeda.classification._indicators import Indicators, is_multilabel
+from jaeda.classification._batch import AS_PROBABILITIES, Predictions, UserArray
+from jaeda.classification._classes import columns_of, indices_of, require_two_classes
+from jaeda.classification._codes import coded, counts_in, narrow_copy, renumbered, square_of
+from jaeda.classification._indicators import Indicators, is_multilabel, marked_labels
+from jaeda.classification._tables import count_details
+from jaeda.core.details import Details
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.measure import Statistic
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Coded, Label, Rows
 
 _NUMBERS = list(range(1024))
@@ -26,16 +29,28 @@ _BOOLEANS: list[int] = [False, True]
 
 
 @dataclass(frozen=True)
-class Decisions(Statistic):
+class Decisions(Statistic[Predictions]):
+    version = 2
+    truth_columns = ("truth", "true_labels.label")
+
     threshold: float | None = None
+    logits: bool = False
     only: Sequence[Label] | None = None
     """The multilabel columns to keep. A mean over examples cannot leave some out after compaction."""
 
     @property
-    def needs(self) -> Literal["labels", "probabilities"]:
-        return "labels" if self.threshold is None else "probabilities"
+    def needs(self) -> Literal["labels", "scores", "probabilities"]:
+        return "scores" if self.logits else "labels" if self.threshold is None else "probabilities"
 
-    def extract(self, batch: Examples) -> Rows:
+    def extract(self, batch: Predictions) -> Rows:
+        if self.logits and (self.threshold is not None or batch.multilabel or not batch.width):
+            batch = batch.probable(True)  # The highest logit needs no softmax to be found.
+        rows = self._extracted(batch)
+        if batch.label_offset:
+            rows.facts = {counts.OFFSET: batch.label_offset}
+        return rows
+
+    def _extracted(self, batch: Predictions) -> Rows:
         truth, pred = batch.truth, batch.pred
         if type(truth) is type(pred) is np.ndarray and pred.ndim == 1 and pred.dtype.kind != "f":
             if self.threshold is None and not batch.is_score and (rows := _small_numbers(batch)):
@@ -46,7 +61,7 @@ class Decisions(Statistic):
         pred, source = self._from_columns(batch) if batch.width else self._from_vector(batch)
         return batch.rows({"truth": truth, "pred": pred or truth, "source": source})
 
-    def _from_vector(self, batch: Examples) -> tuple[Coded | None, Coded]:
+    def _from_vector(self, batch: Predictions) -> tuple[Coded | None, Coded]:
         pred, labels = batch.pred, batch.coded_truth().names
         text, scored = isinstance(labels[0], str), batch.is_score or self.threshold is not None
         if not scored and (isinstance(pred, Coded) or pred.dtype.kind != "f"):
@@ -68,45 +83,62 @@ class Decisions(Statistic):
             )
         require_two_classes(labels)
         reached = self._reached(batch)
-        return None, _all(batch.size, counts.UNDECIDED) if reached is None else Coded(
-            reached.view(np.uint8), counts.SIDES
-        )
+        if reached is None:
+            return None, _all(batch.size, counts.UNDECIDED)
+        return None, Coded(reached.view(np.uint8), counts.SIDES)
 
-    def _from_columns(self, batch: Examples) -> tuple[Coded | None, Coded]:
+    def _from_columns(self, batch: Predictions) -> tuple[Coded | None, Coded]:
         if self.threshold is None:
-            best = batch.pred.argmax(axis=1)
+            best = batch.best_columns()
             if batch.classes:
                 return Coded(best, batch.classes), _all(batch.size, counts.LABEL)
-            return None, Coded(best, _column_sources(batch.pred.shape[1]))
+            return None, Coded(best, _column_sources(batch.width))
         if batch.width != 2:
             raise InputError(
                 f"threshold needs two classes or a multilabel truth, but there are {batch.width} score "
                 "columns. The highest score is the prediction."
             )
-        reached, truth, pred = batch.pred >= self.threshold, batch.coded_truth(), None
+        reached, truth, pred = batch.reaching(self.threshold), batch.coded_truth(), None
         if batch.classes:  # The names of "pred" carry both classes, and the columns go in their sorted order.
-            pred = Coded(
-                np.array(indices_of(truth.names, batch.classes, required=True))[truth.codes], batch.classes
-            )
+            pred = Coded(columns_of(truth, batch.classes), batch.classes)
             reached = reached[:, np.argsort(np.array(batch.classes, object))]
         return pred, Coded(reached[:, 0] + np.uint8(2) * reached[:, 1], counts.REACHING_COLUMNS)
 
-    def _reached(self, batch: Examples) -> "Array | None":
+    def _reached(self, batch: Predictions) -> UserArray | None:
         """Which scores predict their class; None if that cannot be told, and the metrics may give way."""
-        if self.threshold is None and batch.tentative and batch.improbable():
-            warn("The scores are not probabilities, so accuracy and F1 need a threshold. They are left out.")
+        if self.threshold is None and batch.pred.dtype == bool:
+            return batch.pred
+        if self.threshold is None and batch.tentative and not batch.are_probabilities():
+            warn(
+                "The scores are not probabilities, so accuracy and F1 need a threshold. They are left out. "
+                + AS_PROBABILITIES
+            )
             return None
         return batch.reaching(self.threshold)
 
-    def _indicators(self, batch: Examples) -> Rows:
+    def _indicators(self, batch: Predictions) -> Rows:
         assert batch.classes is not None
         truth, classes, pred = batch.truth, batch.classes, self._reached(batch)
         undecided = np.full(batch.size, pred is None)
-        pred = np.zeros_like(truth) if pred is None else pred
+        pred = truth if pred is None else pred
         if self.only:
             chosen = indices_of(self.only, classes, required=True)
             truth, pred, classes = truth[:, chosen], pred[:, chosen], [classes[index] for index in chosen]
-        return batch.rows({"truth": truth, "pred": pred, "undecided": undecided}, classes)
+        return batch.rows({**marked_labels(truth, pred), "undecided": undecided}, classes)
+
+    def migrated(self, rows: Rows, version: int) -> Rows:
+        """Version 1 kept multilabel rows as dense matrices."""
+        if not is_multilabel(rows) or "truth" not in rows:
+            return rows
+        others = {name: column for name, column in rows.columns.items() if name not in ("truth", "pred")}
+        return Rows(rows.size, {**marked_labels(rows["truth"], rows["pred"]), **others}, rows.facts)
+
+    def details(self, scored: Scored) -> Details:
+        """They follow the options of the first metric."""
+        options, rows = scored[0][0].options, scored[0][1]
+        return count_details(
+            counted(rows, options["pos_label"], options.get("labels")), options.get("zero_division", "warn")
+        )
 
     def kept(self, rows: Rows) -> Rows:
         return narrow_copy(rows)
@@ -114,8 +146,8 @@ class Decisions(Statistic):
     def compact(self, rows: Rows) -> Rows:
         return Indicators(rows).compact() if is_multilabel(rows) else counts.cells_of(rows)
 
-    def cells(self, rows: Rows) -> Any:
-        return rows.columns.get("count")
+    def cells(self, rows: Rows) -> "Array | None":
+        return counts_in(rows)
 
     def pooled(self, rows: Rows) -> Rows | None:
         return (
@@ -133,7 +165,7 @@ def counted(
     )
 
 
-def _small_numbers(batch: Examples) -> Rows | None:
+def _small_numbers(batch: Predictions) -> Rows | None:
     """Small whole numbers are their own codes, so one pass both checks and counts them."""
     truth, pred, names = batch.truth, batch.pred, _NUMBERS
     if truth.dtype.kind == "b":

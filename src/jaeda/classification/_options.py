@@ -38,3 +38,15 @@ ZeroDivision: TypeAlias = Annotated[
     Literal["warn", 0, 1, "nan"],
     Help("The value of 0 ÷ 0: warn gives 0 and a warning, nan leaves the class out of a mean."),
 ]
+Logits: TypeAlias = Annotated[
+    bool,
+    Help(
+        "The scores are logits: a softmax, or for one score or multilabel data a sigmoid, makes them "
+        "probabilities. A threshold is then a probability.",
+        only_if_set=True,
+    ),
+]
+IgnoreIndex: TypeAlias = Annotated[
+    int | str | None,
+    Help("Leave out the examples with this true label, such as -100 for padding.", only_if_set=True),
+]

@@ -1,9 +1,9 @@
-"""How well scores put positives above negatives: ROC AUC, average precision, placements and curves.
+"""How well scores put positives above negatives: ROC AUC, average precision, placements and steps.
 
     Ranking(scores, is_positive)             # a boolean a row: each row is one example
     Ranking(scores, positives, negatives)    # how many of each a row holds, or how much they weigh
 
-Scores must be finite. Make one in `prepare`, through `Rows.cached` so that metrics share it: it sorts on
+ClassScores must be finite. Make one in `prepare`, through `Rows.cached` so that metrics share it: it sorts on
 first use, and its methods may run on several threads. Their `weights` are None, a multiplier for each row,
 or shaped (rows, 2): a multiplier of each row's positives, then of its negatives. Undefined values are NaN.
 """
@@ -12,16 +12,17 @@ import math
 import threading
 from collections.abc import Callable
 from itertools import accumulate, pairwise, product
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from jaeda._kernels.classification import SortedRows, count_below, pairs_above, split_scores
-from jaeda.core.details import Curve
 from jaeda.core.measure import Placements, Weights
 from jaeda.core.rows import Array
+from jaeda.core.sample_weights import taming
 from jaeda.core.threads import parallel_map, spans
 
+Item = TypeVar("Item")
 Made = TypeVar("Made")
 
 _CHUNK = 1 << 19
@@ -35,8 +36,12 @@ class Steps(NamedTuple):
     true_positives: Array
     false_positives: Array
 
+    def from_nothing(self) -> "Steps":
+        """With a first step, at infinity, that no score reaches."""
+        return Steps(*(np.append(first, column) for first, column in zip((np.inf, 0, 0), self, strict=True)))
 
-class _Side(NamedTuple):
+
+class _ClassRows(NamedTuple):
     """The rows that hold some of one class, by ascending score. `masses` is None if all are 1."""
 
     rows: Array
@@ -61,9 +66,12 @@ class _Side(NamedTuple):
 class Ranking:
     def __init__(self, scores: Array, positives: Array, negatives: "Array | None" = None) -> None:
         self._scores = scores if scores.dtype in (np.float32, np.float64) else scores.astype(np.float64)
-        self._positives = positives if negatives is not None else positives.astype(bool, copy=False)
-        self._negatives = negatives
-        self._made: dict[Callable[..., Any], Any] = {}
+        if negatives is None:
+            positives = positives.astype(bool, copy=False)
+        elif (scale := taming(positives, negatives)) != 1:  # A pair weighs the product of its masses.
+            positives, negatives = positives * scale, negatives * scale
+        self._positives, self._negatives = positives, negatives
+        self._made: dict[object, object] = {}
         self._lock = threading.RLock()
 
     def auc(self, weights: Weights = None, max_fpr: float | None = None) -> float:
@@ -78,12 +86,12 @@ class Ranking:
     def average_precision(self, weights: Weights = None) -> float:
         if weights is None and self._negatives is None:
             total = sum(parallel_map(self._plain_precisions, self._once(Ranking._runs)[0]))
-            positives = self.positive_mass()
+            positives = self._positive_mass()
         else:
             total, positives, _ = self._once(Ranking._reweightable).precisions(*self._both(weights))
         return min(1.0, total / positives) if positives else math.nan
 
-    def positive_mass(self, weights: Weights = None) -> float:
+    def _positive_mass(self, weights: Weights = None) -> float:
         if weights is None:
             return float(self._positives.sum())
         return float(self._once(Ranking._sides)[0].weighted(_by_class(weights)[0]).sum())
@@ -107,9 +115,13 @@ class Ranking:
         masses, group = negative.weighted(for_negatives), groups[negative.rows]
         wrong = np.bincount(group, masses * positive.mass_below(negative.scores, for_positives), count)
         with np.errstate(invalid="ignore"):
-            return np.asarray(1 - wrong / (np.bincount(group, masses, count) * self.positive_mass(weights)))
+            return np.asarray(1 - wrong / (np.bincount(group, masses, count) * self._positive_mass(weights)))
 
     def steps(self, weights: Weights = None) -> Steps:
+        """Extreme masses come scaled, so only the ratios of the counts hold."""
+        return self._once(Ranking._steps) if weights is None else self._steps(weights)
+
+    def _steps(self, weights: Weights = None) -> Steps:
         if weights is None and self._negatives is None:
             limits = self._once(Ranking._distinct)
             counts = [_reaching(runs, limits) for runs in self._once(Ranking._runs)]
@@ -120,32 +132,11 @@ class Ranking:
         held = (np.diff(true, prepend=0) > 0) | (np.diff(false, prepend=0) > 0)
         return Steps(limits[::-1][held].astype(np.float64), true[held], false[held])
 
-    def roc_curve(self, name: str, drop_intermediate: bool = True) -> Curve:
-        """False and true positive rates, from the threshold infinity down."""
-        thresholds, true, false = self._once(Ranking.steps)
-        if drop_intermediate and len(true) > 2:
-            bends = np.concatenate([[True], (np.diff(true, 2) != 0) | (np.diff(false, 2) != 0), [True]])
-            thresholds, true, false = thresholds[bends], true[bends], false[bends]
-        true, false = np.append(0.0, true), np.append(0.0, false)
-        with np.errstate(invalid="ignore"):
-            return Curve(name, false / false[-1], true / true[-1], np.append(np.inf, thresholds))
-
-    def pr_curve(self, name: str, drop_intermediate: bool = False) -> Curve:
-        """Recall and precision, from the lowest threshold up to infinity, where they are 0 and 1."""
-        thresholds, true, false = (column[::-1] for column in self._once(Ranking.steps))
-        if drop_intermediate and len(true) > 2:
-            moves = np.concatenate([[True], true[2:] != true[:-2], [True]])
-            thresholds, true, false = thresholds[moves], true[moves], false[moves]
-        with np.errstate(invalid="ignore"):
-            recall = np.append(true, 0.0) / true.max(initial=0)
-        return Curve(name, recall, np.append(true / (true + false), 1.0), np.append(thresholds, np.inf))
-
     def _once(self, make: Callable[["Ranking"], Made]) -> Made:
         with self._lock:
             if make not in self._made:
                 self._made[make] = make(self)
-            made: Made = self._made[make]
-        return made
+            return cast(Made, self._made[make])
 
     def _distinct(self) -> Array:
         scores = np.sort(self._scores)
@@ -171,7 +162,7 @@ class Ranking:
         self._spread(np.ndarray.sort, sorted(runs, key=len, reverse=True))
         return runs[: cuts.index(positives)], runs[cuts.index(positives) :]
 
-    def _spread(self, function: Callable[[Any], Made], items: list[Any]) -> list[Made]:
+    def _spread(self, function: Callable[[Item], Made], items: list[Item]) -> list[Made]:
         small = len(self._scores) < _WORTH_THREADS
         return [function(item) for item in items] if small else parallel_map(function, items)
 
@@ -187,12 +178,12 @@ class Ranking:
         true, false = (_reaching(runs, scores) for runs in self._once(Ranking._runs))
         return float((true / (true + false)).sum())
 
-    def _sides(self) -> tuple[_Side, _Side]:
-        def side(held: Array) -> _Side:
+    def _sides(self) -> tuple[_ClassRows, _ClassRows]:
+        def side(held: Array) -> _ClassRows:
             rows = np.flatnonzero(held)
             rows = rows[np.argsort(self._scores[rows])]
             masses = None if self._negatives is None else held[rows].astype(np.float64)
-            return _Side(rows, self._scores[rows], masses)
+            return _ClassRows(rows, self._scores[rows], masses)
 
         negatives = ~self._positives if self._negatives is None else self._negatives
         positive, negative = self._spread(side, [self._positives, negatives])
@@ -204,7 +195,7 @@ class Ranking:
         def descending(values: "Array | None") -> Array:
             return np.empty(0) if values is None else np.ascontiguousarray(values[::-1])
 
-        def higher(side: _Side, or_equal: bool) -> Array:
+        def higher(side: _ClassRows, or_equal: bool) -> Array:
             return descending(len(side.rows) - count_below(side.scores, positive.scores, not or_equal))
 
         return SortedRows(
@@ -236,7 +227,7 @@ def _reaching(runs: list[Array], limits: Array) -> Array:
 
 
 def _partial_auc(steps: Steps, max_fpr: float) -> float:
-    true, false = np.append(0.0, steps.true_positives), np.append(0.0, steps.false_positives)
+    _, true, false = steps.from_nothing()
     if not (true[-1] and false[-1]):
         return math.nan
     true, false = true / true[-1], false / false[-1]

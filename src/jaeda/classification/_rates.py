@@ -1,68 +1,21 @@
-"""Precision, recall and their kin: a ratio of counts for each class, and an average over the classes."""
+"""A rate for each class, and its average over the classes or the examples."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from jaeda.classification._classes import indices_of, positive_among
+from jaeda.classification._classes import Finder, indices_of, positive_among
+from jaeda.classification._codes import coded_in
 from jaeda.classification._counts import Tally, plain_binary
 from jaeda.classification._decisions import Decisions, counted
+from jaeda.classification._fractions import Rate, chosen_classes, fill, picked, shares
 from jaeda.classification._indicators import Indicators
+from jaeda.classification._ranking import Steps
+from jaeda.classification._tuning import Tunable, tally_at
 from jaeda.core.errors import InputError, listing, warn
 from jaeda.core.measure import Measure, Scorer, Value, Weights
 from jaeda.core.rows import Array, Label, Rows
-
-
-@dataclass(frozen=True, eq=False)
-class Rate:
-    name: str
-    fraction: Callable[[Tally], tuple[Any, Any]]
-    empty: str
-    """Why the fraction is 0 ÷ 0."""
-
-    is_proportion: bool = True
-
-
-def negatives(tally: Tally) -> Any:
-    """Rounding of weighted sums must not leave a trace of negatives where there are none."""
-    left = tally.total - tally.actual
-    return left * (left > 1e-13 * tally.total)
-
-
-PRECISION = Rate("precision", lambda t: (t.hits, t.predicted), "nothing is predicted")
-RECALL = Rate("recall", lambda t: (t.hits, t.actual), "nothing is true")
-FALL_OUT = Rate("fall_out", lambda t: (t.predicted - t.hits, negatives(t)), "there is no true negative")
-SPECIFICITY = Rate(
-    "specificity", lambda t: (negatives(t) - (t.predicted - t.hits), negatives(t)), FALL_OUT.empty
-)
-
-
-@lru_cache(maxsize=16)
-def f_score(beta: float, name: str) -> Rate:
-    of_precision = 1 / (1 + beta * beta)  # In this form a huge beta gives recall, not an overflow.
-
-    def fraction(tally: Tally) -> tuple[Any, Any]:
-        return tally.hits, of_precision * tally.predicted + (1 - of_precision) * tally.actual
-
-    return Rate(name, fraction, "nothing is true or predicted", is_proportion=False)
-
-
-F1 = f_score(1.0, "f1")
-
-
-def shares(rate: Rate, tally: Tally, fill: float) -> Array:
-    top, bottom = rate.fraction(tally)
-    return np.divide(top, bottom, out=np.full(len(top), fill), where=bottom > 0).clip(0, 1)  # type: ignore[no-any-return]
-
-
-def picked(tally: Tally, indices: Sequence[int] | Array) -> Tally:
-    """The index -1 stands for a class that never occurs."""
-    hits, predicted, actual = (np.append(totals, 0.0)[indices] for totals in tally[:3])
-    return Tally(hits, predicted, actual, tally.total)
 
 
 class Averaged:
@@ -70,31 +23,48 @@ class Averaged:
         self,
         rate: Rate,
         average: str | None,
-        labels: Any,
+        labels: Sequence[Label] | None,
         pos_label: Label,
-        zero_division: Any,
+        zero_division: str | int,
         threshold: float | None,
+        logits: bool,
     ) -> None:
         self._rate, self._average, self._labels, self._pos_label = rate, average or "none", labels, pos_label
-        self._warns = zero_division == "warn"
-        self._fill = 0.0 if self._warns else float(zero_division)
-        self._statistic = Decisions(threshold, labels if average == "samples" else None)
+        self._warns, self._fill = zero_division == "warn", fill(zero_division)
+        self._statistic = Decisions(threshold, logits, labels if average == "samples" else None)
 
     def measure(self) -> Measure:
-        by_example = self._average == "samples"
-        return Measure(
+        average = self._average
+        prepares = {"binary": self._prepare_binary, "samples": self._prepare_samples}
+        return Tunable(
             self._statistic,
-            self._prepare_binary
-            if self._average == "binary"
-            else self._prepare_samples
-            if by_example
-            else self._prepare,
+            prepares.get(average, self._prepare),
             needs=self._statistic.needs,
             swappable=True,
-            per_unit=self._of_examples if by_example else None,
-            proportion=self._proportion if self._average == "binary" and self._rate.is_proportion else None,
-            keys=self._keys if self._average == "none" else None,
+            support=None if average == "samples" else self._support,
+            per_unit=self._of_examples if average == "samples" else None,
+            proportion=self._proportion if average == "binary" and self._rate.is_proportion else None,
+            keys=self._keys if average == "none" else None,
+            at_steps=None if average in ("samples", "none") or self._labels else self._at_steps,
         )
+
+    def _at_steps(self, steps: Steps) -> Array:
+        tally = tally_at(steps)
+        if self._average == "micro":
+            return shares(self._rate, _pooled(tally, 2), self._fill)
+        values = shares(self._rate, tally, self._fill)
+        if self._average == "binary":
+            return np.asarray(values[1])
+        masses = ~np.isnan(values) * (tally.actual if self._average == "weighted" else 1)
+        return np.asarray(np.nansum(values * masses, axis=0) / masses.sum(axis=0))
+
+    def _support(self, rows: Rows) -> Value:
+        counts = counted(rows, self._pos_label, self._labels)
+        tally, wanted = counts.unweighted(), [self._pos_label] if self._average == "binary" else self._labels
+        if wanted:
+            tally = picked(tally, indices_of(wanted, counts.classes, required=False))
+        divisors = self._rate.fraction(tally)[1]
+        return divisors if self._average in ("macro", "none") else float(divisors.sum())
 
     def _prepare_binary(self, rows: Rows) -> Scorer:
         tally = self._positive_tally(rows)
@@ -114,9 +84,8 @@ class Averaged:
                 f"{'the data is multilabel' if multilabel else f'there are {listing(counts.classes)}'}. "
                 f"Choose average=macro, micro, weighted{', samples' * multilabel} or none."
             )
-        known = sorted(
-            {*counts.classes, *rows["truth"].names}
-        )  # A slice may lack a class that the whole has.
+        # A slice may lack a class that the whole has.
+        known = sorted({*counts.classes, *coded_in(rows, "truth").names})
         positive = positive_among(known, self._pos_label)
         index = counts.classes.index(positive) if positive in counts.classes else None
 
@@ -150,8 +119,9 @@ class Averaged:
 
     def _prepare(self, rows: Rows) -> Scorer:
         counts, names = counted(rows, self._pos_label, self._labels), self._keys(rows)
-        chosen = self._labels and chosen_classes(self._labels, counts.classes, isinstance(counts, Indicators))
-        if self._pos_label != 1 and indices_of([self._pos_label], counts.classes, required=False) == [-1]:
+        multilabel = isinstance(counts, Indicators)
+        chosen = chosen_classes(self._labels, counts.classes, multilabel) if self._labels else None
+        if self._pos_label != 1 and not multilabel and Finder(counts.classes)(self._pos_label) is None:
             warn(f"pos_label is {listing([self._pos_label])}, which is not a label of this data.")
 
         def score(weights: Weights) -> Value:
@@ -159,9 +129,7 @@ class Averaged:
             tally = tally if chosen is None else picked(tally, chosen)
             if self._average == "micro":
                 classes = np.count_nonzero(np.broadcast_to(tally.present, len(names)))
-                return self._share(
-                    Tally(tally.hits.sum(), tally.predicted.sum(), tally.actual.sum(), tally.total * classes)
-                )
+                return self._share(_pooled(tally, int(classes)))
             values = np.where(tally.present, shares(self._rate, tally, self._fill), np.nan)
             if weights is None and len(empty := np.flatnonzero(self._rate.fraction(tally)[1] <= 0)):
                 self._warn(f" for {listing(names[index] for index in empty.tolist())}")
@@ -187,11 +155,11 @@ class Averaged:
         return lambda weights: _mean(values, counts.masses(weights), weights)
 
 
-def chosen_classes(labels: Sequence[Label], classes: Sequence[Label], required: bool) -> Array:
-    chosen = indices_of(labels, classes, required=required)
-    if max(chosen) < 0:
-        warn(f"None of labels occurs in this data, which has {listing(classes)}.")
-    return np.array(chosen)
+def _pooled(tally: Tally, classes: int) -> Tally:
+    """All the classes as one. The scale rounds nothing, and keeps the sums of huge weights finite."""
+    scale = 2.0**-32 if tally.total > 1 else 1.0
+    hits, predicted, actual = ((scale * np.asarray(totals)).sum(axis=0) for totals in tally[:3])
+    return Tally(hits, predicted, actual, scale * tally.total * classes)
 
 
 def _mean(values: Array, masses: "Array | None", otherwise: Weights = None) -> float:

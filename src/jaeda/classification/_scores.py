@@ -6,41 +6,45 @@ true class with its "sorted" scores. With bins, "bin" replaces "score", and comp
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from jaeda.classification._batch import AS_PROBABILITIES, Predictions, UserArray
 from jaeda.classification._classes import (
     CLASSES,
-    Finder,
-    column_classes,
-    indices_of,
-    positive_among,
+    columns_of,
     require_two_classes,
-    scored_class,
 )
-from jaeda.classification._codes import combinations, masses, narrow_copy, pooled_masses
-from jaeda.classification._examples import Examples
-from jaeda.classification._ranking import Ranking
+from jaeda.classification._codes import coded_in, combinations, counts_in, narrow_copy, pooled_masses
+from jaeda.classification._curves import curve_details
+from jaeda.classification._logits import sigmoid
+from jaeda.classification._problems import Problems, flat, problems_of
+from jaeda.core.arrays import as_array
+from jaeda.core.details import Details
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Statistic
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Coded, Label, Ragged, Rows
 
 
 @dataclass(frozen=True)
-class Scores(Statistic):
+class ClassScores(Statistic[Predictions]):
     bins: int | None = None
+    logits: bool = False
 
-    def extract(self, batch: Examples) -> Rows:
-        scores, truth = batch.scores(), batch.truth if batch.multilabel else batch.coded_truth()
+    def extract(self, batch: Predictions) -> Rows:
+        if self.bins or (batch.width and not batch.multilabel):
+            batch = batch.probable(self.logits)
+        elif self.logits:  # A sigmoid keeps the order, but would round large logits into ties.
+            batch.check_logits()
+        scores = batch.scores()
+        truth: UserArray = as_array(batch.truth, "the truth") if batch.multilabel else batch.coded_truth()
         if scores.ndim == 1:
             require_two_classes(truth.names)
         if self.bins is None:
             return batch.rows({"truth": truth, "score": scores}, batch.classes)
         if reason := batch.improbable():
-            raise InputError(
-                f"bins divides the range from 0 to 1, but {reason}. Apply a sigmoid or softmax first."
-            )
+            raise InputError(f"bins divides the range from 0 to 1, but {reason}. {AS_PROBABILITIES}")
         bins = np.clip(np.multiply(scores, self.bins, dtype=np.float64), 0, self.bins - 1).astype(np.int32)
         return batch.rows({"truth": truth, "bin": bins}, batch.settled_classes(None))
 
@@ -54,13 +58,13 @@ class Scores(Statistic):
             return rows
         if rows["score"].ndim > 1 or "sample_weight" in rows:
             return narrow_copy(rows)
-        truth = rows["truth"]
+        truth = coded_in(rows, "truth")
         runs = [np.sort(rows["score"][truth.codes == code]) for code in range(len(truth.names))]
         scores = Ragged.of([len(run) for run in runs], {"score": np.concatenate(runs)})
         return Rows(len(runs), {"truth": Coded(np.arange(len(runs)), truth.names), "sorted": scores})
 
-    def cells(self, rows: Rows) -> Any:
-        return rows.columns.get("count")
+    def cells(self, rows: Rows) -> "Array | None":
+        return counts_in(rows)
 
     def pooled(self, rows: Rows) -> Rows | None:
         if self.bins is None:
@@ -69,15 +73,21 @@ class Scores(Statistic):
         if "column" in rows or (rows["bin"].ndim > 1) or "sample_weight" in rows:
             return None
         cells = _histograms(rows)
-        return cells.take(np.lexsort([cells["bin"], cells["truth"].in_order().codes]))
+        return cells.take(np.lexsort([cells["bin"], coded_in(cells, "truth").in_order().codes]))
 
+    def shown(self, rows: Rows, pos_label: Label, labels: Sequence[Label] | None) -> Problems:
+        """The problems whose thresholds a user gets to see: for logits, those are probabilities."""
+        problems = problems_of(rows, self.bins, pos_label, labels)
+        if not self.logits or self.bins or not (problems.is_single or problems.is_multilabel):
+            return problems
+        rows = flat(rows)
+        chances = Rows(rows.size, {**rows.columns, "score": sigmoid(rows["score"])}, rows.facts)
+        return Problems(chances, None, pos_label, labels)
 
-def flat(rows: Rows) -> Rows:
-    if "sorted" not in rows:
-        return rows
-    truth, scores = rows["truth"], rows["sorted"]
-    codes = np.repeat(truth.codes.astype(np.min_scalar_type(len(truth.names))), scores.lengths())
-    return Rows(len(codes), {"truth": Coded(codes, truth.names), "score": scores["score"]})
+    def details(self, scored: Scored) -> Details:
+        """They follow the options of the first metric."""
+        options, rows = scored[0][0].options, scored[0][1]
+        return curve_details(self.shown(rows, options["pos_label"], options["labels"]), options["labels"])
 
 
 def _histograms(rows: Rows) -> Rows:
@@ -89,7 +99,7 @@ def _histograms(rows: Rows) -> Rows:
         if not isinstance(truth, Coded):
             keys["indicator"], truth = rows["truth"].ravel(), None
         elif CLASSES in rows.facts:
-            own = np.array(indices_of(truth.names, rows.facts[CLASSES], required=True))[truth.codes]
+            own = columns_of(truth, rows.facts[CLASSES])
             keys["positive"], truth = np.repeat(own, times) == keys["column"], None
     else:
         keys |= {name: rows[name] for name in ("column", "indicator", "positive") if name in rows}
@@ -100,98 +110,3 @@ def _histograms(rows: Rows) -> Rows:
     labelled = {"truth": Coded(columns["truth"], truth.names)} if isinstance(truth, Coded) else {}
     totals = pooled_masses(rows, cell, len(distinct[0]), times)
     return Rows(len(distinct[0]), {**columns, **labelled, **totals}, rows.facts)
-
-
-class Problems:
-    """The rows as binary problems, one for each column of scores: its class against the rest."""
-
-    def __init__(
-        self, rows: Rows, bins: int | None, pos_label: Label, labels: Sequence[Label] | None
-    ) -> None:
-        rows = flat(rows)
-        self._rows = Rows(
-            rows.size, rows.columns
-        )  # A cycle through their cache would keep the rows in memory.
-        self.scores: Array = rows["bin"] / bins if bins else rows["score"]
-        self.mass, self.is_weighted = masses(rows), "sample_weight" in rows
-        self.is_single = self.scores.ndim == 1 and "column" not in rows
-        truth = rows.columns.get("truth")
-        self.is_multilabel = "indicator" in rows or isinstance(truth, np.ndarray)
-        self._pos_label, self._rankings = pos_label, dict[int | None, Ranking]()
-        if self.is_single:
-            self.classes = [scored_class(rows["truth"].names, pos_label)]
-        elif CLASSES in rows.facts:
-            self.classes = list(rows.facts[CLASSES])
-        else:
-            width = int(rows["column"].max()) + 1 if "column" in rows else self.scores.shape[1]
-            self.classes = column_classes(rows["truth"].names, width, labels)
-        self.are_named = CLASSES in rows.facts
-
-    def own_columns(self) -> Array:
-        """For single-label rows, the column of each row's true class."""
-        truth = self._rows["truth"]
-        columns = indices_of(truth.names, self.classes, required=True)
-        return self._rows.cached("own", lambda: np.array(columns, np.int32)[truth.codes])  # type: ignore[no-any-return]
-
-    def is_binary(self) -> bool:
-        return self.is_single or (len(self.classes) == 2 and not self.is_multilabel)
-
-    def has_positive(self) -> bool:
-        return self.is_single or Finder(self.classes)(self._pos_label) is not None
-
-    def positive_column(self) -> int:
-        return 0 if self.is_single else self.classes.index(positive_among(self.classes, self._pos_label))
-
-    def marks(self, column: int | None = None) -> Array:
-        """Which scores are of a true class: in one column, or in all."""
-        rows = self._rows
-        if self.is_single:
-            truth = rows["truth"]
-            code = truth.names.index(self.classes[0]) if self.classes[0] in truth.names else -1
-            own_marks = code == 1 and truth.codes.dtype == np.uint8  # Codes 0 and 1 are booleans already.
-            return truth.codes.view(bool) if own_marks else np.asarray(truth.codes == code)
-        if "column" in rows:
-            known = rows.columns.get("indicator", rows.columns.get("positive"))
-            return np.asarray(self.own_columns() == rows["column"] if known is None else known, bool)
-        if self.is_multilabel:
-            return np.asarray(rows["truth"] if column is None else rows["truth"][:, column])
-        if column is None:
-            return np.asarray(self.own_columns()[:, np.newaxis] == np.arange(len(self.classes)))
-        return np.asarray(self.own_columns() == column)
-
-    def ranking(self, column: int) -> Ranking:
-        if column not in self._rankings:
-            scores = self.scores if self.scores.ndim == 1 else self.scores[:, column]
-            self._rankings[column] = (
-                self.joint([column])
-                if "column" in self._rows
-                else _ranking(scores, self.marks(column), self.mass)
-            )
-        return self._rankings[column]
-
-    def joint(self, columns: list[int]) -> Ranking:
-        """These columns as one problem. Its weights are the rows', each repeated for every column."""
-        if "column" in self._rows:
-            assert self.mass is not None
-            marks, chosen = (
-                self._rows.cached("marks", self.marks),
-                np.concatenate([self._by_column()[c] for c in columns]),
-            )
-            return _ranking(self.scores[chosen], marks[chosen], self.mass[chosen])
-        mass = None if self.mass is None else np.repeat(self.mass, len(columns))
-        return _ranking(self.scores[:, columns].ravel(), self.marks()[:, columns].ravel(), mass)
-
-    def _by_column(self) -> list[Array]:
-        def group() -> list[Array]:
-            columns = self._rows["column"]
-            return np.split(np.argsort(columns, kind="stable"), np.cumsum(np.bincount(columns))[:-1])
-
-        return self._rows.cached("by column", group)
-
-
-def _ranking(scores: Array, marks: Array, mass: "Array | None") -> Ranking:
-    return Ranking(scores, marks) if mass is None else Ranking(scores, mass * marks, mass * ~marks)
-
-
-def problems_of(rows: Rows, bins: int | None, pos_label: Label, labels: Sequence[Label] | None) -> Problems:
-    return rows.cached((Problems, pos_label, labels), lambda: Problems(rows, bins, pos_label, labels))

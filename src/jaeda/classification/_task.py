@@ -1,120 +1,50 @@
 """The classification task."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-
-import numpy as np
-
-from jaeda.classification._codes import coded
-from jaeda.classification._details import details
-from jaeda.classification._examples import Examples, checked
-from jaeda.core.errors import quoted, warn
-from jaeda.core.inputs import Inputs, Keyword
-from jaeda.core.metric import ConfiguredMetric
-from jaeda.core.rows import Array, Coded
+from jaeda.classification._batch import Predictions, is_sparse
+from jaeda.classification._intake import intake
+from jaeda.core.inputs import Keyword
+from jaeda.core.rows import Coded
 from jaeda.core.task import DefaultMetrics, Task
-from jaeda.io.examples import read_examples
-from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, SCORE_COLUMNS, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
+from jaeda.io.label_offset import LABEL_OFFSET
+from jaeda.io.roles import SAMPLE_WEIGHT, SCORE_COLUMNS, TABLE_KEYWORDS
+from jaeda.io.split import SPLIT
 
-_ROLES = Roles(
-    truth=Role("label", (*TRUTH_NAMES, "class", "true_label")),
-    pred=Role("label", (*PRED_NAMES, "predicted_label", "pred_label")),
-    score=Role(
-        "number", ("score", "scores", "y_score", "probability", "probabilities", "prob", "proba", "확률")
-    ),
-    extra_columns={"sample_weight": Role("number")},
-)
-_SCORED_ROLES = replace(_ROLES, needs_scores=True)
-_OF_SCORES = frozenset({"roc_auc", "average_precision", "log_loss", "brier"})
-_PROBABILITY_OF = re.compile(r"^\.?(p|pred|prob|proba|probability)[_. ]", re.IGNORECASE)
 _CLASSES = Keyword(
     "classes",
     "The class of each column of scores or indicators, separated by commas, if the columns are not named so.",
     "text",
 )
-_BOOLEANS = ("false", "true")
-_PLAIN_LABELS = frozenset(map(np.dtype, (np.int64, np.int32, np.uint8, bool)))
+_ALIASES = {
+    "accuracy": ("acc", "정확도"),
+    "balanced_accuracy": ("균형정확도",),
+    "precision": ("ppv", "정밀도", "양성예측도"),
+    "recall": ("sensitivity", "tpr", "재현율", "민감도"),
+    "f1": ("f1_score", "f1점수"),
+    "fall_out": ("fpr", "위양성률", "거짓양성률"),
+    "specificity": ("tnr", "특이도"),
+    "npv": ("음성예측도",),
+    "jaccard": ("자카드",),
+    "selection_rate": ("선택률",),
+    "mcc": ("matthews_corrcoef", "매튜스상관계수"),
+    "kappa": ("cohen_kappa", "카파"),
+    "kappa(weights=quadratic)": ("qwk",),
+    "hamming_loss": ("해밍손실",),
+    "roc_auc": ("auc", "auroc"),
+    "average_precision": ("pr_auc", "auprc", "평균정밀도"),
+    "eer": ("동일오류율",),
+    "log_loss": ("cross_entropy", "로그손실", "교차엔트로피"),
+    "brier": ("brier_score", "브라이어점수"),
+    "hinge_loss": ("힌지손실",),
+    "ece": ("calibration_error", "보정오차"),
+}
 
 
-def _intake(inputs: Inputs) -> Iterable[Examples]:
-    truth, pred = inputs.truth, inputs.pred
-    if (
-        type(truth) is type(pred) is np.ndarray
-        and truth.ndim == pred.ndim == 1
-        and len(truth) == len(pred)
-        and truth.dtype in _PLAIN_LABELS
-        and pred.dtype in _PLAIN_LABELS
-        and not (inputs.keywords or inputs.columns)
-    ):  # There is nothing more to check, and a call on a few labels should take microseconds.
-        return (Examples(size=len(truth), truth=truth, pred=pred, tentative=inputs.uses_defaults),)
-    return _read(inputs)
-
-
-def _read(inputs: Inputs) -> Iterator[Examples]:
-    scored = not inputs.uses_defaults and any(
-        metric.definition.name in _OF_SCORES for metric in inputs.metrics
-    )
-    roles = _SCORED_ROLES if scored else _ROLES
-    for truth, pred, extra_columns, are_scores, ids, columns, reading, _ in read_examples(inputs, roles):
-        assert pred is not None
-        weights = extra_columns.get("sample_weight")
-        examples = checked(truth, pred, inputs.keywords.get("classes"), weights)
-        examples.is_score, examples.ids, examples.columns = are_scores, ids, columns
-        examples.tentative, examples.reading = inputs.uses_defaults, reading
-        if examples.size and pred.names and not examples.width:
-            if are_scores:
-                _warn_if_named_after_other_class(examples, pred.names[0], inputs.metrics)
-            elif truth.names:
-                _spell_alike(examples)
-        yield examples
-
-
-def _warn_if_named_after_other_class(
-    examples: Examples, column: str, metrics: Iterable[ConfiguredMetric]
-) -> None:
-    labels = set(map(str, examples.coded_truth().names))
-    if (named := column if column in labels else _PROBABILITY_OF.sub("", column)) in labels:
-        for positive in {metric.options.get("pos_label", named) for metric in metrics}:
-            if str(positive) != named and str(positive) in labels:
-                warn(f"The column {quoted(column)} is read as the score of pos_label={quoted(positive)}.")
-
-
-def _spell_alike(examples: Examples) -> None:
-    """A table's column of 1, 2 and "other" is text, while its neighbour with only 1 and 2 is numbers.
-
-    The same goes for true, false and "unsure".
-    """
-    sides = {"truth": examples.truth, "pred": examples.pred}
-    text = [side for side in sides.values() if isinstance(side, Coded)]
-    if len(text) != 1:
-        return
-    if any(not isinstance(side, Coded) and side.dtype == bool for side in sides.values()):
-        names = [name.lower() if name.lower() in _BOOLEANS else name for name in text[0].names]
-        if len(set(names)) == len(names) and not set(names).isdisjoint(_BOOLEANS):
-            for name, side in sides.items():
-                spelled = Coded(side.codes, names) if side is text[0] else _as_words(side)
-                setattr(examples, name, spelled)
-        return
-    if not any(name.removeprefix("-").isdecimal() for name in text[0].names):
-        return
-    for name, side in sides.items():
-        if not isinstance(side, Coded) and side.dtype.kind in "iu":
-            numbers = coded(side)
-            setattr(examples, name, Coded(numbers.codes, [str(number) for number in numbers.names]))
-
-
-def _as_words(booleans: Array) -> Coded:
-    found = coded(booleans)
-    return Coded(found.codes, [_BOOLEANS[int(value)] for value in found.names])
-
-
-def _default_metrics(batch: Examples) -> DefaultMetrics:
+def _default_metrics(batch: Predictions) -> DefaultMetrics:
     """A tuple that ends in another metric of the set drops out if it does not suit the data."""
     rates = [(name, f"{name}(average=macro)") for name in ("precision", "recall", "f1")]
     if batch.multilabel:
         of_labels = ["accuracy", "f1(average=micro)", *(macro for _, macro in rates), "f1(average=samples)"]
-        if batch.pred.dtype.kind != "f":
+        if batch.pred.dtype.kind != "f" or is_sparse(batch.pred):
             return of_labels
         return [*((spec, "roc_auc") for spec in of_labels), "roc_auc", "average_precision"]
     if batch.width:
@@ -126,7 +56,7 @@ def _default_metrics(batch: Examples) -> DefaultMetrics:
     return [*at_threshold, "roc_auc", "average_precision", ("log_loss", "roc_auc"), ("brier", "roc_auc")]
 
 
-def _are_surely_labels(batch: Examples) -> bool:
+def _are_surely_labels(batch: Predictions) -> bool:
     if isinstance(batch.pred, Coded) or batch.pred.dtype.kind != "f":
         return True
     whole = not isinstance(batch.truth, Coded) and batch.all_whole()
@@ -138,9 +68,9 @@ TASK = Task(
     summary="Labels or scores of a binary, multiclass or multilabel classifier.",
     unit="example",
     files="One table with the truth and the predictions, or two tables or .npy files.",
-    intake=_intake,
+    intake=intake,
     default_metrics=_default_metrics,
-    keywords=(*TABLE_KEYWORDS, SCORE_COLUMNS, _CLASSES, SAMPLE_WEIGHT),
-    details=details,
+    keywords=(*TABLE_KEYWORDS, SCORE_COLUMNS, _CLASSES, SPLIT, LABEL_OFFSET, SAMPLE_WEIGHT),
     streams=True,
+    aliases={alias: spec for spec, aliases in _ALIASES.items() for alias in aliases},
 )

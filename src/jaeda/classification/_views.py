@@ -1,25 +1,42 @@
 """The details of a result as functions of their own. They take what the metric functions take."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from jaeda.classification import _curves as curves
+from jaeda.classification._batch import AS_PROBABILITIES, SLACK
 from jaeda.classification._classes import indices_of
 from jaeda.classification._counts import ConfusionCounts
 from jaeda.classification._decisions import counted
-from jaeda.classification._details import MOST_CONFUSED_CLASSES, class_table, confusion, fill
+from jaeda.classification._fractions import fill
 from jaeda.classification._indicators import Indicators
 from jaeda.classification._options import Labels, PosLabel, Threshold, ZeroDivision
-from jaeda.classification._ranking import Ranking
-from jaeda.classification._scores import problems_of
+from jaeda.classification._ranking import Steps
+from jaeda.classification._scores import ClassScores
+from jaeda.classification._tables import MOST_CONFUSED_CLASSES, class_table, confusion
 from jaeda.classification._task import TASK
+from jaeda.classification._tuning import ROUNDING, Tunable
 from jaeda.core.details import Confusion, Curve, Table
 from jaeda.core.errors import InputError, nearest, quoted, warn
+from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Inputs
+from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.rows import Rows, concatenate
 
-__all__ = ["confusion_matrix", "per_class", "pr_curve", "roc_curve"]
+__all__ = [
+    "best_threshold",
+    "calibration_curve",
+    "confusion_matrix",
+    "det_curve",
+    "per_class",
+    "pr_curve",
+    "roc_curve",
+]
 
+_OF_INPUT = ("logits", "ignore_index")
+_MOST_BINS = 1_000_000
 _SUMMED_AXES = {"true": 1, "pred": 0, "all": None}
 
 
@@ -36,7 +53,7 @@ def confusion_matrix(
     """`counts[i, j]` had the true label i and the predicted label j.
 
     `normalize` divides by the total of each true label, of each predicted label, or of all. `data` is
-    `sample_weight`, `classes`, or how to read a file.
+    `sample_weight`, `classes`, `logits`, `ignore_index`, or how to read a file.
     """
     if normalize is not None and normalize not in _SUMMED_AXES:
         raise InputError(f"normalize must be true, pred or all, not {quoted(normalize)}.")
@@ -89,8 +106,7 @@ def roc_curve(
     With a score column for each class, it is the curve of `pos_label` against the rest.
     `drop_intermediate` leaves out points that lie evenly between their neighbours.
     """
-    ranking, name = _ranking(truth, pred, pos_label, data)
-    return _warned(ranking.roc_curve(name, drop_intermediate))
+    return _warned(curves.roc(*_steps(truth, pred, pos_label, data), drop_intermediate))
 
 
 def pr_curve(
@@ -101,39 +117,125 @@ def pr_curve(
     With a score column for each class, it is the curve of `pos_label` against the rest.
     `drop_intermediate` leaves out points inside a run of equal recall.
     """
-    ranking, name = _ranking(truth, pred, pos_label, data)
-    return _warned(ranking.pr_curve(name, drop_intermediate))
+    return _warned(curves.precision_recall(*_steps(truth, pred, pos_label, data), drop_intermediate))
+
+
+def det_curve(
+    truth: Any, pred: Any = None, *, pos_label: PosLabel = 1, drop_intermediate: bool = False, **data: Any
+) -> Curve:
+    """The false positive rate `x` and false negative rate `y` at each of the rising `thresholds`.
+
+    It runs from the last threshold that misses nothing to the first that raises no false alarm.
+    """
+    return _warned(curves.det(*_steps(truth, pred, pos_label, data), drop_intermediate))
+
+
+def calibration_curve(
+    truth: Any,
+    pred: Any = None,
+    *,
+    pos_label: PosLabel = 1,
+    n_bins: int = 5,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+    **data: Any,
+) -> Curve:
+    """The mean probability `x` of `pos_label`, and its true share `y`, in each bin that has examples.
+
+    The bins have equal widths, or with `strategy="quantile"` about equally many examples.
+    """
+    if strategy not in ("uniform", "quantile"):
+        raise InputError(f"strategy must be uniform or quantile, not {quoted(strategy)}.")
+    if not isinstance(n_bins, int | np.integer) or not 1 <= n_bins <= _MOST_BINS:
+        raise InputError(f"n_bins must be a whole number from 1 to {_MOST_BINS:,}, not {quoted(n_bins)}.")
+    name, steps = _steps(truth, pred, pos_label, data)
+    chances, edges = steps.thresholds, np.linspace(0, 1, n_bins + 1)
+    if (odd := chances[(chances < -SLACK) | (chances > 1 + SLACK)]).size:
+        raise InputError(
+            f"Calibration needs probabilities, but there is a score of {odd[0]:g}. {AS_PROBABILITIES}"
+        )
+    if strategy == "quantile" and len(chances):
+        mass = np.diff(steps.true_positives + steps.false_positives, prepend=0)[::-1]
+        below = np.cumsum(mass) - mass
+        one = 1 if data.get("sample_weight") is None else 0  # A percentile of n examples spans n − 1.
+        edges = chances[::-1][
+            np.searchsorted(below, edges * (mass.sum() - one) * (1 + ROUNDING), "right") - 1
+        ]
+    return curves.calibration(name, steps, edges)
+
+
+class BestThreshold(NamedTuple):
+    threshold: float
+    score: float
+    """On the data that chose the threshold, and so optimistic."""
+
+
+def best_threshold(truth: Any, pred: Any = None, spec: str = "f1", **data: Any) -> BestThreshold:
+    """The threshold at which a metric of two classes is best, and its score there. Of equals, the highest.
+
+    The score is optimistic, since the same data chose the threshold: pass the threshold to the metric on
+    other data. For `eer` it is the larger of the two error rates. `data` also takes the metric's options.
+    """
+    options = {name: data.pop(name) for name in list(data) if name not in TASK.keywords}
+    metric = TASK.configured(spec, options)
+    for unknown in options.keys() - metric.options.keys():
+        raise InputError(f"{spec} has no option {quoted(unknown)}. {nearest(unknown, metric.options)}")
+    measure, better = metric.measure, metric.definition.better
+    if not (isinstance(measure, Tunable) and measure.at_steps and better) or metric.options.get("labels"):
+        raise InputError(
+            f"{spec} has no best threshold. Name one number that a threshold decides, for all the classes, "
+            "such as f1, mcc, balanced_accuracy or recall_at_precision."
+        )
+    if metric.options.get("threshold") is not None:
+        raise InputError("best_threshold finds the threshold, so the metric must not set one.")
+    data |= {name: metric.options[name] for name in _OF_INPUT}
+    steps = _steps(truth, pred, metric.options["pos_label"], data)[1].from_nothing()
+    if not (steps.true_positives[-1] and steps.false_positives[-1]):
+        raise InputError("A threshold needs both positive and negative examples to choose from.")
+    with np.errstate(all="ignore"):
+        values = measure.at_steps(steps)
+    if np.isnan(values).all():
+        raise InputError(f"No threshold meets the limit of {metric.full_spec}.")
+    merits = values if better == "higher" else -values
+    best = np.flatnonzero(merits >= np.nanmax(merits) - ROUNDING)[0]
+    warn(
+        f"The best {spec} is optimistic, since the same data chose its threshold. "
+        "Score that threshold on other data."
+    )
+    # To predict nothing takes a number that is above the top score even in float16.
+    top = float(steps.thresholds[1])
+    threshold = float(steps.thresholds[best]) if best else top + (1 + abs(top)) / 512
+    return BestThreshold(threshold, float(values[best]))
 
 
 def _rows(
     name: str, truth: Any, pred: Any, data: dict[str, Any], options: dict[str, Any]
-) -> tuple[Rows, Any]:
-    """The rows of this metric, and its options once checked."""
-    for unknown in data.keys() - TASK.keywords.keys():
-        raise InputError(
-            f"There is no option {quoted(unknown)}. {nearest(unknown, [*options, *TASK.keywords])}"
-        )
+) -> tuple[Rows, ConfiguredMetric]:
+    options |= {option: data[option] for option in _OF_INPUT if option in data}
+    keywords = {keyword: value for keyword, value in data.items() if keyword not in _OF_INPUT}
+    for unknown in keywords.keys() - TASK.keywords.keys():
+        hint = nearest(unknown, [*options, *_OF_INPUT, *TASK.keywords])
+        raise InputError(f"There is no option {quoted(unknown)}. {hint}")
     metric = TASK.definitions[name].configured(options)
-    parts = [
-        metric.measure.statistic.extract(batch) for batch in TASK.batches(Inputs(truth, pred, data, [metric]))
-    ]
+    with reading_files(keywords.get("encoding")):
+        batches = TASK.batches(Inputs(truth, pred, keywords, [metric]))
+        parts = [metric.measure.statistic.extract(batch) for batch in batches]
     if not parts:
         raise TASK.empty()
-    return concatenate(parts), metric.options
+    return concatenate(parts), metric
 
 
 def _counted(
     truth: Any, pred: Any, data: dict[str, Any], **given: Any
-) -> tuple[ConfusionCounts | Indicators, Any]:
-    rows, options = _rows("f1", truth, pred, data, given)
-    return counted(rows, options["pos_label"], options["labels"]), options
+) -> tuple[ConfusionCounts | Indicators, Mapping[str, Any]]:
+    rows, metric = _rows("f1", truth, pred, data, given)
+    return counted(rows, metric.options["pos_label"], metric.options["labels"]), metric.options
 
 
-def _ranking(truth: Any, pred: Any, pos_label: Any, data: dict[str, Any]) -> tuple[Ranking, str]:
-    rows, options = _rows("roc_auc", truth, pred, data, {"pos_label": pos_label})
-    problems = problems_of(rows, None, options["pos_label"], None)
+def _steps(truth: Any, pred: Any, pos_label: Any, data: dict[str, Any]) -> tuple[str, Steps]:
+    rows, metric = _rows("roc_auc", truth, pred, data, {"pos_label": pos_label})
+    problems = ClassScores(None, metric.options["logits"]).shown(rows, metric.options["pos_label"], None)
     column = problems.positive_column()
-    return problems.ranking(column), str(problems.classes[column])
+    return str(problems.classes[column]), problems.ranking(column).steps()
 
 
 def _warned(curve: Curve) -> Curve:

@@ -1,59 +1,39 @@
-"""The ROC curve, the calibration curve, and which groups have an AUC."""
+"""The ROC curve and the calibration curve."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import numpy as np
 
-from jaeda.clicks._groups import Groups
+from jaeda.classification._curves import roc, roc_curves
 from jaeda.clicks._rows import masses, ranking_of
-from jaeda.core.details import Curves, Detail, Table
+from jaeda.core.details import Curves, Detail, Details
 from jaeda.core.metric import Scored
 from jaeda.core.rows import Rows
 from jaeda.regression._details import binned_means
 
 
-def details(scored: Scored) -> Mapping[str, Detail]:
-    found: dict[str, Detail] = {}
-    if predicted := [(bool(metric.options.get("bins")), rows) for metric, rows in scored if "pred" in rows]:
-        found |= _curves(*min(predicted, key=lambda pair: pair[0]))
-    if grouped := [rows for _, rows in scored if "group" in rows]:
-        found["groups"] = _groups(grouped[0])
+def curve_details(scored: Scored) -> Details:
+    """From the first rows that have exact scores, or else binned ones."""
+    metric, rows = min(scored, key=lambda pair: bool(pair[0].options.get("bins")))
+    if "pred" not in rows:
+        return {}
+    found: dict[str, Callable[[], Detail]] = {}
+    kinds = [mass.any() for mass in masses(rows)]
+    if all(kinds):
+        found["roc_curve"] = lambda: roc_curves([roc("clicks", ranking_of(rows).steps())])
+    if any(kinds) and not metric.options.get("bins") and rows["pred"].min() >= 0 and rows["pred"].max() <= 1:
+        found["calibration"] = lambda: _calibration(rows)
     return found
 
 
-def _curves(are_binned: bool, rows: Rows) -> dict[str, Detail]:
-    found: dict[str, Detail] = {}
+def _calibration(rows: Rows) -> Curves:
     (clicks, non_clicks), pred = masses(rows), rows["pred"].astype(np.float64)
-    if clicks.any() and non_clicks.any():
-        curve = ranking_of(rows).roc_curve("clicks")
-        found["roc_curve"] = Curves(
-            "ROC curve", "False positive rate", "True positive rate", [curve], unit_square=True, diagonal=True
-        )
     shown = clicks + non_clicks
-    if shown.any() and not are_binned and pred.min() >= 0 and pred.max() <= 1:
-        found["calibration"] = Curves(
-            "Calibration",
-            "Mean predicted probability in a bin",
-            "Click-through rate",
-            [binned_means("clicks", pred, clicks, shown)],
-            diagonal=True,
-            note=f"The prediction expects {(pred * shown).sum():,.1f} clicks; "
-            f"there were {clicks.sum():,.0f}.",
-        )
-    return found
-
-
-def _groups(rows: Rows) -> Table:
-    clicks, non_clicks, _ = Groups.of(rows).plain.T
-    kinds = {
-        "both (scored)": (clicks > 0) & (non_clicks > 0),
-        "no click": (clicks == 0) & (non_clicks > 0),
-        "only clicks": (clicks > 0) & (non_clicks == 0),
-    }
-    shown = clicks + non_clicks
-    columns = {
-        "holding": list(kinds),
-        "groups": np.array([np.count_nonzero(chosen) for chosen in kinds.values()]),
-        "share_of_impressions": np.array([shown[chosen].sum() for chosen in kinds.values()]) / shown.sum(),
-    }
-    return Table("Groups", columns, note="Only a group with both a click and a non-click has an AUC.")
+    return Curves(
+        "Calibration",
+        "Mean predicted probability in a bin",
+        "Click-through rate",
+        [binned_means("clicks", pred, clicks, shown)],
+        diagonal=True,
+        note=f"The prediction expects {(pred * shown).sum():,.1f} clicks; there were {clicks.sum():,.0f}.",
+    )

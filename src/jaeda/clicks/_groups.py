@@ -5,15 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaeda._kernels.clicks import pairs_by_group
+from jaeda.clicks._details import curve_details
 from jaeda.clicks._rows import Clicks, masses
+from jaeda.core.details import Details, Table
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Statistic, Weights
+from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Coded, Rows
+from jaeda.core.sample_weights import taming
 
 
 @dataclass(frozen=True)
-class Grouped(Statistic):
+class Grouped(Statistic[Clicks]):
     """A group's rows may come in any batch, so compact state keeps every row."""
+
+    truth_columns = ("clicks", "non_clicks")
 
     def extract(self, batch: Clicks) -> Rows:
         if batch.groups is None:
@@ -22,14 +28,18 @@ class Grouped(Statistic):
             )
         return batch.rows(pred=batch.scores(), group=batch.groups)
 
+    def details(self, scored: Scored) -> Details:
+        return {**curve_details(scored), "groups": _table(scored[0][1])}
+
 
 class Groups:
     """`clicks`, `non_clicks` and `auc` have an entry for each code. A code that no row has holds nothing."""
 
     def __init__(self, rows: Rows) -> None:
-        self.codes = _codes(rows["group"])
+        self.codes = _codes(rows.labels("group"))
         self._count = int(self.codes.max()) + 1
-        self._scores, self._masses = np.ascontiguousarray(rows["pred"], np.float64), masses(rows)
+        self._scores, both = np.ascontiguousarray(rows["pred"], np.float64), masses(rows)
+        self._masses = [mass * taming(*both) for mass in both]  # A pair weighs the product of its masses.
         self.plain = self._pairs(*self._masses)
 
     @classmethod
@@ -55,3 +65,19 @@ def _codes(groups: "Array | Coded") -> Array:
     if values.dtype.kind in "biu" and int(values.max()) - int(values.min()) < 2 * len(values):
         return np.asarray(values.astype(np.int64) - int(values.min()))
     return np.unique(values, return_inverse=True)[1].astype(np.int64, copy=False)
+
+
+def _table(rows: Rows) -> Table:
+    clicks, non_clicks, _ = Groups.of(rows).plain.T
+    kinds = {
+        "both (scored)": (clicks > 0) & (non_clicks > 0),
+        "no click": (clicks == 0) & (non_clicks > 0),
+        "only clicks": (clicks > 0) & (non_clicks == 0),
+    }
+    shown = clicks + non_clicks
+    columns = {
+        "holding": list(kinds),
+        "groups": np.array([np.count_nonzero(chosen) for chosen in kinds.values()]),
+        "share_of_impressions": np.array([shown[chosen].sum() for chosen in kinds.values()]) / shown.sum(),
+    }
+    return Table("Groups", columns, note="Only a group with both a click and a non-click has an AUC.")

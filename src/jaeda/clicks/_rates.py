@@ -8,10 +8,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from jaeda._kernels.resampling import weighted_totals
+from jaeda.clicks._details import curve_details
 from jaeda.clicks._rows import Clicks, Counted, are_plain_impressions, counts_like, masses
 from jaeda.clicks._task import TASK
+from jaeda.core.details import Details
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure, Scorer, Value, Weights
+from jaeda.core.metric import Scored
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.core.threads import parallel_map, spans
@@ -21,18 +24,18 @@ __all__ = ["ctr", "log_loss", "normalized_entropy"]
 _CHUNK = 1 << 16
 
 
-class _Totals(NamedTuple):
-    clicks: Any
-    non_clicks: Any
-    loss: Any
+class _ClickTotals(NamedTuple):
+    clicks: Value
+    non_clicks: Value
+    loss: Value
 
     @property
-    def impressions(self) -> Any:
+    def impressions(self) -> Value:
         return self.clicks + self.non_clicks
 
 
 @dataclass(frozen=True)
-class _Tally(Counted):
+class _ClickCounts(Counted):
     def extract(self, batch: Clicks) -> Rows:
         return batch.rows()
 
@@ -47,7 +50,7 @@ class _Tally(Counted):
 
 
 @dataclass(frozen=True)
-class _Losses(Counted):
+class _ClickLosses(Counted):
     def extract(self, batch: Clicks) -> Rows:
         return batch.rows(pred=batch.probabilities("The log loss"))
 
@@ -55,6 +58,14 @@ class _Losses(Counted):
         return counts_like(
             rows, {name: np.array([total]) for name, total in _totals(rows, None)._asdict().items()}
         )
+
+    def terms(self, rows: Rows) -> Rows | None:
+        if "non_clicks" in rows:  # Such a row is many impressions, and those are what varies.
+            return None
+        return Rows(rows.size, dict(zip(_ClickTotals._fields, _by_cell(rows).sum(axis=1).T, strict=True)))
+
+    def details(self, scored: Scored) -> Details:
+        return curve_details(scored)
 
 
 def _surprise(pred: Array, clicked: "Array | bool") -> Array:
@@ -75,17 +86,17 @@ def _by_cell(rows: Rows) -> Array:
     return cells
 
 
-def _totals(rows: Rows, weights: Weights) -> _Totals:
+def _totals(rows: Rows, weights: Weights) -> _ClickTotals:
     if weights is None:
-        return rows.cached(_Totals, lambda: _plain_totals(rows))
+        return rows.cached(_ClickTotals, lambda: _plain_totals(rows))
     if weights.ndim == 2:
         matrix = rows.cached((_by_cell, 2), lambda: _by_cell(rows).reshape(-1, 3))
     else:
         matrix = rows.cached((_by_cell, 1), lambda: _by_cell(rows).sum(axis=1))
-    return _Totals(*weighted_totals(weights.ravel(), matrix))
+    return _ClickTotals(*weighted_totals(weights.ravel(), matrix))
 
 
-def _plain_totals(rows: Rows) -> _Totals:
+def _plain_totals(rows: Rows) -> _ClickTotals:
     def of_chunk(chunk: slice) -> tuple[float, float, float]:
         part = Rows(chunk.stop - chunk.start, {name: rows[name][chunk] for name in rows.columns})
         if are_plain_impressions(part):
@@ -98,17 +109,29 @@ def _plain_totals(rows: Rows) -> _Totals:
         clicked, others, loss = _by_cell(part).sum(axis=(0, 1))
         return clicked, others, part["loss"].sum() if "loss" in part else loss
 
-    return _Totals(*np.array(parallel_map(of_chunk, spans(rows.size, _CHUNK)), np.float64).sum(axis=0))
+    return _ClickTotals(*np.array(parallel_map(of_chunk, spans(rows.size, _CHUNK)), np.float64).sum(axis=0))
 
 
-def _of_totals(statistic: Counted, finish: Callable[[_Totals], Value], by_row: bool, **hooks: Any) -> Measure:
+def _of_totals(
+    statistic: Counted,
+    finish: Callable[[_ClickTotals], Value],
+    by_row: bool,
+    proportion: Callable[[Rows], tuple[float, float] | None] | None = None,
+) -> Measure:
     def prepare(rows: Rows) -> Scorer:
         return lambda weights: finish(_totals(rows, weights))
 
     def per_unit(rows: Rows) -> Array:
-        return np.asarray(finish(_Totals(*_by_cell(rows).sum(axis=1).T)))
+        return np.asarray(finish(_ClickTotals(*_by_cell(rows).sum(axis=1).T)))
 
-    return Measure(statistic, prepare, swappable=True, per_unit=per_unit if by_row else None, **hooks)
+    return Measure(
+        statistic,
+        prepare,
+        swappable=True,
+        per_unit=per_unit if by_row else None,
+        proportion=proportion,
+        of_totals=lambda sums: finish(_ClickTotals(*(sums[name] for name in _ClickTotals._fields))),
+    )
 
 
 def _trials(rows: Rows) -> tuple[float, float] | None:
@@ -126,7 +149,9 @@ def _trials(rows: Rows) -> tuple[float, float] | None:
 )
 def ctr(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
     """The click-through rate: the share of impressions that were clicked."""
-    return _of_totals(_Tally(), lambda totals: totals.clicks / totals.impressions, True, proportion=_trials)
+    return _of_totals(
+        _ClickCounts(), lambda totals: totals.clicks / totals.impressions, True, proportion=_trials
+    )
 
 
 @TASK.metric(
@@ -139,7 +164,7 @@ def ctr(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
 )
 def log_loss(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
     """The mean negative log-likelihood of an impression, in nats."""
-    return _of_totals(_Losses(), lambda totals: totals.loss / totals.impressions, True)
+    return _of_totals(_ClickLosses(), lambda totals: totals.loss / totals.impressions, True)
 
 
 @TASK.metric(
@@ -168,9 +193,9 @@ def normalized_entropy(
     if base_rate == 1:
         raise InputError("base_rate must be below 1.")
 
-    def finish(totals: _Totals) -> Value:
+    def finish(totals: _ClickTotals) -> Value:
         rates = np.array([totals.clicks, totals.non_clicks]) / totals.impressions
         rates = rates if base_rate is None else np.array([base_rate, 1 - base_rate])
-        return totals.loss / totals.impressions / -(rates * np.log(rates)).sum()
+        return totals.loss / totals.impressions / -(rates * np.log(rates)).sum(axis=0)
 
-    return _of_totals(_Losses(), finish, False)
+    return _of_totals(_ClickLosses(), finish, False)

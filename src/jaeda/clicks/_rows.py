@@ -13,6 +13,7 @@ from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Batch
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Coded, Column, Rows
+from jaeda.core.user_data import UserData
 from jaeda.io.examples import Values
 
 
@@ -27,6 +28,12 @@ class Clicks(Batch):
     def rows(self, **more: Column) -> Rows:
         columns = {"clicks": self.clicks, "non_clicks": self.non_clicks, "weight": self.weight, **more}
         return Rows(self.size, {name: column for name, column in columns.items() if column is not None})
+
+    def user_data(self) -> UserData:
+        if self.non_clicks is not None:
+            raise InputError("A metric of your own needs a row for each impression, not counts of them.")
+        pred = None if self.pred is None else self.pred.values.astype(np.float64)
+        return UserData(self.clicks.astype(np.float64), pred, self.weight)
 
     def scores(self) -> Array:
         if self.pred is None:
@@ -55,7 +62,9 @@ class Clicks(Batch):
 
 
 @dataclass(frozen=True)
-class Counted(Statistic):
+class Counted(Statistic[Clicks]):
+    truth_columns = ("clicks", "non_clicks")
+
     def cells(self, rows: Rows) -> "Array | None":
         if "non_clicks" not in rows:
             return None
@@ -77,40 +86,6 @@ def counts_like(rows: Rows, columns: dict[str, Array]) -> Rows:
     """Compact rows. They keep a weight of 1 if they were weighted, since their counts are then not trials."""
     size = len(columns["clicks"])
     return Rows(size, {**columns, "weight": np.ones(size, np.uint8)} if "weight" in rows else columns)
-
-
-@dataclass(frozen=True)
-class Scores(Counted):
-    """Compact rows are the distinct scores in order, with their counts."""
-
-    bins: int | None = None
-
-    def extract(self, batch: Clicks) -> Rows:
-        if self.bins is None:
-            return batch.rows(pred=batch.scores())
-        bins = np.floor(np.multiply(batch.probabilities("bins"), self.bins, dtype=np.float64))
-        return batch.rows(pred=np.minimum(bins, self.bins - 1) / self.bins)
-
-    def compact(self, rows: Rows) -> Rows:
-        scores = rows["pred"]
-        if are_plain_impressions(rows):
-            distinct, shown = np.unique(scores, return_counts=True)
-            clicked = np.searchsorted(distinct, np.sort(scores[rows["clicks"]]))
-            clicks = np.bincount(clicked, minlength=len(distinct))
-            counts = [clicks, shown - clicks]
-        else:
-            order = np.argsort(scores, kind="stable")  # Compact rows come as sorted runs, which this merges.
-            scores = scores[order]
-            starts = np.flatnonzero(np.append(True, scores[1:] != scores[:-1]))
-            distinct, counts = scores[starts], [np.add.reduceat(mass[order], starts) for mass in masses(rows)]
-        is_long = self.bins is None and "weight" not in rows  # Nearly a row an impression, with tiny counts.
-        counts = [
-            count.astype(np.min_scalar_type(int(count.max())) if is_long else np.float64) for count in counts
-        ]
-        return counts_like(rows, {"pred": distinct, "clicks": counts[0], "non_clicks": counts[1]})
-
-    def pooled(self, rows: Rows) -> Rows | None:
-        return rows if "non_clicks" in rows and "weight" not in rows else None
 
 
 def ranking_of(rows: Rows) -> Ranking:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaeda.clicks._details import details
 from jaeda.clicks._rows import Clicks
-from jaeda.core.arrays import as_labels, as_sample_weight, require_same_length
+from jaeda.core.arrays import as_labels, require_same_length
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.rows import Array
+from jaeda.core.sample_weights import checked_weights
 from jaeda.core.task import DefaultMetrics, Task
 from jaeda.io.examples import Values, read_examples
 from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, SCORE_COLUMNS, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
@@ -53,7 +53,7 @@ def _intake(inputs: Inputs) -> Iterator[Clicks]:
             reading=examples.reading,
             clicks=clicks,
             non_clicks=non_clicks,
-            weight=weight and as_sample_weight(weight.values, size, place=weight.place),
+            weight=weight and checked_weights(weight.values, size, weight.place),
             pred=pred,
             groups=groups,
         )
@@ -107,8 +107,7 @@ def _default_metrics(batch: Clicks) -> DefaultMetrics:
     if (index := batch.first_improbable()) is not None:
         warn(
             f"The prediction has {quoted(batch.scores()[index])} at {batch.pred.place(index)}, "
-            "which is not a "
-            "probability, so log_loss and normalized_entropy are left out."
+            "which is not a probability, so log_loss and normalized_entropy are left out."
         )
         return ["ctr", *ranking]
     return ["ctr", "log_loss", "normalized_entropy", *ranking]
@@ -133,6 +132,12 @@ TASK = Task(
         Keyword("groups", "The user or request of each row, for group_auc.", "column"),
         SAMPLE_WEIGHT,
     ),
-    details=details,
     streams=True,
+    aliases={
+        "auc": "roc_auc",
+        "auroc": "roc_auc",
+        "gauc": "group_auc",
+        "클릭률": "ctr",
+        "로그손실": "log_loss",
+    },
 )

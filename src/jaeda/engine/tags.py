@@ -75,7 +75,10 @@ class Tagger:
     def tags(self, batch: Batch) -> Rows:
         """The tags of the next batch."""
         tags: dict[str, Any] = {} if batch.ids is None else {IDS: batch.ids}
-        start, self._taken = self._taken, self._taken + batch.size
+        start, self._taken = (
+            self._taken,
+            self._taken + (batch.size if batch.kept is None else len(batch.kept)),
+        )
         for name, source in self._sources.items():
             if isinstance(source, _ById):
                 tags[name] = source.aligned(tags.get(IDS), _shown(name))
@@ -84,7 +87,8 @@ class Tagger:
             else:
                 if len(source) < self._taken:
                     self.finish()
-                tags[name] = take(source, np.arange(start, self._taken))
+                places = np.arange(start, self._taken)
+                tags[name] = take(source, places if batch.kept is None else places[batch.kept])
         if IDS in self._sources and (digests := batch.digests()) is not None:
             tags[DIGEST] = digests
         return Rows(batch.size, tags)

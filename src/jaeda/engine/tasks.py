@@ -8,6 +8,7 @@ from jaeda.core.task import Task
 MODULES = {
     "classification": "jaeda.classification",
     "regression": "jaeda.regression",
+    "clustering": "jaeda.clustering",
     "clicks": "jaeda.clicks",
     "translation": "jaeda.text._translation",
     "summarization": "jaeda.text._summarization",

@@ -1,60 +1,63 @@
-"""Scores for each output, the truth against the prediction, and the distribution of the errors."""
+"""The truth against the prediction, and the distribution of the errors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from jaeda.core.details import Curve, Curves, Detail, Table
-from jaeda.core.metric import Scored
+from jaeda.core.details import Curve, Curves, Details
 from jaeda.core.rows import Array, Rows
-from jaeda.regression._errors import as_matrix, is_compact, mass_of, output_names
-from jaeda.regression._measures import mean_errors, r2_and_spread
+from jaeda.regression._batch import as_matrix, is_compact, mass_of, masses, output_names
 
 _MOST_CURVES = 8
 _BINS = 20
 _SHARES = np.linspace(0, 1, 101)
 
 
-def details(scored: Scored) -> Mapping[str, Detail]:
-    return error_details(scored[0][1])
-
-
-def error_details(rows: Rows) -> dict[str, Detail]:
-    found: dict[str, Detail] = {}
-    names = output_names(rows)
-    if len(names) > 1:
-        rmse, mae = mean_errors(rows, None, "rmse"), mean_errors(rows, None, "mae")
-        r2, _ = r2_and_spread(rows, None, force_finite=True)
-        found["per_output"] = Table(
-            "Each output", {"output": names, "rmse": rmse, "mae": mae, "r2": r2}, bars="rmse"
-        )
+def curve_details(rows: Rows) -> Details:
     if is_compact(rows) or not mass_of(rows, None):
-        return found
-    weight = rows["weight"] if "weight" in rows else np.ones(rows.size)
-    means, residuals = [], []
+        return {}
+    means = partial(
+        Curves, "Truth against prediction", "Mean prediction in a bin", "Mean truth", diagonal=True
+    )
+    residuals = partial(Curves, "Residuals", "Share of examples", "Prediction − truth")
+    return {
+        "predicted_vs_true": partial(_drawn, rows, means, _means),
+        "residuals": partial(_drawn, rows, residuals, _residuals),
+    }
+
+
+def _drawn(
+    rows: Rows, frame: Callable[..., Curves], curve: Callable[[str, Array, Array, Array], Curve]
+) -> Curves:
+    names, curves = output_names(rows), []
+    mass = np.ones(rows.size) if (given := masses(rows, None)) is None else given
     for output, name in enumerate(names[:_MOST_CURVES]):
         truth, pred = (as_matrix(rows[side])[:, output].astype(np.float64) for side in ("truth", "pred"))
-        label = str(name) if len(names) > 1 else "prediction"
-        means.append(binned_means(label, pred, truth * weight, weight))
-        residuals.append(Curve(label, _SHARES, _quantiles(pred - truth, weight, _SHARES)))
-    note = f"The first {_MOST_CURVES} of {len(names)} outputs." if len(names) > _MOST_CURVES else ""
-    found["predicted_vs_true"] = Curves(
-        "Truth against prediction", "Mean prediction in a bin", "Mean truth", means, diagonal=True, note=note
+        curves.append(curve(str(name) if len(names) > 1 else "prediction", truth, pred, mass))
+    return frame(
+        curves, note=f"The first {len(curves)} of {len(names)} outputs." * (len(names) > len(curves))
     )
-    found["residuals"] = Curves("Residuals", "Share of examples", "Prediction − truth", residuals, note=note)
-    return found
 
 
-def binned_means(name: str, pred: Array, totals: Array, masses: Array) -> Curve:
+def _means(name: str, truth: Array, pred: Array, mass: Array) -> Curve:
+    return binned_means(name, pred, truth * mass, mass)
+
+
+def _residuals(name: str, truth: Array, pred: Array, mass: Array) -> Curve:
+    return Curve(name, _SHARES, _quantiles(pred - truth, mass, _SHARES))
+
+
+def binned_means(name: str, pred: Array, totals: Array, weights: Array) -> Curve:
     """The mean prediction and the mean truth in bins of about equal mass. Equal predictions share a bin."""
-    edges = np.unique(_quantiles(pred, masses, np.arange(1, _BINS) / _BINS))
+    edges = np.unique(_quantiles(pred, weights, np.arange(1, _BINS) / _BINS))
     bins = np.searchsorted(edges, pred)
-    mass, x, y = (np.bincount(bins, values) for values in (masses, pred * masses, totals))
+    mass, x, y = (np.bincount(bins, values) for values in (weights, pred * weights, totals))
     return Curve(name, x[mass > 0] / mass[mass > 0], y[mass > 0] / mass[mass > 0])
 
 
-def _quantiles(values: Array, masses: Array, shares: Array) -> Array:
-    held = np.flatnonzero(masses)
+def _quantiles(values: Array, weights: Array, shares: Array) -> Array:
+    held = np.flatnonzero(weights)
     order = held[np.argsort(values[held])]
-    running = np.cumsum(masses[order])
+    running = np.cumsum(weights[order])
     return np.asarray(values[order[np.searchsorted(running, shares * running[-1])]])

@@ -5,20 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_numbers, as_sample_weight, require_same_length
+from jaeda.core.arrays import as_numbers, require_same_length
 from jaeda.core.errors import InputError, warn
 from jaeda.core.inputs import Inputs
+from jaeda.core.sample_weights import checked_weights
 from jaeda.core.task import Task
 from jaeda.io.examples import Values, read_examples
 from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
-from jaeda.regression._details import details
-from jaeda.regression._errors import Numbers, as_matrix
+from jaeda.regression._batch import Numbers, as_matrix
 
+WEIGHTLESS = "when every sample weight is 0"
 _ROLES = Roles(
     truth=Role("number", TRUTH_NAMES),
     pred=Role("number", (*PRED_NAMES, "forecast", "fitted")),
     extra_columns={"sample_weight": Role("number")},
 )
+_ALIASES = {
+    "mse": ("mean_squared_error", "평균제곱오차"),
+    "rmse": ("root_mean_squared_error", "평균제곱근오차", "제곱근평균제곱오차"),
+    "mae": ("mean_absolute_error", "평균절대오차"),
+    "r2": ("r2_score", "r_squared", "결정계수"),
+    "mape": ("mean_absolute_percentage_error", "평균절대백분율오차"),
+    "wape": ("wmape",),
+    "median_ae": ("median_absolute_error", "medae", "중앙값절대오차"),
+    "max_error": ("최대오차",),
+    "msle": ("mean_squared_log_error", "평균제곱로그오차"),
+    "explained_variance": ("설명분산",),
+    "pinball": ("quantile_loss", "분위수손실"),
+    "pearson": ("pearsonr", "피어슨", "피어슨상관계수"),
+    "spearman": ("spearmanr", "스피어만", "스피어만상관계수"),
+    "kendall": ("kendalltau", "켄달", "켄달타우"),
+    "concordance": ("ccc", "일치상관계수"),
+}
 
 
 def _intake(inputs: Inputs) -> Iterator[Numbers]:
@@ -37,16 +55,19 @@ def _intake(inputs: Inputs) -> Iterator[Numbers]:
         if len(truth.names) > 1 and truth.names[0] == "column_1" and "truth_column" not in inputs.keywords:
             _warn_of_ids(truth, pred)
         weight = examples.extra_columns.get("sample_weight")
-        yield Numbers(
+        batch = Numbers(
             size=size,
             ids=examples.ids,
             columns=examples.columns,
             reading=examples.reading,
             truth=truth,
             pred=pred,
-            weight=weight and as_sample_weight(weight.values, size, place=weight.place),
+            weight=weight and checked_weights(weight.values, size, weight.place),
             outputs=examples.truth.names if len(examples.truth.names) > 1 else (),
         )
+        if size:
+            batch.require_finite()
+        yield batch
 
 
 def _outputs(side: Values, name: str) -> Values:
@@ -81,7 +102,8 @@ def _in_order_of(truth: Values, pred: Values) -> Values:
     """Outputs that have the same names on both sides pair by name."""
     if truth.names == pred.names or sorted(set(truth.names)) != sorted(pred.names):
         return pred
-    return Values(pred.values[:, [pred.names.index(name) for name in truth.names]], pred.place, truth.names)
+    position = {name: column for column, name in enumerate(pred.names)}
+    return Values(pred.values[:, [position[name] for name in truth.names]], pred.place, truth.names)
 
 
 TASK = Task(
@@ -92,6 +114,6 @@ TASK = Task(
     intake=_intake,
     default_metrics=("rmse", "mae", "r2"),
     keywords=(*TABLE_KEYWORDS, SAMPLE_WEIGHT),
-    details=details,
     streams=True,
+    aliases={alias: spec for spec, aliases in _ALIASES.items() for alias in aliases},
 )

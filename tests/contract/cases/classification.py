@@ -42,6 +42,15 @@ COLUMN_RANKS = [
 ]
 TAG_TOTALS = ["accuracy", *AVERAGED, "f1(average=samples)", "average_precision(bins=8)"]
 TAG_RANKS = ["roc_auc", "roc_auc(average=samples)", "average_precision(average=micro)"]
+FURTHER = ["kappa", "jaccard", "hamming_loss", "npv", "selection_rate", "hinge_loss", "ece", "ece(norm=max)"]
+POINTS = [
+    "eer",
+    "recall_at_precision(min_precision=0.8)",
+    "precision_at_recall",
+    "recall_at_fpr(max_fpr=0.2)",
+]
+FURTHER_COLUMNS = ["kappa(weights=linear)", "kappa(weights=quadratic)", "hinge_loss", "ece(bins=4,norm=l2)"]
+OF_LOGITS = [f"{name}(logits=true)" for name in ("accuracy", "log_loss", "brier", "ece")]
 
 
 def case(name, truth, preds, totals, ranks=(), weighted=False, broken=None, **keywords):
@@ -81,4 +90,16 @@ CASES = [
     case("named-columns", NAMES[CLASS], COLUMNS, COLUMN_TOTALS, COLUMN_RANKS, True, classes=NAMES.tolist()),
     case("multilabel", TAGS, TAG_SCORES, TAG_TOTALS, TAG_RANKS),
     case("multilabel-weighted", TAGS, TAG_SCORES, TAG_TOTALS, TAG_RANKS, weighted=True),
+    case(
+        "further-binary",
+        BINARY,
+        SCORES,
+        FURTHER,
+        POINTS,
+        broken={"nan": ({"truth": [0, 1, 1], "pred": [0.1, np.nan, 0.9]}, "NaN.* at index 1")},
+    ),
+    case("further-weighted", BINARY, SCORES, FURTHER, POINTS, weighted=True),
+    case("further-columns", CLASS, COLUMNS, FURTHER_COLUMNS, ["eer", "precision_at_recall(average=none)"]),
+    case("logits", CLASS, np.log(COLUMNS) + np.arange(4) / 77, OF_LOGITS, ["average_precision(logits=true)"]),
+    case("further-multilabel", TAGS, TAG_SCORES, ["hamming_loss", "jaccard(average=samples)"], POINTS[:2]),
 ]

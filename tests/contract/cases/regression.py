@@ -15,6 +15,11 @@ _SEVERAL = [
     "r2(multioutput=variance_weighted)",
     "r2(multioutput=raw_values,force_finite=false)",
 ]
+_WEIGHED = ["mape", "smape", "wape", "msle", "rmsle", "pinball(alpha=0.9)", "explained_variance", "pearson"]
+_WEIGHED += ["poisson_deviance", "gamma_deviance", "tweedie_deviance(power=1.5)"]
+_TOTALS = [*_WEIGHED, "max_error", "concordance"]
+_OF_ORDER = ["median_ae", "spearman", "kendall", "kendall(variant=c)"]
+_EACH = [f"{name}(multioutput=raw_values)" for name in ("median_ae", "rmsle", "pearson")]
 
 
 def _one_output(units, names, system):
@@ -23,6 +28,10 @@ def _one_output(units, names, system):
 
 def _far_from_zero(units, names, system):
     return {name: values + 1e9 for name, values in _one_output(units, names, system).items()}
+
+
+def _tied(units, names, system):
+    return {name: (values / 4).round() for name, values in _one_output(units, names, system).items()}
 
 
 def _several_outputs(units, names, system):
@@ -46,4 +55,17 @@ CASES = [
     ),
     Case("regression-far-from-zero", "regression", _USUAL, SIZE, _far_from_zero),
     Case("regression-outputs", "regression", _SEVERAL, SIZE, _several_outputs, constant_memory=_SEVERAL),
+    Case(
+        "regression-further",
+        "regression",
+        [*_TOTALS, *_OF_ORDER],
+        SIZE,
+        _tied,
+        constant_memory=_TOTALS,
+        broken={"nan": ({"truth": [1.0, 2.0], "pred": [1.0, np.nan]}, "prediction has NaN.* at index 1")},
+    ),
+    Case(
+        "regression-further-far", "regression", ["pearson", "concordance", "spearman"], SIZE, _far_from_zero
+    ),
+    Case("regression-further-outputs", "regression", [*_WEIGHED, *_EACH], SIZE, _several_outputs),
 ]

@@ -9,7 +9,7 @@ from jaeda.core.details import Curve, Curves, Detail, Table
 from jaeda.core.metric import Scored
 from jaeda.core.rows import Rows
 from jaeda.recommendation._ratings.statistics import Dropping, RatingErrors, Uncertain, mean_of
-from jaeda.regression._details import error_details
+from jaeda.regression._errors import error_details
 
 _DROPPED = np.arange(100) / 100
 

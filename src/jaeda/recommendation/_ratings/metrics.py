@@ -12,7 +12,7 @@ from jaeda.core.options import Help
 from jaeda.core.rows import Rows
 from jaeda.recommendation._ratings.statistics import Dropping, Intervals, RatingErrors, Uncertain, mean_of
 from jaeda.recommendation._ratings.task import TASK
-from jaeda.regression._measures import error_measure
+from jaeda.regression._errors import error_measure
 
 __all__ = ["confidence", "interval_coverage", "interval_width", "mae", "rmse"]
 
@@ -42,7 +42,7 @@ def rmse(*, sample_weight: Any = None) -> Measure:
 )
 def mae(*, sample_weight: Any = None) -> Measure:
     """The mean absolute error of the predicted ratings."""
-    return error_measure(RatingErrors(squared=False), "mae")
+    return error_measure(RatingErrors(), "mae")
 
 
 def _trials(rows: Rows) -> tuple[float, float] | None:

@@ -11,7 +11,8 @@ from jaeda.core.inputs import Batch
 from jaeda.core.measure import Statistic
 from jaeda.core.rows import Array, Rows
 from jaeda.io.examples import Values
-from jaeda.regression._errors import Errors, Numbers
+from jaeda.regression._batch import Numbers
+from jaeda.regression._errors import Errors
 
 
 @dataclass(kw_only=True, slots=True)

@@ -1,0 +1,256 @@
+"""Reads and checks a classifier's examples."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaeda.classification._batch import Predictions, UserArray, is_sparse
+from jaeda.classification._classes import Finder
+from jaeda.classification._codes import coded, renumbered
+from jaeda.classification._column_names import column_names, listed, name_indicators, name_scores
+from jaeda.classification._label_sets import as_matrices
+from jaeda.classification._sides import predicted_side, true_side
+from jaeda.core.arrays import as_array, require_finite, require_same_length
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.inputs import Inputs
+from jaeda.core.rows import Array, Coded, Label, take
+from jaeda.core.sample_weights import checked_weights
+from jaeda.core.tensors import on_accelerator
+from jaeda.io.examples import Examples, read_examples
+from jaeda.io.label_offset import label_offset
+from jaeda.io.roles import PRED_NAMES, TRUTH_NAMES, Role, Roles
+from jaeda.io.tables import open_table
+
+_ROLES = Roles(
+    truth=Role("label", (*TRUTH_NAMES, "class", "true_label"), lists=True),
+    pred=Role("label", (*PRED_NAMES, "predicted_label", "pred_label"), lists=True),
+    score=Role(
+        "number", ("score", "scores", "y_score", "probability", "probabilities", "prob", "proba", "확률")
+    ),
+    extra_columns={"sample_weight": Role("number")},
+)
+_SCORED_ROLES = replace(_ROLES, needs_scores=True)
+_PROBABILITY_OF = re.compile(r"^\.?(p|pred|prob|proba|probability)[_. ]", re.IGNORECASE)
+_BOOLEANS = ("false", "true")
+_PLAIN_LABELS = frozenset(map(np.dtype, (np.int64, np.int32, np.uint8, bool)))
+
+
+def intake(inputs: Inputs) -> Iterable[Predictions]:
+    truth, pred, metrics = inputs.truth, inputs.pred, inputs.metrics
+    if (
+        type(truth) is type(pred) is np.ndarray
+        and truth.ndim == pred.ndim == 1
+        and len(truth) == len(pred)
+        and truth.dtype in _PLAIN_LABELS
+        and pred.dtype in _PLAIN_LABELS
+        and not (inputs.keywords or inputs.columns)
+        and (
+            metrics[0].options.get("ignore_index") is None if len(metrics) == 1 else _ignored(inputs) is None
+        )
+    ):  # There is nothing more to check, and a call on a few labels should take microseconds.
+        return (Predictions(size=len(truth), truth=truth, pred=pred, tentative=inputs.uses_defaults),)
+    return _read(inputs)
+
+
+def _chosen(inputs: Inputs, option: str) -> list[Any]:
+    """The distinct values of an option, among the metrics that have it."""
+    if not inputs.metrics:
+        return [inputs.options[option]] if option in inputs.options else []
+    return list(dict.fromkeys(m.options[option] for m in inputs.metrics if option in m.options))
+
+
+def _ignored(inputs: Inputs) -> Label | None:
+    values = _chosen(inputs, "ignore_index")
+    if len(values) > 1:
+        raise InputError(
+            f"All the metrics score the same examples, so they need one ignore_index, not {listing(values)}."
+        )
+    return values[0] if values else None
+
+
+def _read(inputs: Inputs) -> Iterator[Predictions]:
+    scored = not inputs.uses_defaults and any(m.measure.needs not in (None, "labels") for m in inputs.metrics)
+    if "split" in inputs.keywords and "classes" not in inputs.keywords:
+        inputs = replace(inputs, in_pieces=False)  # Only the whole file tells which labels there are.
+    for examples in _examples(inputs, _SCORED_ROLES if scored else _ROLES):
+        batch = _checked(examples, inputs)
+        assert examples.pred is not None
+        if batch.size and examples.pred.names and not batch.width:
+            if examples.are_scores:
+                _warn_if_named_after_other_class(batch, examples.pred.names[0], _chosen(inputs, "pos_label"))
+            elif examples.truth.names:
+                _spell_alike(batch)
+        if batch.size and batch.width:
+            _warn_of_idle_options(batch, inputs)
+        yield batch
+
+
+def _examples(inputs: Inputs, roles: Roles) -> Iterator[Examples]:
+    try:
+        yield from read_examples(inputs, roles)
+    except InputError as error:
+        if not _is_harness_log(inputs):
+            raise
+        raise InputError(
+            f"{error} This is a sample log of lm-evaluation-harness, whose items are already scored: "
+            "the scores task reads it (jaeda scores FILE)."
+        ) from None
+
+
+def _is_harness_log(inputs: Inputs) -> bool:
+    with suppress(InputError):
+        if isinstance(inputs.truth, Path):
+            return {"doc_id", "filtered_resps"} <= {
+                *open_table(inputs.truth, "the truth", inputs.keywords).names
+            }
+    return False
+
+
+def _checked(examples: Examples, inputs: Inputs) -> Predictions:
+    assert examples.pred is not None
+    classes = listed(inputs.keywords.get("classes"))
+    true, predicted, classes = as_matrices(examples.truth, examples.pred, classes, "split" in inputs.keywords)
+    truth, tensor = true_side(true.values, true.place), None
+    if _stays_on_device(predicted.values, truth):
+        tensor = predicted.values.detach()
+    pred = predicted_side(predicted.values, predicted.place) if tensor is None else None
+    size = _length(truth)
+    require_same_length(size, _length(pred if tensor is None else tensor))
+    weights = examples.extra_columns.get("sample_weight")
+    batch = Predictions(
+        size=size,
+        ids=examples.ids,
+        columns=examples.columns,
+        reading=examples.reading,
+        truth=truth,
+        pred=pred,
+        tensor=tensor,
+        sample_weight=weights and checked_weights(weights.values, size, weights.place),
+        is_score=examples.are_scores,
+        tentative=inputs.uses_defaults,
+        place=predicted.place,
+    )
+    if size and not batch.multilabel and (ignored := _ignored(inputs)) is not None:
+        batch = _without(batch, ignored)
+    if not batch.size:
+        return batch
+    has_floats = tensor is not None or (isinstance(pred, np.ndarray) and pred.dtype.kind == "f")
+    if has_floats and not all(map(math.isfinite, batch.extent())):
+        require_finite(batch.dense(), "the prediction", place=batch.place)
+    if "label_offset" in inputs.keywords:
+        classes = _shift(batch, label_offset(inputs.keywords), classes or column_names(predicted)) or classes
+    if batch.multilabel:
+        name_indicators(batch, classes, column_names(true), column_names(predicted))
+    elif batch.width:
+        name_scores(
+            batch, classes, column_names(predicted), true.place if batch.kept is None else batch.place
+        )
+    elif classes is not None:
+        raise InputError("classes names the columns of a matrix of scores, but the prediction is one column.")
+    return batch
+
+
+def _length(side: UserArray) -> int:
+    return int(side.shape[0]) if is_sparse(side) else len(side)
+
+
+def _stays_on_device(pred: Any, truth: UserArray) -> bool:
+    if not on_accelerator(pred) or pred.ndim != 2 or getattr(truth, "ndim", 1) != 1:
+        return False
+    return bool(pred.shape[1] > 1 and pred.is_floating_point() and "sparse" not in str(pred.layout))
+
+
+def _without(batch: Predictions, ignored: Label) -> Predictions:
+    truth = batch.coded_truth()
+    if (code := Finder(truth.names)(ignored)) is None:
+        return batch
+    kept = truth.codes != code
+    rows, place = np.flatnonzero(kept), batch.place
+
+    def left(column: Any) -> Any:
+        if column is None:
+            return None
+        return take(column if isinstance(column, Coded) else as_array(column, "a column"), rows)
+
+    others = np.arange(len(truth.names)) != code
+    return replace(
+        batch,
+        size=len(rows),
+        kept=kept,
+        ids=left(batch.ids),
+        columns={name: left(column) for name, column in batch.columns.items()},
+        truth=left(batch.truth),
+        pred=left(batch.pred),
+        tensor=None if batch.tensor is None else batch.tensor[rows],
+        sample_weight=left(batch.sample_weight),
+        place=lambda index: place(int(rows[index])),
+        _coded_truth=renumbered(truth.codes[rows], others, np.array(truth.names, object)),
+    )
+
+
+def _shift(batch: Predictions, offset: int, names: list[Label] | None) -> list[Label] | None:
+    """Adds the offset to predicted labels, or gives the classes of unnamed columns that it implies."""
+    batch.label_offset = offset
+    if batch.width and not batch.multilabel and names is None:
+        return list(range(offset, offset + batch.width))
+    if not offset:
+        return None
+    if batch.width or batch.is_score or isinstance(batch.pred, Coded) or not batch.all_whole():
+        raise InputError("label_offset needs predicted class numbers, or score columns without names.")
+    batch.pred, batch._extent = batch.pred.astype(np.int64) + offset, None
+    return None
+
+
+def _warn_of_idle_options(batch: Predictions, inputs: Inputs) -> None:
+    for labels in _chosen(inputs, "labels"):
+        if labels is not None and not batch.multilabel and len(labels) > (batch.width or 0):
+            warn(f"labels has {len(labels):,} classes, but there are only {batch.width:,} score columns.")
+    for positive in _chosen(inputs, "pos_label") if batch.multilabel else ():
+        if positive != 1:
+            warn(
+                f"pos_label={quoted(positive)} has no effect on multilabel data, where 1 marks a label. "
+                "To score some of the labels, name them with labels."
+            )
+
+
+def _warn_if_named_after_other_class(batch: Predictions, column: str, positives: Iterable[Label]) -> None:
+    labels = set(map(str, batch.coded_truth().names))
+    if (named := column if column in labels else _PROBABILITY_OF.sub("", column)) in labels:
+        for positive in positives:
+            if str(positive) != named and str(positive) in labels:
+                warn(f"The column {quoted(column)} is read as the score of pos_label={quoted(positive)}.")
+
+
+def _spell_alike(batch: Predictions) -> None:
+    """A table's column of 1, 2 and "other" is text, while its neighbour with only 1 and 2 is numbers.
+
+    The same goes for true, false and "unsure".
+    """
+    sides = {"truth": batch.truth, "pred": batch.pred}
+    text = [side for side in sides.values() if isinstance(side, Coded)]
+    if len(text) != 1:
+        return
+    if any(not isinstance(side, Coded) and side.dtype == bool for side in sides.values()):
+        names = [name.lower() if name.lower() in _BOOLEANS else name for name in text[0].names]
+        if len(set(names)) == len(names) and not set(names).isdisjoint(_BOOLEANS):
+            for name, side in sides.items():
+                spelled = Coded(side.codes, names) if side is text[0] else _as_words(side)
+                setattr(batch, name, spelled)
+        return
+    if not any(name.removeprefix("-").isdecimal() for name in text[0].names):
+        return
+    for name, side in sides.items():
+        if not isinstance(side, Coded) and side.dtype.kind in "iu":
+            numbers = coded(side)
+            setattr(batch, name, Coded(numbers.codes, [str(number) for number in numbers.names]))
+
+
+def _as_words(booleans: Array) -> Coded:
+    found = coded(booleans)
+    return Coded(found.codes, [_BOOLEANS[int(value)] for value in found.names])

@@ -1,0 +1,68 @@
+"""Reads and checks two partitions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jaeda.clustering._contingency import Partitions
+from jaeda.core.arrays import as_labels, require_same_length
+from jaeda.core.errors import InputError, quoted, sentence_case
+from jaeda.core.inputs import Inputs
+from jaeda.core.rows import Array, Coded
+from jaeda.core.task import Task
+from jaeda.io.examples import Values, read_examples
+from jaeda.io.roles import PRED_NAMES, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
+
+_ROLES = Roles(
+    truth=Role("label", (*TRUTH_NAMES, "class", "true_label", "labels_true")),
+    pred=Role("label", (*PRED_NAMES, "cluster", "labels_pred", "군집")),
+)
+_ALIASES = {
+    "adjusted_rand": ("ari", "조정랜드지수"),
+    "rand": ("rand_index", "랜드지수"),
+    "mutual_info": ("mi", "상호정보량"),
+    "nmi": ("normalized_mutual_info", "정규화상호정보량"),
+    "ami": ("adjusted_mutual_info", "조정상호정보량"),
+    "homogeneity": ("동질성",),
+    "completeness": ("완전성",),
+    "fowlkes_mallows": ("fmi",),
+}
+
+
+def _intake(inputs: Inputs) -> Iterator[Partitions]:
+    for examples in read_examples(inputs, _ROLES):
+        assert examples.pred is not None
+        truth, pred = _clusters(examples.truth, "the truth"), _clusters(examples.pred, "the prediction")
+        require_same_length(len(truth), len(pred))
+        yield Partitions(
+            size=len(truth),
+            ids=examples.ids,
+            columns=examples.columns,
+            reading=examples.reading,
+            truth=truth,
+            pred=pred,
+        )
+
+
+def _clusters(side: Values, name: str) -> "Array | Coded":
+    labels = as_labels(side.values, name, place=side.place)
+    if not isinstance(labels, Coded) and labels.dtype.kind == "f":
+        index = int(np.argmax(labels % 1 != 0))
+        raise InputError(
+            f"{sentence_case(name)} has {quoted(labels[index])} at {side.place(index)}, "
+            "but a cluster is named by a whole number or by text."
+        )
+    return labels
+
+
+TASK = Task(
+    "clustering",
+    summary="Found clusters against true classes, whatever either side calls them.",
+    unit="example",
+    files="One table with both, two tables, or two .npy files.",
+    intake=_intake,
+    default_metrics=("adjusted_rand", "ami", "nmi", "homogeneity", "completeness"),
+    keywords=TABLE_KEYWORDS,
+    streams=True,
+    aliases={alias: spec for spec, aliases in _ALIASES.items() for alias in aliases},
+)
