@@ -139,6 +139,13 @@ Ranking::Ranking(const Matched& matched, size_t most_detections)
   }
 }
 
+double Ranking::score_of(uint64_t key) {
+  const uint64_t bits = key >> 63 ? key : ~key ^ uint64_t{1} << 63;
+  double score;
+  std::memcpy(&score, &bits, 8);
+  return score;
+}
+
 void Ranking::sort(size_t first_class, size_t stop_class) {
   int64_t largest = 0;
   for (size_t label = first_class; label < stop_class; ++label)
@@ -289,19 +296,16 @@ size_t Curves::trace(size_t label, size_t threshold, Scratch& scratch) const {
   }
 }
 
-void Curves::measure(const Query& query, double* areas, double* samples) const {
+void Curves::measure(const Query& query, double* areas) const {
   static thread_local Scratch kept;  // Fresh pages would cost more than the sums do.
   Scratch& scratch = kept;
-  const size_t recalls = query.steps + 1;
-  std::vector<double> unwanted(recalls);
+  std::vector<double> samples(query.steps + 1);
   for (size_t label = 0; label < classes(); ++label) {
     const double objects = query.objects[label];
     if (objects > 0) weigh_stops(label, query.weights, scratch);
     for (const size_t threshold : query.thresholds) {
-      double* const sampled = samples ? samples : unwanted.data();
-      if (samples) samples += recalls;
       if (!(objects > 0)) {
-        std::fill_n(sampled, recalls, *areas++ = NAN);
+        *areas++ = NAN;
         continue;
       }
       const size_t points = trace(label, threshold, scratch);
@@ -309,7 +313,7 @@ void Curves::measure(const Query& query, double* areas, double* samples) const {
       if (points && found[points - 1] > 2 * objects) throw std::invalid_argument("more hits than objects");
       *areas++ = !query.steps ? whole_area(found, tried, points, objects)
                               : sampled_area(found, tried, at_least(scratch.reached, points), points, objects,
-                                             query.steps, sampled);
+                                             query.steps, samples.data());
     }
   }
 }

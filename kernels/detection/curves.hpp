@@ -29,6 +29,8 @@ class Ranking {
 
   Ranking(const Matched& matched, size_t most_detections);
 
+  static double score_of(uint64_t key);
+
   // Threads may sort different classes at once.
   void sort(size_t first_class, size_t stop_class);
 
@@ -52,8 +54,8 @@ class Curves {
     int steps;  // Between the recalls, from 0 to 1, that are sampled. With none, the whole area is taken.
   };
 
-  // Writes classes × thresholds areas, and if `samples` is not null the precision at each recall for each.
-  void measure(const Query& query, double* areas, double* samples) const;
+  // Writes classes × thresholds areas.
+  void measure(const Query& query, double* areas) const;
 
   const size_t images, thresholds;
 

@@ -79,6 +79,16 @@ struct Cursor {
     return value;
   }
 
+  // Passes what looks like a number, without reading it.
+  JAEDA_INLINE void skip_number(const char* message) {
+    const char first = peek();
+    if (first != '-' && !is_digit(first)) refuse(message);
+    const auto in_number = [](char c) { return c == '.' || c == '-' || c == '+' || (c | 0x20) == 'e'; };
+    uint64_t unused = 0;
+    do at = decimal::append_digits(at + 1, end, unused);
+    while (at < end && in_number(*at));
+  }
+
   // The text between the quotes, with its escapes as they are. The cursor is on the opening quote.
   std::string_view string() {
     const char* const first = ++at;

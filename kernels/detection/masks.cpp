@@ -290,15 +290,18 @@ void MaskReader::draw(std::vector<uint32_t>& edges) {
 
 void MaskReader::enclose(const Mask& mask, double* box) const {
   const auto height = static_cast<uint32_t>(shape_.height);
-  uint32_t left = UINT32_MAX, top = UINT32_MAX, right = 0, bottom = 0;
+  uint32_t left = UINT32_MAX, top = UINT32_MAX, right = 0, bottom = 0, column = 0;
   for (size_t i = 0; i < mask.edges.size(); i += 2) {
-    if (mask.edges[i] == mask.edges[i + 1]) continue;
-    const uint32_t first = mask.edges[i], last = mask.edges[i + 1] - 1;
-    const bool wraps = first / height != last / height;
-    left = std::min(left, first / height);
-    right = last / height + 1;
-    top = std::min(top, wraps ? 0 : first % height);
-    bottom = std::max(bottom, wraps ? height : last % height + 1);
+    const uint32_t first = mask.edges[i], stop = mask.edges[i + 1];
+    if (first == stop) continue;
+    // A run is mostly in the column of the one before or in the next, which spares a division.
+    column += first - column * height >= height;
+    if (first - column * height >= height) column = first / height;
+    const uint32_t row = first - column * height, end = stop - column * height;
+    left = std::min(left, column);
+    right = end > height ? (stop - 1) / height + 1 : column + 1;
+    top = std::min(top, end > height ? 0 : row);
+    bottom = std::max(bottom, std::min(end, height));
   }
   if (right == 0) left = top = 0;
   box[0] = left, box[1] = top, box[2] = right - left, box[3] = bottom - top;

@@ -34,6 +34,8 @@ class MaskReader {
   // The smallest box around a mask of this image, as x, y, width and height.
   void enclose(const Mask& mask, double* box) const;
 
+  Shape shape() const { return shape_; }
+
  private:
   void hold_to(Shape shape);
   void read_runs(Cursor& json, Mask& mask, bool with_edges);

@@ -1,13 +1,15 @@
 // The bindings of object detection. They check every bound, so that the files beside them need not.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <numeric>
 
 #include "arrays.hpp"
-#include "curves.hpp"
+#include "poses.hpp"
 #include "records.hpp"
+#include "samples.hpp"
 
 namespace jaeda {
 namespace {
@@ -45,13 +47,17 @@ nb::dict to_dict(Records&& records) {
   nb::dict out;
   out["images"] = to_numpy(std::move(records.images));
   out["labels"] = to_numpy(std::move(records.labels));
+  out["files"] = to_numpy(std::move(records.files));
+  out["file_names"] = to_bytes(records.file_names);
   out["image_ids"] = to_bytes(records.image_ids);
   out["category_ids"] = to_bytes(records.category_ids);
   out["boxes"] = to_numpy(std::move(records.boxes), {size, 4});
   out["scores"] = to_numpy(std::move(records.scores));
   out["areas"] = to_numpy(std::move(records.areas));
-  out["crowds"] = to_numpy(std::move(records.crowds));
+  out["flags"] = to_numpy(std::move(records.flags));
   out["masks"] = to_numpy(std::move(records.masks));
+  out["poses"] = to_numpy(std::move(records.poses));
+  out["inside_out"] = records.inside_out;
   out["boxless"] = records.boxless;
   out["next"] = records.next;
   return out;
@@ -97,10 +103,12 @@ struct Columns {
   In<double, 2> boxes;
   std::optional<In<double>> areas, scores;
   std::optional<In<uint8_t>> flags;
-  std::optional<In<int64_t>> masks;
+  std::optional<In<int64_t>> starts;
   Text text;
   InOut<int32_t> sorted_labels;
+  std::optional<InOut<int32_t>> sorted_order;
   InOut<double> sorted_scores;
+  InOut<float, 2> sorted_boxes;
   InOut<uint8_t> ranges;
 
   Side checked(size_t first, size_t stop, size_t classes) const {
@@ -111,7 +119,9 @@ struct Columns {
     };
     require(boxes.shape(0) == size && boxes.shape(1) == 4, "one box of four numbers for each label");
     require(sorted_labels.size() == order.size() && ranges.size() == order.size() &&
-                (!scores || sorted_scores.size() == order.size()),
+                sorted_boxes.size() == 4 * order.size() &&
+                (!scores || sorted_scores.size() == order.size()) &&
+                (!sorted_order || sorted_order->size() == order.size()),
             "outputs must be as long as the order");
     require(first <= stop && stop < offsets.size(), "no such images");
     require_offsets(offsets.data() + first, stop - first, order.size());
@@ -119,38 +129,105 @@ struct Columns {
     for (int64_t i = offsets(first); known && i < offsets(stop); ++i)
       known = size_t(order.data()[i]) < size && size_t(labels.data()[order.data()[i]]) < classes;
     require(known, "no such object or class");
-    return {offsets.data(), order.data(),         labels.data(),        boxes.data(),
-            data(areas),    data(scores),         data(flags),          data(masks),
-            view(text),     sorted_labels.data(), sorted_scores.data(), ranges.data()};
+    return {offsets.data(),
+            order.data(),
+            labels.data(),
+            boxes.data(),
+            data(areas),
+            data(scores),
+            data(flags),
+            data(starts),
+            view(text),
+            sorted_labels.data(),
+            sorted_order ? sorted_order->data() : nullptr,
+            sorted_scores.data(),
+            sorted_boxes.data(),
+            ranges.data()};
   }
 };
 
-nb::tuple match_images(const Columns& truth, const Columns& pred, In<int64_t, 2> shapes,
-                       std::vector<double> thresholds, std::array<double, 2 * kRanges> limits, size_t classes,
-                       size_t most_detections, bool pascal, size_t first, size_t stop) {
-  require(!thresholds.empty() && thresholds.size() <= kMostThresholds, "1 to 32 thresholds");
-  require(truth.flags && pred.scores && !truth.masks == !pred.masks,
-          "flags, scores, and masks on both sides or none");
-  require(shapes.shape(0) >= stop && shapes.shape(1) == 2, "a height and a width for each image");
-  Matches matches = unlocked([&] {
-    return match(truth.checked(first, stop, classes), pred.checked(first, stop, classes), shapes.data(),
-                 {thresholds, limits, classes, most_detections, pascal}, first, stop);
-  });
-  const size_t size = matches.ranks.size();
-  return nb::make_tuple(to_numpy(std::move(matches.counts)), to_numpy(std::move(matches.overlaps)),
-                        to_numpy(std::move(matches.positions)), to_numpy(std::move(matches.ranks)),
-                        to_numpy(std::move(matches.hits), {size, kRanges}),
-                        to_numpy(std::move(matches.ignored), {size, kRanges}));
+using Lists = std::optional<std::pair<In<int64_t>, In<int32_t>>>;
+
+ClassLists checked(const Lists& lists, size_t first, size_t stop, size_t classes) {
+  if (!lists) return {};
+  const auto& [offsets, labels] = *lists;
+  require(stop < offsets.size(), "a list of classes for each image");
+  require_offsets(offsets.data() + first, stop - first, labels.size());
+  require(within(labels.data() + offsets(first), offsets(stop) - offsets(first), 0, classes),
+          "no such class");
+  return {offsets.data(), labels.data()};
 }
 
-nb::tuple enclose_masks(Text text, In<int64_t> starts, In<int64_t, 2> shapes) {
+nb::dict match_images(const Columns& truth, const Columns& pred, In<int64_t, 2> shapes, size_t first,
+                      size_t stop, std::vector<double> thresholds, std::array<double, 2 * kRanges> limits,
+                      size_t classes, size_t most_detections, bool only_best, double pad,
+                      std::vector<double> sigmas, Lists absent, Lists partial, double least_overlap,
+                      bool with_partners) {
+  require(!thresholds.empty() && thresholds.size() <= kMostThresholds, "1 to 32 thresholds");
+  require(truth.flags && pred.scores && !truth.starts == !pred.starts && !absent == !partial,
+          "flags, scores, starts on both sides or none, and both lists of classes or none");
+  require(shapes.shape(0) >= stop && shapes.shape(1) == 2, "a height and a width for each image");
+  Matches matches = unlocked([&] {
+    const Side objects = truth.checked(first, stop, classes), detections = pred.checked(first, stop, classes);
+    const Rules rules{thresholds,
+                      limits,
+                      classes,
+                      most_detections,
+                      only_best,
+                      pad,
+                      sigmas,
+                      checked(absent, first, stop, classes),
+                      checked(partial, first, stop, classes),
+                      least_overlap,
+                      with_partners};
+    return match(objects, detections, shapes.data(), rules, first, stop);
+  });
+  const size_t size = matches.ranks.size(), overlaps = matches.overlaps.size(),
+               partners = matches.partners.size() / 4;
+  nb::dict out;
+  out["counts"] = to_numpy(std::move(matches.counts));
+  out["summed_ious"] = to_numpy(std::move(matches.summed_ious));
+  out["position"] = to_numpy(std::move(matches.positions));
+  out["rank"] = to_numpy(std::move(matches.ranks));
+  out["hits"] = to_numpy(std::move(matches.hits), {size, kRanges});
+  out["ignored"] = to_numpy(std::move(matches.ignored), {size, kRanges});
+  out["overlap_counts"] = to_numpy(std::move(matches.overlap_counts));
+  out["overlap_pairs"] = to_numpy(std::move(matches.overlap_pairs), {overlaps, 2});
+  out["overlaps"] = to_numpy(std::move(matches.overlaps));
+  out["partners"] = to_numpy(std::move(matches.partners), {partners, 4});
+  return out;
+}
+
+Out<uint8_t> pair_off(In<int64_t> firsts, In<int64_t> seconds, size_t count) {
+  const size_t size = firsts.size();
+  require(seconds.size() == size && within(firsts.data(), size, 0, count) &&
+              within(seconds.data(), size, -1, count),
+          "pairs of indices below the count");
+  std::vector<uint8_t> paired(size), first_taken(count), second_taken(count);
+  unlocked([&] {
+    for (size_t i = 0; i < size; ++i) {
+      if (first_taken[firsts(i)] || (seconds(i) >= 0 && second_taken[seconds(i)])) continue;
+      paired[i] = first_taken[firsts(i)] = 1;
+      if (seconds(i) >= 0) second_taken[seconds(i)] = 1;
+    }
+  });
+  return to_numpy(std::move(paired));
+}
+
+nb::tuple enclose(Text text, In<int64_t> starts, In<int64_t, 2> shapes, bool poses) {
   const size_t size = starts.size();
   require(shapes.shape(0) == size && shapes.shape(1) == 2, "a height and a width for each mask");
-  std::vector<double> boxes(4 * size), areas(size);
+  std::vector<double> boxes(4 * size), areas(size, NAN);
   unlocked([&] {
     MaskReader reader;
     Mask mask;
+    Pose pose;
     for (size_t i = 0; i < size; ++i) {
+      if (poses) {
+        pose.read(view(text), starts(i), i, 1);
+        pose.enclose(&boxes[4 * i]);
+        continue;
+      }
       reader.start_image({shapes(i, 0), shapes(i, 1)});
       reader.read(view(text), starts(i), mask, true, i, 0);
       reader.enclose(mask, &boxes[4 * i]);
@@ -158,6 +235,14 @@ nb::tuple enclose_masks(Text text, In<int64_t> starts, In<int64_t, 2> shapes) {
     }
   });
   return nb::make_tuple(to_numpy(std::move(boxes), {size, 4}), to_numpy(std::move(areas)));
+}
+
+nb::tuple mask_edges(Text text, int64_t height, int64_t width) {
+  MaskReader reader;
+  Mask mask;
+  reader.start_image({height, width});
+  unlocked([&] { reader.read(view(text), 0, mask, true, 0, 0); });
+  return nb::make_tuple(to_numpy(std::move(mask.edges)), reader.shape().height, reader.shape().width);
 }
 
 Out<double> mask_ious(Text true_text, In<int64_t> true_starts, Text text, In<int64_t> starts,
@@ -211,24 +296,39 @@ void require_classes(const Ranking& ranking, size_t first, size_t stop) {
   require(first <= stop && stop < ranking.starts.size(), "no such classes");
 }
 
-nb::tuple measure(const Curves& curves, std::optional<In<double>> weights, In<double> objects,
-                  std::vector<size_t> thresholds, int steps, bool sampled) {
-  const size_t classes = curves.classes(), count = thresholds.size(), points = sampled ? steps + 1 : 0;
+void sample_classes(const Ranking& ranking, In<double, 2> objects, std::vector<size_t> limits,
+                    std::vector<double> recalls, InOut<double, 5> precision, InOut<double, 5> scores,
+                    InOut<double, 4> recall, size_t first, size_t stop) {
+  require_classes(ranking, first, stop);
+  const Grid grid{objects.shape(1), recall.shape(3), limits, recalls};
+  require(grid.ranges <= kRanges && grid.thresholds <= kMostThresholds, "no such range or thresholds");
+  require(objects.shape(0) >= stop && recall.size() == objects.size() * limits.size() * grid.thresholds &&
+              precision.size() == recall.size() * recalls.size() && scores.size() == precision.size(),
+          "outputs must have a place for each class, range, limit, threshold and recall");
+  const double* const counts = objects.data() + first * grid.ranges;
+  require(std::all_of(counts, counts + (stop - first) * grid.ranges, [](double n) { return n < 1e15; }),
+          "counts must be finite");
+  unlocked([&] {
+    sample(ranking, grid, objects.data(), first, stop, {precision.data(), scores.data(), recall.data()});
+  });
+}
+
+Out<double> measure(const Curves& curves, std::optional<In<double>> weights, In<double> objects,
+                    std::vector<size_t> thresholds, int steps) {
+  const size_t classes = curves.classes(), count = thresholds.size();
   require((!weights || weights->size() == curves.images) && objects.size() == classes,
           "one weight for each image, and one count for each class");
-  require(steps >= sampled && steps <= 10000, "up to 10,000 steps");
+  require(steps >= 0 && steps <= 10000, "up to 10,000 steps");
   for (const size_t threshold : thresholds) require(threshold < curves.thresholds, "no such threshold");
-  std::vector<double> areas(classes * count), samples(areas.size() * points);
+  std::vector<double> areas(classes * count);
   unlocked([&] {
     const double* const weight = weights ? weights->data() : nullptr;
     require(
         !weight || std::all_of(weight, weight + curves.images, [](double w) { return w >= 0 && w < 1e15; }),
         "weights must be finite, and not negative");
-    curves.measure({weight, objects.data(), thresholds, steps}, areas.data(),
-                   points ? samples.data() : nullptr);
+    curves.measure({weight, objects.data(), thresholds, steps}, areas.data());
   });
-  return nb::make_tuple(to_numpy(std::move(areas), {classes, count}),
-                        to_numpy(std::move(samples), {classes, count, points}));
+  return to_numpy(std::move(areas), {classes, count});
 }
 
 void translate(const std::exception_ptr& thrown, void* type) {
@@ -250,29 +350,42 @@ NB_MODULE(detection, module) {
   module.attr("Refusal") = nb::handle(refusal);
   nb::register_exception_translator(translate, refusal);
 
-  module.def("guess_record", [](Text text, size_t offset) { return guess_record(view(text), offset); });
-  module.def("scan_results", [](Text text, size_t start, size_t stop) {
-    return to_dict(unlocked([&] { return scan_results(view(text), start, stop); }));
+  module.def("guess_record",
+             [](Text text, size_t offset, bool lines) { return guess_record(view(text), offset, lines); });
+  module.def("scan_results", [](Text text, size_t start, size_t stop, bool lines) {
+    return to_dict(unlocked([&] { return scan_results(view(text), start, stop, lines); }));
   });
   module.def("scan_document", &read_document);
   module.def("group", &group);
-  module.def("match", &match_images);
-  module.def("enclose_masks", &enclose_masks);
+  module.def("match", &match_images, nb::arg("truth"), nb::arg("pred"), nb::arg("shapes"), nb::arg("first"),
+             nb::arg("stop"), nb::arg("thresholds"), nb::arg("limits"), nb::arg("classes"),
+             nb::arg("most_detections"), nb::arg("only_best") = false, nb::arg("pad") = 0.0,
+             nb::arg("sigmas") = std::vector<double>(), nb::arg("absent") = nb::none(),
+             nb::arg("partial") = nb::none(), nb::arg("least_overlap") = 2.0,
+             nb::arg("with_partners") = false);
+  module.def("pair_off", &pair_off);
+  module.def("enclose", &enclose);
+  module.def("mask_edges", &mask_edges);
   module.def("mask_ious", &mask_ious);
   module.def("encode_mask", &encode);
 
   nb::class_<Columns>(module, "Columns")
       .def(nb::init<In<int64_t>, In<int32_t>, In<int32_t>, In<double, 2>, std::optional<In<double>>,
                     std::optional<In<double>>, std::optional<In<uint8_t>>, std::optional<In<int64_t>>, Text,
-                    InOut<int32_t>, InOut<double>, InOut<uint8_t>>(),
+                    InOut<int32_t>, std::optional<InOut<int32_t>>, InOut<double>, InOut<float, 2>,
+                    InOut<uint8_t>>(),
            nb::arg("offsets"), nb::arg("order"), nb::arg("labels"), nb::arg("boxes"), nb::arg("areas").none(),
-           nb::arg("scores").none(), nb::arg("flags").none(), nb::arg("masks").none(), nb::arg("text"),
-           nb::arg("sorted_labels").noconvert(), nb::arg("sorted_scores").noconvert(),
+           nb::arg("scores").none(), nb::arg("flags").none(), nb::arg("starts").none(), nb::arg("text"),
+           nb::arg("sorted_labels").noconvert(), nb::arg("sorted_order").noconvert().none(),
+           nb::arg("sorted_scores").noconvert(), nb::arg("sorted_boxes").noconvert(),
            nb::arg("ranges").noconvert());
 
   nb::class_<Ranking>(module, "Ranking")
       .def("__init__", &make_ranking)
       .def("starts", [](const Ranking& ranking) { return to_numpy(std::vector<int64_t>(ranking.starts)); })
+      .def("sample", &sample_classes, nb::arg("objects"), nb::arg("limits"), nb::arg("recalls"),
+           nb::arg("precision").noconvert(), nb::arg("scores").noconvert(), nb::arg("recall").noconvert(),
+           nb::arg("first"), nb::arg("stop"))
       .def("sort", [](Ranking& ranking, size_t first, size_t stop) {
         require_classes(ranking, first, stop);
         unlocked([&] { ranking.sort(first, stop); });
@@ -287,5 +400,5 @@ NB_MODULE(detection, module) {
              unlocked([&] { new (curves) Curves(ranking, range, thresholds, first, stop); });
            })
       .def("measure", &measure, nb::arg("weights").none(), nb::arg("objects"), nb::arg("thresholds"),
-           nb::arg("steps"), nb::arg("sampled"));
+           nb::arg("steps"));
 }

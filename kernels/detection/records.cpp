@@ -3,6 +3,8 @@
 #include <functional>
 #include <limits>
 
+#include "flags.hpp"
+
 namespace jaeda {
 namespace {
 
@@ -77,7 +79,32 @@ class Ids {
   std::vector<std::string_view> tokens_;
 };
 
-enum class Field { kImage, kCategory, kBox, kScore, kMask, kArea, kCrowd, kId, kOther, kEnd };
+enum class Field {
+  kImage,
+  kCategory,
+  kBox,
+  kScore,
+  kMask,
+  kPose,
+  kFile,
+  kArea,
+  kCrowd,
+  kIgnore,
+  kKeypointCount,
+  kId,
+  kOther,
+  kEnd
+};
+
+enum class Layout { kArray, kLines, kDocument };
+
+// Adds to a column that stays empty until some record has a value.
+template <class T>
+JAEDA_INLINE void add_optional(std::vector<T>& column, size_t row, T value) {
+  if (value < 0) return;
+  column.resize(row, -1);
+  column.push_back(value);
+}
 
 // The text from one value to the next, such as `, "bbox": `. Records mostly repeat that of the one before.
 struct Joint {
@@ -104,7 +131,7 @@ struct Joint {
 
 class Scanner {
  public:
-  explicit Scanner(bool scored) : scored_(scored) {}
+  Scanner(bool scored, Layout layout) : scored_(scored), layout_(layout) {}
 
   // Reads records until one starts at or after `stop`. Returns true if the array ended first.
   bool read(Cursor& json, size_t stop) {
@@ -122,14 +149,17 @@ class Scanner {
         json.refuse(json.peek() == ']' ? kTrailingComma : "expected an object with image_id and category_id");
       if (json.offset() >= stop) return false;
       record(json);
-    } while (json.more(']'));
+    } while (layout_ == Layout::kLines ? json.peek() != 0 : json.more(']'));
     return true;
   }
 
   Records finish(size_t next) {
     out_.image_ids = images_.as_json();
     out_.category_ids = categories_.as_json();
+    out_.file_names = files_.as_json();
+    if (!out_.files.empty()) out_.files.resize(out_.images.size(), -1);
     if (!out_.masks.empty()) out_.masks.resize(out_.images.size(), -1);
+    if (!out_.poses.empty()) out_.poses.resize(out_.images.size(), -1);
     out_.next = next;
     return std::move(out_);
   }
@@ -140,9 +170,12 @@ class Scanner {
     if (key == "category_id") return Field::kCategory;
     if (key == "bbox") return Field::kBox;
     if (key == "segmentation") return Field::kMask;
-    if (scored_) return key == "score" ? Field::kScore : Field::kOther;
-    if (key == "area") return Field::kArea;
+    if (key == "keypoints") return Field::kPose;
+    if (key == "area" && layout_ == Layout::kDocument) return Field::kArea;
+    if (scored_) return key == "score" ? Field::kScore : key == "file_name" ? Field::kFile : Field::kOther;
     if (key == "iscrowd") return Field::kCrowd;
+    if (key == "ignore") return Field::kIgnore;
+    if (key == "num_keypoints") return Field::kKeypointCount;
     return key == "id" ? Field::kId : Field::kOther;
   }
 
@@ -163,7 +196,7 @@ class Scanner {
     return field;
   }
 
-  static JAEDA_INLINE void read_box(Cursor& json, double* box) {
+  JAEDA_INLINE void read_box(Cursor& json, double* box) {
     constexpr const char* kShape = "bbox must be four finite numbers, [x, y, width, height]";
     if (!json.take('[')) {
       if (!json.take_word("null")) json.refuse(kShape);
@@ -174,12 +207,30 @@ class Scanner {
       box[i] = json.number(kShape);
       json.expect(i < 3 ? ',' : ']', kShape);
     }
-    if (box[2] < 0 || box[3] < 0)
+    if (box[2] >= 0 && box[3] >= 0) return;
+    if (!scored_)
       throw Refusal("bbox has a negative width or height; COCO's order is [x, y, width, height]",
                     json.offset() - 1);
+    ++out_.inside_out;
   }
 
-  static int64_t read_mask(Cursor& json) {
+  // Of a field that few protocols use, so that any other value is passed over: NaN.
+  static double read_leniently(Cursor& json) {
+    const std::string_view text = json.value();
+    double value = text == "true" ? 1 : kAbsent;
+    parse_number(text.data(), text.data() + text.size(), value);
+    return value;
+  }
+
+  double read_area(Cursor& json) const {
+    const double area = scored_                  ? read_leniently(json)
+                        : json.take_word("null") ? kAbsent
+                                                 : json.number("area must be a finite number");
+    if (area < 0 && !scored_) json.refuse("area is negative");
+    return area < 0 ? kAbsent : area;
+  }
+
+  static int64_t read_start(Cursor& json) {
     json.peek();
     const size_t start = json.offset();
     Cursor inside(json.value(), 0);
@@ -208,10 +259,10 @@ class Scanner {
 
   JAEDA_INLINE void record(Cursor& json) {
     const size_t start = json.offset();
-    int32_t image = -1, label = -1;
-    int64_t mask = -1;
+    int32_t image = -1, label = -1, file = -1;
+    int64_t mask = -1, pose = -1;
     double box[4] = {kAbsent, kAbsent, kAbsent, kAbsent}, score = kAbsent, area = kAbsent;
-    bool crowd = false;
+    uint8_t flags = 0;
     for (size_t position = 0;; ++position) {
       const Field field = next_field(json, position);
       if (field == Field::kEnd) break;
@@ -224,68 +275,81 @@ class Scanner {
       } else if (field == Field::kScore) {
         score = json.number("score must be a finite number");
       } else if (field == Field::kMask) {
-        mask = read_mask(json);
+        mask = read_start(json);
+      } else if (field == Field::kPose) {
+        pose = read_start(json);
+      } else if (field == Field::kFile && json.peek() == '"') {
+        file = files_.read(json, "");
       } else if (field == Field::kArea) {
-        if (!json.take_word("null")) area = json.number("area must be a finite number");
-        if (area < 0) json.refuse("area is negative");
+        area = read_area(json);
       } else if (field == Field::kCrowd) {
-        crowd = read_crowd(json);
+        flags |= read_crowd(json) ? kCrowd : 0;
+      } else if (field == Field::kIgnore) {
+        flags |= read_leniently(json) > 0 ? kIgnore : 0;
+      } else if (field == Field::kKeypointCount) {
+        const double count = read_leniently(json);
+        flags |= count > 0 ? kHasKeypoints : count == 0 ? kNoKeypoints : 0;
       } else if (field == Field::kId) {
         read_id(json);
       } else {
         json.value();
       }
     }
+    if (image < 0 && file >= 0) {
+      Cursor name(files_.token(file), 0);
+      image = images_.read(name, "");
+    }
     if (image < 0) throw Refusal("the object has no image_id", start);
     if (label < 0) throw Refusal("the object has no category_id", start);
     if (scored_ && std::isnan(score))
       throw Refusal("the object has no score; are the two files swapped?", start);
     if (std::isnan(box[0])) {
-      if (mask < 0) throw Refusal("the object has no bbox and no segmentation", start);
+      if (mask < 0 && pose < 0)
+        throw Refusal("the object has no bbox and no segmentation, nor keypoints", start);
       ++out_.boxless;
     }
-    if (mask >= 0) {
-      out_.masks.resize(out_.images.size(), -1);
-      out_.masks.push_back(mask);
-    }
+    add_optional(out_.masks, out_.images.size(), mask);
+    add_optional(out_.poses, out_.images.size(), pose);
+    add_optional(out_.files, out_.images.size(), file);
     out_.images.push_back(image);
     out_.labels.push_back(label);
     for (const double side : box) out_.boxes.push_back(side);
     if (scored_) {
       out_.scores.push_back(score);
     } else {
-      out_.areas.push_back(area);
-      out_.crowds.push_back(crowd);
+      out_.flags.push_back(flags);
     }
+    if (layout_ == Layout::kDocument) out_.areas.push_back(area);
   }
 
   const bool scored_;
+  const Layout layout_;
   std::array<Joint, 16> joints_;
-  Ids images_, categories_, annotations_;
+  Ids images_, categories_, files_, annotations_;
   Records out_;
 };
 
 }  // namespace
 
-size_t guess_record(std::string_view text, size_t offset) {
+size_t guess_record(std::string_view text, size_t offset, bool lines) {
   while ((offset = text.find('}', offset)) != text.npos) {
     Cursor json(text, ++offset);
-    if (json.take(',') && json.peek() == '{') return json.offset();
+    if ((lines || json.take(',')) && json.peek() == '{') return json.offset();
   }
   return text.size();
 }
 
-Records scan_results(std::string_view text, size_t start, size_t stop) {
+Records scan_results(std::string_view text, size_t start, size_t stop, bool lines) {
   Cursor json(text, start);
-  Scanner scanner(true);
-  const bool empty = json.take('[') && json.take(']');
+  Scanner scanner(true, lines ? Layout::kLines : Layout::kArray);
+  const bool empty = !lines && json.take('[') && json.take(']');
   if (empty || scanner.read(json, std::min(stop, text.size()))) json.finish();
   return scanner.finish(json.offset());
 }
 
 Document scan_document(std::string_view text, size_t start, bool scored) {
   Cursor json(text, start);
-  Scanner scanner(scored);
+  Scanner scanner(scored, Layout::kDocument);
   Document document;
   json.expect('{', "expected a JSON object");
   for (bool open = !json.take('}'); open; open = json.more('}')) {

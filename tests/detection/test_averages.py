@@ -60,7 +60,7 @@ def test_masks_match_pycocotools(seed, boxes, iou_type):
 
 
 def test_many_ties_and_small_jobs_match_pycocotools(monkeypatch):
-    monkeypatch.setattr(matching, "_BOXES_A_JOB", 50)
+    monkeypatch.setitem(matching._A_JOB, "bbox", 50)
     monkeypatch.setattr(curves, "_DETECTIONS_A_JOB", 100)
     truth, results = coco_scene(0, images=400)
     rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaeda
-from jaeda.vision._detection import coco
+from jaeda.vision._detection import scan
 from tests.commands import run, run_json, values
 from tests.detection.scenes import TWELVE, coco_scene, entries, pycocotools_run, twelve
 
@@ -46,7 +46,7 @@ def changed(change):
 )
 @pytest.mark.parametrize("chunk", [1, 700, 1 << 20])
 def test_any_layout_in_any_chunks(saved, monkeypatch, encode, chunk):
-    monkeypatch.setattr(coco, "CHUNK_BYTES", chunk)
+    monkeypatch.setattr(scan, "CHUNK_BYTES", chunk)
     rng = np.random.default_rng(0)
     decoy = {"image_id": FIRST, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 1}
     extras = [
@@ -165,7 +165,6 @@ def test_classes_that_share_a_name_stay_apart():
         ({"score": "0.5"}, "without quotes"),
         ({"bbox": [1, 2, 3]}, "bbox must be four"),
         ({"bbox": [1, 2, 3, 4, 5]}, "bbox must be four"),
-        ({"bbox": [1, 2, -3, 4]}, "negative width"),
         ({"bbox": None, "segmentation": []}, "no bbox and no segmentation"),
         (
             {"bbox": [], "segmentation": {"size": [2, 2], "counts": [1]}},
@@ -175,7 +174,7 @@ def test_classes_that_share_a_name_stay_apart():
     ],
 )
 def test_bad_results_are_placed(saved, monkeypatch, change, message):
-    monkeypatch.setattr(coco, "CHUNK_BYTES", 500)
+    monkeypatch.setattr(scan, "CHUNK_BYTES", 500)
     text = f"{json.dumps(RESULTS[:40])[:-1]},\n{json.dumps(RESULTS[0] | change)}]"
     with pytest.raises(jaeda.InputError, match=message):
         scores(*saved(results=text.encode()))
@@ -196,7 +195,8 @@ def test_bad_results_are_placed(saved, monkeypatch, change, message):
         ({"images": TRUTH["images"]}, RESULTS, "has no annotations"),
         (TRUTH | {"images": []}, RESULTS, "has no images"),
         (TRUTH | {"images": [{"file_name": "a"}]}, [], "image at index 0 needs an id"),
-        (TRUTH | {"images": TRUTH["images"] * 2}, [], f"image id {FIRST} is repeated"),
+        (TRUTH | {"images": [*TRUTH["images"], {"id": FIRST}]}, [], f"id {FIRST} is repeated with different"),
+        (changed(lambda record: record | {"bbox": [1, 2, -3, 4]})[0], [], "negative width"),
         (TRUTH | {"annotations": TRUTH["annotations"] * 2}, [], "annotation id 1 is repeated"),
         (TRUTH | {"images": [{"id": FIRST, "width": 10**5, "height": 10**5}]}, [], "past the limit"),
         (changed(lambda record: record | {"iscrowd": 2})[0], [], "iscrowd must be 0 or 1"),

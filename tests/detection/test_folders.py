@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*has classes that:jaeda.JaedaWa
 
 
 def scores(truth, pred, specs=None, **keywords):
-    result = jaeda.evaluate("detection", truth, pred, specs, **keywords)
+    result = jaeda.evaluate("detection", truth, pred, specs and list(specs), **keywords)
     return {spec: score.value for spec, score in result.metrics.items()}
 
 
@@ -146,7 +146,9 @@ def test_class_names(yolo, images, tmp_path, name):
 
 
 def test_yolo_predictions_against_named_truth(xml, yolo):
-    assert scores(xml, yolo[1], VOC, class_names=NAME_LIST) == VOC
+    from_zero = [entry | {"boxes": np.reshape(entry["boxes"], (-1, 4)) - [1, 1, 0, 0]} for entry in PRED]
+    found = folder(xml.parent / "from zero", from_zero, yolo_line)
+    assert scores(xml, found, VOC, class_names=NAME_LIST) == VOC
     with pytest.raises(jaeda.InputError, match="--class-names"):
         scores(xml, yolo[1])
     with pytest.raises(jaeda.InputError, match="no name for the class 9"):

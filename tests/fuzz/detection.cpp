@@ -1,5 +1,6 @@
 // COCO JSON, run lengths and polygons. What is accepted must be consistent, and cutting must not change it.
 #include "detection/masks.hpp"
+#include "detection/poses.hpp"
 #include "detection/records.hpp"
 #include "mutate.hpp"
 
@@ -26,18 +27,28 @@ void check_records(std::string_view text, const Records& records) {
   fuzz::expect(records.boxes.size() == 4 * records.images.size(), "a box for each record");
   for (const int64_t start : records.masks)
     if (start >= 0) check_mask(text, start);
+  for (const int64_t start : records.poses) {
+    if (start < 0) continue;
+    Pose truth, pred;
+    PoseSimilarity similarity({0.05});
+    truth.read(text, start, 0, 0), pred.read(text, start, 0, 1);
+    similarity.check(truth, 0, 0), similarity.check(pred, 0, 1);
+    double box[4];
+    pred.enclose(box);
+    fuzz::expect(!truth.labelled_count || similarity(truth, box, 9, pred, 0.5) == 1, "that a pose is itself");
+  }
 }
 
-void check_results(std::string_view text) {
-  const size_t cut = guess_record(text, text.size() / 3);
+void check_results(std::string_view text, bool lines) {
+  const size_t cut = guess_record(text, text.size() / 3, lines);
   try {
-    scan_results(text, cut, text.size());
+    scan_results(text, cut, text.size(), lines);
   } catch (const Refusal&) {  // The guess may lie inside a record.
   }
-  const Records whole = scan_results(text, 0, text.size());
-  Records parts = scan_results(text, 0, cut);
+  const Records whole = scan_results(text, 0, text.size(), lines);
+  Records parts = scan_results(text, 0, cut, lines);
   if (parts.next < text.size())
-    for (const double score : scan_results(text, parts.next, text.size()).scores)
+    for (const double score : scan_results(text, parts.next, text.size(), lines).scores)
       parts.scores.push_back(score);
   fuzz::expect(parts.scores == whole.scores, "the same scores from two parts as from the whole");
   check_records(text, whole);
@@ -47,7 +58,7 @@ void check_results(std::string_view text) {
 void check(std::string_view text) {
   const char kind = text.empty() ? 'M' : text[0];
   if (!text.empty()) text.remove_prefix(1);
-  if (kind == 'R') return check_results(text);
+  if (kind == 'R' || kind == 'L') return check_results(text, kind == 'L');
   if (kind == 'D' || kind == 'S') return check_records(text, scan_document(text, 0, kind == 'S').records);
   if (kind != 'P') return check_mask(text, 0);
   std::string encoded;
@@ -74,6 +85,8 @@ int main(int argc, char** argv) {
       "R[" + result + ", " + result + ",\n" + result + "]",
       R"(R[{"image_id":"a\"b","x":[{"y":1},{"z":"},{"}],"category_id":1.0,"score":1,"segmentation":)" +
           plain + "}," + result + "]",
+      "L" + result + "\n" + result + "\r\n" +
+          R"({"file_name":"a.jpg","category_id":1,"score":1,"keypoints":[1.5,2,2,3,4e1,0]})",
       R"(S{"annotations":[)" + result + "]}",
       R"(D{"images":[{"id":1}],"annotations":[{"id":0,"image_id":1,"category_id":"c","iscrowd":true,"area":null,)"
       R"("bbox":[],"segmentation":)" +

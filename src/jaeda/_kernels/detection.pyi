@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypedDict
+from typing import TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,21 +20,25 @@ class _Records(TypedDict):
 
     images: _Codes
     labels: _Codes
+    files: _Codes
     image_ids: bytes
     category_ids: bytes
+    file_names: bytes
     boxes: _Floats
     scores: _Floats
     areas: _Floats
-    crowds: _Bytes
+    flags: _Bytes
     masks: _Offsets
+    poses: _Offsets
     boxless: int
+    inside_out: int
     next: int
 
-def guess_record(text: _Bytes, offset: int, /) -> int:
+def guess_record(text: _Bytes, offset: int, lines: bool, /) -> int:
     """Where a record seems to start, at or after `offset`; the size of the text if none does."""
 
-def scan_results(text: _Bytes, start: int, stop: int, /) -> _Records:
-    """The results that start in [start, stop) of a JSON array."""
+def scan_results(text: _Bytes, start: int, stop: int, lines: bool, /) -> _Records:
+    """The results that start in [start, stop) of a JSON array, or of JSON Lines."""
 
 def scan_document(text: _Bytes, start: int, scored: bool, /) -> tuple[_Records, bool, bytes, bytes]:
     """The annotations, whether there is such a key, and the JSON of the images and of the categories."""
@@ -43,7 +47,7 @@ def group(owners: _Codes, groups: _Codes, count: int, /) -> tuple[_Offsets, _Cod
     """Offsets into, and the stable order by, `groups[owners]`. The group -1 is left out."""
 
 class Columns:
-    """One side of a matching. `match` fills the last three arrays; see kernels/detection/matching.hpp."""
+    """One side of a matching. `match` fills the last five arrays; see kernels/detection/matching.hpp."""
 
     def __init__(
         self,
@@ -54,10 +58,12 @@ class Columns:
         areas: _Floats | None,
         scores: _Floats | None,
         flags: _Bytes | None,
-        masks: _Offsets | None,
+        starts: _Offsets | None,
         text: _Bytes,
         sorted_labels: _Codes,
+        sorted_order: _Codes | None,
         sorted_scores: _Floats,
+        sorted_boxes: NDArray[np.float32],
         ranges: _Bytes,
     ) -> None: ...
 
@@ -65,19 +71,30 @@ def match(
     truth: Columns,
     pred: Columns,
     shapes: _Offsets,
+    first: int,
+    stop: int,
     thresholds: Sequence[float],
     limits: Sequence[float],
     classes: int,
     most_detections: int,
-    pascal: bool,
-    first_image: int,
-    stop_image: int,
-    /,
-) -> tuple[NDArray[Any], ...]:
-    """Each image's count of matches and sum of IoU; each match's position, rank, hits and ignored."""
+    only_best: bool = False,
+    pad: float = 0,
+    sigmas: Sequence[float] = (),
+    absent: tuple[_Offsets, _Codes] | None = None,
+    partial: tuple[_Offsets, _Codes] | None = None,
+    least_overlap: float = 2,
+    with_partners: bool = False,
+) -> dict[str, NDArray[np.number]]:
+    """The matches of the images in [first, stop); see Rules and Matches in kernels/detection/matching.hpp."""
 
-def enclose_masks(text: _Bytes, starts: _Offsets, shapes: _Offsets, /) -> tuple[_Floats, _Floats]:
-    """The box and the area of each mask."""
+def pair_off(firsts: _Offsets, seconds: _Offsets, count: int, /) -> _Bytes:
+    """In their order, whether neither of a pair is yet taken. The second -1 is never taken."""
+
+def enclose(text: _Bytes, starts: _Offsets, shapes: _Offsets, poses: bool, /) -> tuple[_Floats, _Floats]:
+    """The box and the area of each mask; or the box of each pose, and NaN."""
+
+def mask_edges(text: _Bytes, height: int, width: int, /) -> tuple[_Masks, int, int]:
+    """Where each of one mask's runs starts and ends, down the columns; and its height and width."""
 
 def mask_ious(
     true_text: _Bytes,
@@ -114,6 +131,18 @@ class Ranking:
     ) -> None: ...
     def starts(self) -> _Offsets: ...
     def sort(self, first_class: int, stop_class: int, /) -> None: ...
+    def sample(
+        self,
+        objects: _Floats,
+        limits: Sequence[int],
+        recalls: Sequence[float],
+        precision: _Floats,
+        scores: _Floats,
+        recall: _Floats,
+        first: int,
+        stop: int,
+    ) -> None:
+        """Fills the three arrays for some sorted classes; see kernels/detection/samples.hpp."""
 
 class Curves:
     """Precision against recall for some sorted classes, in one range of sizes."""
@@ -127,6 +156,5 @@ class Curves:
         objects: _Floats,
         thresholds: Sequence[int],
         steps: int,
-        sampled: bool,
-    ) -> tuple[_Floats, _Floats]:
-        """AP as classes × thresholds, and if `sampled` the precision at each recall. 0 steps takes all."""
+    ) -> _Floats:
+        """AP as classes × thresholds. With 0 steps between the recalls, every recall is taken."""

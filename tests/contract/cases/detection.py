@@ -41,6 +41,23 @@ def _broken(**changes):
     return data
 
 
+def _poses(units, names, system):
+    data = _boxes(units, names, system)
+    for entry in data["truth"] + data["pred"]:
+        corners = entry["boxes"].reshape(-1, 2, 2)
+        entry["keypoints"] = np.dstack([corners, corners[..., 0] % 5 > 0])
+    return data | {"sigmas": [0.05, 0.1]}
+
+
+def _federated(units, names, system):
+    data = _boxes(units, names, system)
+    for unit, entry in zip(units, data["truth"], strict=True):
+        entry["neg_category_ids"] = [label for label in range(unit % 4) if label not in entry["labels"]]
+        entry["not_exhaustive_category_ids"] = [0] * (unit % 3 == 0)
+        entry["frequency"] = ["fcr"[label] for label in entry["labels"]]
+    return data
+
+
 CASES = [
     Case(
         "detection-boxes",
@@ -56,11 +73,31 @@ CASES = [
         broken={
             "null": (_broken(labels=[None]), "null at index 1, object 0"),
             "nan": (_broken(scores=[np.nan]), "NaN or a null at index 1, object 0"),
-            "inverted": (_broken(boxes=[[9, 9, 2, 2]]), "index 1, object 0.*negative width"),
             "short": (_broken(scores=[]), "scores of the prediction at index 1"),
         },
     ),
     Case(
         "detection-masks", "detection", ["map(iou_type=segm)", "mar(iou_type=segm)", "map50"], _SIZE, _masks
+    ),
+    Case(
+        "detection-rates",
+        "detection",
+        ["precision", "recall(confidence=0.5)", "f1", "f1(average=micro,min_iou=0.75)"],
+        _SIZE,
+        _boxes,
+    ),
+    Case(
+        "detection-keypoints",
+        "detection",
+        ["map(iou_type=keypoints)", "mar_large(iou_type=keypoints)"],
+        _SIZE,
+        _poses,
+    ),
+    Case(
+        "detection-lvis",
+        "detection",
+        ["map(protocol=lvis)", "mar@3(protocol=lvis)", "map_rare", "map_common", "map_frequent"],
+        _SIZE,
+        _federated,
     ),
 ]

@@ -1,27 +1,32 @@
 """Mean average precision and mean average recall."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Concatenate, Literal
+from typing import Annotated, Any, Concatenate, Literal, TypeVar
 
 import numpy as np
 
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
-from jaeda.core.rows import Rows
 from jaeda.core.task import MetricFunction, Options
-from jaeda.vision._detection.curves import MeanOfClasses, PerClass, Protocol, Reading
-from jaeda.vision._detection.matching import COCO_AREAS, MOST_THRESHOLDS, NO_LIMIT, IouType, Matching, Size
+from jaeda.vision._detection.curves import MeanOfClasses, Protocol, Selection, signed_facts
+from jaeda.vision._detection.matching import COCO_AREAS, MOST_THRESHOLDS, NO_LIMIT, IouType, Size
 from jaeda.vision._detection.objects import BoxFormat
+from jaeda.vision._detection.outcomes import OfAllClasses
+from jaeda.vision._detection.statistic import Matching
 from jaeda.vision._detection.task import TASK
 
 __all__ = [
     "map",
     "map50",
     "map75",
+    "map_common",
+    "map_frequent",
     "map_large",
     "map_medium",
+    "map_rare",
     "map_small",
     "mar",
     "mar_large",
@@ -29,14 +34,20 @@ __all__ = [
     "mar_small",
 ]
 
-Of = Callable[[Reading, Rows], PerClass]
-ProtocolOption = Annotated[
-    Protocol, Help("The rules: COCO's, or Pascal VOC's with 11 points (voc07) or with all (voc12).")
+Variant = TypeVar("Variant")
+_PROTOCOL = Help("The rules: COCO's, LVIS's, or Pascal VOC's with 11 points (voc07) or with all (voc12).")
+ProtocolOption = Annotated[Protocol, _PROTOCOL]
+IouTypeOption = Annotated[IouType, Help("Whether boxes (bbox), masks (segm) or keypoints are compared.")]
+MinIou = Annotated[
+    float, Help("The IoU that a match needs, for iou, precision, recall and f1.", above=0, at_most=1)
 ]
-IouTypeOption = Annotated[IouType, Help("Whether boxes (bbox) or masks (segm) are compared.")]
 MaxDets = Annotated[
     int | Literal["auto"],
-    Help("How many detections of a class count in an image. auto is 100, or all for Pascal VOC.", at_least=1),
+    Help(
+        "How many detections of a class count in an image. auto is 100; 20 for keypoints; all for Pascal "
+        "VOC; and for LVIS 300, of all classes together.",
+        at_least=1,
+    ),
 ]
 Thresholds = Annotated[
     float | Sequence[float] | Literal["auto"],
@@ -48,52 +59,68 @@ AreaBounds = Annotated[
     Sequence[float], Help("The areas, in pixels, at which small and medium objects end.", above=0)
 ]
 
-_COCO_THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10).tolist())
-_COMMON: dict[str, Any] = {
-    "bounds": (0, 1),
-    "better": "higher",
-    "reference": "pycocotools; the Pascal VOC devkit",
-}
+COCO_THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10).tolist())
+_REFERENCE = "pycocotools; the LVIS API; the Pascal VOC devkit"
 
 
-def _measure(
-    of: Of,
-    protocol: Protocol,
-    iou_type: IouType,
-    thresholds: float | Sequence[float] | str,
-    max_dets: int | str,
-    size: Size = "all",
-    area_bounds: Sequence[float] | None = None,
-) -> Measure:
-    pascal = protocol != "coco"
+def selection_of(
+    protocol: Protocol, iou_type: IouType, thresholds: float | Sequence[float] | str, max_dets: int | str
+) -> Selection:
+    pascal = protocol.startswith("voc")
     if isinstance(thresholds, str):
-        thresholds = 0.5 if pascal else _COCO_THRESHOLDS
+        thresholds = 0.5 if pascal else COCO_THRESHOLDS
     chosen: tuple[float, ...] = tuple(np.sort(np.atleast_1d(thresholds)).tolist())
     if len(set(chosen)) < len(chosen) or len(chosen) > MOST_THRESHOLDS:
         raise InputError(f"iou_thresholds takes up to {MOST_THRESHOLDS} numbers, each once.")
+    if isinstance(max_dets, int):
+        return Selection(protocol, iou_type, chosen, min(max_dets, NO_LIMIT))
+    limit = NO_LIMIT if pascal else 300 if protocol == "lvis" else 20 if iou_type == "keypoints" else 100
+    return Selection(protocol, iou_type, chosen, limit, chose_limit=False)
+
+
+def measure_of(mean: MeanOfClasses | OfAllClasses, area_bounds: Sequence[float] | None = None) -> Measure:
     if area_bounds is not None and (len(area_bounds) != 2 or area_bounds[0] >= area_bounds[1]):
         raise InputError(f"area_bounds takes two ascending areas, not {list(area_bounds)}.")
-    limit = most_detections(max_dets, protocol)
-    mean = MeanOfClasses(Reading(protocol, chosen, limit, size), of)
-    matching = Matching(pascal, iou_type, chosen, limit, None if area_bounds is None else tuple(area_bounds))
-    return Measure(matching, mean, biased_upward=of is Reading.precisions, per_unit=mean.per_image)
+    return Measure(
+        Matching.of(mean.selection, None if area_bounds is None else tuple(area_bounds)),
+        mean,
+        biased_upward=mean.of is Selection.precisions,
+        support=mean.support,
+        per_unit=mean.per_image,
+        facts=signed_facts,
+    )
 
 
-def most_detections(max_dets: int | str, protocol: Protocol) -> int:
-    if isinstance(max_dets, int):
-        return min(max_dets, NO_LIMIT)
-    return 100 if protocol == "coco" else NO_LIMIT
-
-
-def _described(formula: str, use: str, objects: str = "objects") -> dict[str, Any]:
-    return {**_COMMON, "formula": formula, "use": use, "undefined": f"when the truth has no {objects}"}
+def registered(
+    build: Callable[Concatenate[Variant, Options], Measure],
+    variant: Variant,
+    *,
+    name: str,
+    summary: str,
+    formula: str,
+    use: str,
+    objects: str = "objects",
+    reference: str = _REFERENCE,
+) -> MetricFunction[Options]:
+    """One of a family of metrics that share their options."""
+    bound: Callable[Options, Measure] = partial(build, variant)
+    hints = dict(list(build.__annotations__.items())[1:])
+    vars(bound).update(
+        __name__=name, __qualname__=name, __module__=build.__module__, __doc__=summary, __annotations__=hints
+    )
+    undefined = f"when the truth has no {objects}"
+    return TASK.metric(
+        bounds=(0, 1), better="higher", formula=formula, use=use, reference=reference, undefined=undefined
+    )(bound)
 
 
 @TASK.metric(
-    **_described(
-        "the mean, over classes and IoU thresholds, of the interpolated precision at 101 recalls",
-        "The headline number of a detector. It rewards both ranking and tight boxes.",
-    ),
+    bounds=(0, 1),
+    better="higher",
+    formula="the mean, over classes and IoU thresholds, of the interpolated precision at 101 recalls",
+    use="The headline number of a detector. It rewards both ranking and tight boxes.",
+    reference=_REFERENCE,
+    undefined="when the truth has no objects",
 )
 def map(
     *,
@@ -103,61 +130,56 @@ def map(
     max_dets: MaxDets = "auto",
     box_format: BoxFormat = "xyxy",
     class_names: Any = None,
+    sigmas: Any = None,
 ) -> Measure:
     """Mean average precision, over the classes that have objects."""
-    return _measure(Reading.precisions, protocol, iou_type, iou_thresholds, max_dets)
-
-
-@TASK.metric(
-    **_described("map at the one IoU threshold 0.5", "When finding an object matters more than outlining it.")
-)
-def map50(
-    *,
-    protocol: ProtocolOption = "coco",
-    iou_type: IouTypeOption = "bbox",
-    max_dets: MaxDets = "auto",
-    box_format: BoxFormat = "xyxy",
-    class_names: Any = None,
-) -> Measure:
-    """Mean average precision at an IoU of 0.5."""
-    return _measure(Reading.precisions, protocol, iou_type, 0.5, max_dets)
-
-
-@TASK.metric(**_described("map at the one IoU threshold 0.75", "When boxes or masks must be tight."))
-def map75(
-    *,
-    protocol: ProtocolOption = "coco",
-    iou_type: IouTypeOption = "bbox",
-    max_dets: MaxDets = "auto",
-    box_format: BoxFormat = "xyxy",
-    class_names: Any = None,
-) -> Measure:
-    """Mean average precision at an IoU of 0.75."""
-    return _measure(Reading.precisions, protocol, iou_type, 0.75, max_dets)
-
-
-@TASK.metric(
-    **_described(
-        "the mean, over classes and IoU thresholds, of the share of objects that are found",
-        "For proposals, or when a miss costs more than a false alarm.",
+    return measure_of(
+        MeanOfClasses(selection_of(protocol, iou_type, iou_thresholds, max_dets), Selection.precisions)
     )
+
+
+@TASK.metric(
+    bounds=(0, 1),
+    better="higher",
+    formula="the mean, over classes and IoU thresholds, of the share of objects that are found",
+    use="For proposals, or when a miss costs more than a false alarm.",
+    reference=_REFERENCE,
+    undefined="when the truth has no objects",
 )
 def mar(
     *,
-    k: Annotated[int, Help("How many detections of a class count in an image.", at_least=1)] = 100,
+    k: Annotated[
+        int, Help("How many detections of a class count in an image; for LVIS, of all.", at_least=1)
+    ] = 100,
     protocol: ProtocolOption = "coco",
     iou_type: IouTypeOption = "bbox",
     iou_thresholds: Thresholds = "auto",
     box_format: BoxFormat = "xyxy",
     class_names: Any = None,
+    sigmas: Any = None,
 ) -> Measure:
     """Mean average recall, with the k best detections of each class in each image."""
-    return _measure(Reading.recalls, protocol, iou_type, iou_thresholds, k)
+    return measure_of(MeanOfClasses(selection_of(protocol, iou_type, iou_thresholds, k), Selection.recalls))
+
+
+def _at_threshold(
+    threshold: float,
+    /,
+    *,
+    protocol: ProtocolOption = "coco",
+    iou_type: IouTypeOption = "bbox",
+    max_dets: MaxDets = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
+    sigmas: Any = None,
+) -> Measure:
+    return measure_of(
+        MeanOfClasses(selection_of(protocol, iou_type, threshold, max_dets), Selection.precisions)
+    )
 
 
 def _by_size(
-    of: Of,
-    size: Size,
+    variant: tuple[bool, Size],
     /,
     *,
     protocol: ProtocolOption = "coco",
@@ -167,31 +189,79 @@ def _by_size(
     area_bounds: AreaBounds = COCO_AREAS,
     box_format: BoxFormat = "xyxy",
     class_names: Any = None,
+    sigmas: Any = None,
 ) -> Measure:
-    return _measure(of, protocol, iou_type, iou_thresholds, max_dets, size, area_bounds)
+    selection = replace(selection_of(protocol, iou_type, iou_thresholds, max_dets), size=variant[1])
+    return measure_of(
+        MeanOfClasses(selection, Selection.precisions if variant[0] else Selection.recalls), area_bounds
+    )
+
+
+def _by_frequency(
+    frequency: str,
+    /,
+    *,
+    protocol: Annotated[Literal["lvis"], _PROTOCOL] = "lvis",
+    iou_type: IouTypeOption = "bbox",
+    iou_thresholds: Thresholds = "auto",
+    max_dets: MaxDets = "auto",
+    box_format: BoxFormat = "xyxy",
+    class_names: Any = None,
+) -> Measure:
+    selection = replace(selection_of(protocol, iou_type, iou_thresholds, max_dets), frequency=frequency)
+    return measure_of(MeanOfClasses(selection, Selection.precisions))
+
+
+def _thresholded(
+    build: Callable[Concatenate[float, Options], Measure], threshold: float, use: str
+) -> MetricFunction[Options]:
+    summary, formula = (
+        f"Mean average precision at an IoU of {threshold}.",
+        f"map at the one IoU threshold {threshold}",
+    )
+    return registered(
+        build, threshold, name=f"map{100 * threshold:.0f}", summary=summary, formula=formula, use=use
+    )
 
 
 def _sized(
-    build: Callable[Concatenate[Of, Size, Options], Measure], mean: Literal["map", "mar"], size: Size
+    build: Callable[Concatenate[tuple[bool, Size], Options], Measure], mean: Literal["map", "mar"], size: Size
 ) -> MetricFunction[Options]:
-    """Registers `map` or `mar` on the objects of one size."""
-    of, noun = (Reading.precisions, "precision") if mean == "map" else (Reading.recalls, "recall")
-    bound: Callable[Options, Measure] = partial(build, of, size)
-    vars(bound).update(
-        __name__=f"{mean}_{size}",
-        __qualname__=f"{mean}_{size}",
-        __module__=__name__,
-        __doc__=f"Mean average {noun} on {size} objects.",
-        __annotations__={name: hint for name, hint in build.__annotations__.items() if name != "of"},
-    )
     areas = {"small": "up to 32²", "medium": "from 32² to 96²", "large": "from 96² up"}[size]
-    use = f"To see how well {size} objects are found."
-    return TASK.metric(**_described(f"{mean} with only areas {areas}", use, f"{size} objects"))(bound)
+    return registered(
+        build,
+        (mean == "map", size),
+        name=f"{mean}_{size}",
+        summary=f"Mean average {'precision' if mean == 'map' else 'recall'} on {size} objects.",
+        formula=f"{mean} with only areas {areas}",
+        use=f"To see how well {size} objects are found.",
+        objects=f"{size} objects",
+    )
 
 
+def _grouped(
+    build: Callable[Concatenate[str, Options], Measure], group: str, images: str
+) -> MetricFunction[Options]:
+    return registered(
+        build,
+        group[0],
+        name=f"map_{group}",
+        summary=f"Mean average precision on LVIS's {group} classes.",
+        formula=f"map under LVIS's rules, over the classes whose frequency is {group[0]}",
+        use=f"To see how well the classes with {images} training images are found.",
+        objects=f"objects of {group} classes",
+        reference="the LVIS API",
+    )
+
+
+map50 = _thresholded(_at_threshold, 0.5, "When finding an object matters more than outlining it.")
+map75 = _thresholded(_at_threshold, 0.75, "When boxes or masks must be tight.")
 map_small = _sized(_by_size, "map", "small")
 map_medium = _sized(_by_size, "map", "medium")
 map_large = _sized(_by_size, "map", "large")
 mar_small = _sized(_by_size, "mar", "small")
 mar_medium = _sized(_by_size, "mar", "medium")
 mar_large = _sized(_by_size, "mar", "large")
+map_rare = _grouped(_by_frequency, "rare", "1 to 10")
+map_common = _grouped(_by_frequency, "common", "11 to 100")
+map_frequent = _grouped(_by_frequency, "frequent", "over 100")

@@ -3,52 +3,75 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from jaeda._kernels.detection import Curves, Ranking
+from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Scorer, Weights
-from jaeda.core.rows import Array, Rows
+from jaeda.core.rows import Array, Coded, Ragged, Rows
 from jaeda.core.threads import parallel_map
-from jaeda.vision._detection.matching import SIZES, Size, cuts
+from jaeda.vision._detection.matching import SIZES, IouType, Size, cuts
+from jaeda.vision._detection.objects import FREQUENCIES, ClassKey
 
-Protocol: TypeAlias = Literal["coco", "voc07", "voc12"]
+Protocol: TypeAlias = Literal["coco", "voc07", "voc12", "lvis"]
 PerClass: TypeAlias = Callable[[Weights], Array]
 
-STEPS: dict[Protocol, int] = {"coco": 100, "voc07": 10, "voc12": 0}
+STEPS: dict[Protocol, int] = {"coco": 100, "lvis": 100, "voc07": 10, "voc12": 0}
 """How many steps lie between the recalls at which precision is read; 0 for every recall."""
 
 _DETECTIONS_A_JOB = 65_536
 
 
 @dataclass(frozen=True)
-class Labels:
-    """Codes into `names` for the objects and the detections; -1 for a detection of no such class."""
+class ClassCodes:
+    """Codes into `names` for the objects and the detections; -1 for a detection that is left out."""
 
-    names: Sequence[Any]
+    names: Sequence[ClassKey]
     objects: Array
     detections: Array
 
+    def in_order(self, codes: Array) -> list[int]:
+        """These classes by name, numbers before text."""
+        return sorted(codes.tolist(), key=lambda code: (isinstance(self.names[code], str), self.names[code]))
 
-def labels_of(rows: Rows) -> Labels:
-    def make() -> Labels:
-        objects, detections = rows["objects"]["label"], rows["detections"]["label"]
+
+def labels_of(rows: Rows) -> ClassCodes:
+    def make() -> ClassCodes:
+        objects, detections = (rows.ragged(side).labels("label") for side in ("objects", "detections"))
+        assert isinstance(objects, Coded) and isinstance(detections, Coded)
         if objects.names == detections.names:
-            return Labels(objects.names, objects.codes, detections.codes)
+            return ClassCodes(objects.names, objects.codes, detections.codes)
         index = {name: code for code, name in enumerate(objects.names)}
-        recoding = np.array([index.get(name, -1) for name in detections.names], np.int32)
-        return Labels(objects.names, objects.codes, recoding.take(detections.codes))
+        recoding = np.array([index.setdefault(name, len(index)) for name in detections.names], np.int32)
+        return ClassCodes(list(index), objects.codes, recoding.take(detections.codes))
 
-    return rows.cached(Labels, make)
-
-
-def _owners(rows: Rows, column: str) -> Array:
-    owners: Array = rows.cached((_owners, column), rows[column].owners)
-    return owners
+    return rows.cached(ClassCodes, make)
 
 
-def _class_sums(labels: Array, images: Array, values: "Array | None", classes: int) -> PerClass:
+def relabelled(rows: Rows, labels: ClassCodes, **columns: Ragged) -> Rows:
+    """Rows with other classes, and perhaps other columns."""
+    changed = Rows(rows.size, {**rows.columns, **columns}, rows.facts)
+    changed.cached(ClassCodes, lambda: labels)
+    return changed
+
+
+def signed_facts(rows: Rows) -> dict[str, object]:
+    return {name: fact for name, fact in rows.facts.items() if name != "iou_thresholds"}
+
+
+def owners_in(rows: Rows, column: str) -> Array:
+    return rows.cached((owners_in, column), rows.ragged(column).owners)
+
+
+def matched_detections(rows: Rows) -> Array:
+    """The index of each match's detection."""
+    firsts, matches = rows.ragged("detections").offsets, rows.ragged("matches")
+    return rows.cached(matched_detections, lambda: firsts[owners_in(rows, "matches")] + matches["position"])
+
+
+def class_sums(labels: Array, images: Array, values: "Array | None", classes: int) -> PerClass:
     labels = labels.astype(np.intp)
 
     def sums(weights: Weights) -> Array:
@@ -60,35 +83,60 @@ def _class_sums(labels: Array, images: Array, values: "Array | None", classes: i
     return sums
 
 
-def count_objects(rows: Rows, size: Size) -> PerClass:
+def count_objects(rows: Rows, size: Size, frequency: str | None = None) -> PerClass:
     def make() -> PerClass:
-        labels, counted = labels_of(rows), np.flatnonzero(rows["objects"]["sizes"] & 1 << SIZES.index(size))
-        sums = _class_sums(
-            labels.objects[counted], _owners(rows, "objects")[counted], None, len(labels.names)
-        )
+        labels, objects = labels_of(rows), rows.ragged("objects")
+        counts = objects["sizes"] & 1 << SIZES.index(size) > 0
+        if frequency:
+            if (objects["frequency"] < 0).any():
+                raise InputError("LVIS's groups of classes need a frequency for every category: r, c or f.")
+            counts &= objects["frequency"] == FREQUENCIES.index(frequency)
+        sums = class_sums(labels.objects[counts], owners_in(rows, "objects")[counts], None, len(labels.names))
         plain = sums(None)
         return lambda weights: plain if weights is None else sums(weights)
 
-    return rows.cached((count_objects, size), make)
+    return rows.cached((count_objects, size, frequency), make)
 
 
-def _ranked(rows: Rows, max_dets: int) -> tuple[Ranking, Sequence[tuple[int, int]]]:
+def ranked(
+    detections: Ragged, labels: Array, matches: Ragged, classes: int, max_dets: int
+) -> tuple[Ranking, Sequence[tuple[int, int]]]:
     """The detections in order, and the runs of classes that share out the work on them."""
-    labels, detections, matches = labels_of(rows), rows["detections"], rows["matches"]
     ranking = Ranking(
-        *(detections.offsets, labels.detections, detections["score"], detections["sizes"]),
+        *(detections.offsets, labels, detections["score"], detections["sizes"]),
         *(matches.offsets, matches["position"], matches["hits"], matches["ignored"]),
-        len(labels.names),
+        classes,
         max_dets,
     )
     starts = ranking.starts()
-    runs = cuts(starts, _DETECTIONS_A_JOB)
-    parallel_map(lambda run: ranking.sort(*run), _largest_first(runs, starts))
+    runs = sorted(cuts(starts, _DETECTIONS_A_JOB), key=lambda run: starts[run[0]] - starts[run[1]])
+    parallel_map(lambda run: ranking.sort(*run), runs)
     return ranking, runs
 
 
-def _largest_first(runs: Sequence[tuple[int, int]], starts: Array) -> list[tuple[int, int]]:
-    return sorted(runs, key=lambda run: starts[run[0]] - starts[run[1]])
+class CurvePoints(NamedTuple):
+    """Classes × sizes × limits × thresholds, and the first two also × recalls. Without objects, -1."""
+
+    precision: Array
+    scores: Array
+    recall: Array
+
+
+def sampled(
+    order: tuple[Ranking, Sequence[tuple[int, int]]],
+    objects: Array,
+    limits: Sequence[int],
+    thresholds: int,
+    recalls: Sequence[float],
+) -> CurvePoints:
+    """The interpolated precision, and the score that reaches each recall. `objects` is classes × sizes."""
+    (ranking, runs), shape = order, (*objects.shape, len(limits), thresholds)
+    points = CurvePoints(np.empty((*shape, len(recalls))), np.empty((*shape, len(recalls))), np.empty(shape))
+    counts = np.ascontiguousarray(objects, np.float64)
+    parallel_map(lambda run: ranking.sample(counts, limits, recalls, *points, *run), runs)
+    for values in points:
+        values[objects == 0] = -1
+    return points
 
 
 def mean_of_classes(values: Array) -> float:
@@ -98,20 +146,38 @@ def mean_of_classes(values: Array) -> float:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Selection:
     """What one metric reads from the rows."""
 
     protocol: Protocol
+    iou_type: IouType
     thresholds: tuple[float, ...]
     max_dets: int
-    size: Size
+    size: Size = "all"
+    frequency: str | None = None
+    chose_limit: bool = True
+    """False if `max_dets` is the protocol's, which the user may not know of."""
 
-    def _bits(self, rows: Rows) -> list[int]:
+    @property
+    def is_pascal(self) -> bool:
+        return self.protocol.startswith("voc")
+
+    def bits(self, rows: Rows) -> list[int]:
         return [rows.facts["iou_thresholds"].index(threshold) for threshold in self.thresholds]
+
+    def objects(self, rows: Rows) -> PerClass:
+        return count_objects(rows, self.size, self.frequency)
+
+    def ranking(self, rows: Rows) -> tuple[Ranking, Sequence[tuple[int, int]]]:
+        labels, detections, matches = labels_of(rows), rows.ragged("detections"), rows.ragged("matches")
+        return rows.cached(
+            (ranked, self.max_dets),
+            lambda: ranked(detections, labels.detections, matches, len(labels.names), self.max_dets),
+        )
 
     def _curves(self, rows: Rows) -> Sequence[tuple[slice, Curves]]:
         def make() -> Sequence[tuple[slice, Curves]]:
-            ranking, runs = rows.cached((_ranked, self.max_dets), lambda: _ranked(rows, self.max_dets))
+            ranking, runs = self.ranking(rows)
             shared = (ranking, SIZES.index(self.size), len(rows.facts["iou_thresholds"]))
             return parallel_map(lambda run: (slice(*run), Curves(*shared, *run)), runs)
 
@@ -119,73 +185,95 @@ class Reading:
 
     def precisions(self, rows: Rows) -> PerClass:
         """Each class's AP, averaged over the thresholds."""
-        curves, count, bits = self._curves(rows), count_objects(rows, self.size), self._bits(rows)
+        curves, count, bits = self._curves(rows), self.objects(rows), self.bits(rows)
         steps = STEPS[self.protocol]
 
         def per_class(weights: Weights) -> Array:
             objects = count(weights)
             areas = np.empty((len(objects), len(bits)))
             for classes, part in curves:
-                areas[classes] = part.measure(weights, objects[classes], bits, steps, False)[0]
+                areas[classes] = part.measure(weights, objects[classes], bits, steps)
             return areas.sum(axis=1) / len(bits)  # type: ignore[no-any-return]
 
         return per_class
 
-    def sampled(self, rows: Rows, steps: int) -> Array:
-        """The interpolated precision at each recall, as classes × thresholds × recalls."""
-        objects, bits = count_objects(rows, self.size)(None), self._bits(rows)
-        samples = np.empty((len(objects), len(bits), steps + 1))
-        for classes, part in self._curves(rows):
-            samples[classes] = part.measure(None, objects[classes], bits, steps, True)[1]
-        return samples
-
     def recalls(self, rows: Rows) -> PerClass:
         """The share of each class's objects that are found, averaged over the thresholds."""
-        labels, matches, count = labels_of(rows), rows["matches"], count_objects(rows, self.size)
+        labels, matches, count = labels_of(rows), rows.ragged("matches"), self.objects(rows)
         hits = matches["hits"][:, SIZES.index(self.size)] & np.uint32(
-            sum(1 << bit for bit in self._bits(rows))
+            sum(1 << bit for bit in self.bits(rows))
         )
         found = np.flatnonzero((hits > 0) & (matches["rank"] < self.max_dets))
-        images = _owners(rows, "matches")[found]
-        classes = labels.detections[rows["detections"].offsets[images] + matches["position"][found]]
-        sums = _class_sums(
+        classes, images = (
+            labels.detections[matched_detections(rows)[found]],
+            owners_in(rows, "matches")[found],
+        )
+        sums = class_sums(
             classes, images, np.bitwise_count(hits[found]).astype(np.float64), len(labels.names)
         )
+        return lambda weights: share(sums(weights), count(weights) * len(self.thresholds))
 
-        def per_class(weights: Weights) -> Array:
-            objects = count(weights) * len(self.thresholds)
-            return np.divide(sums(weights), objects, out=np.full(len(objects), np.nan), where=objects > 0)  # type: ignore[no-any-return]
+    def warn_if_cut_short(self, rows: Rows) -> None:
+        """If the limit on detections alone keeps a hundredth of the objects from being found."""
+        objects, limit = rows.ragged("objects"), self.max_dets
+        if self.chose_limit or objects.lengths().max(initial=0) <= limit:
+            return
+        labels, counts = labels_of(rows), objects["sizes"] & 1 > 0
+        stride = 0 if self.protocol == "lvis" else len(labels.names)  # LVIS's limit is on the whole image.
+        cells, wanted = np.unique(
+            _cells(owners_in(rows, "objects"), labels.objects, stride)[counts], return_counts=True
+        )
+        offered = np.sort(_cells(owners_in(rows, "detections"), labels.detections, stride))
+        tried = np.searchsorted(offered, cells, "right") - np.searchsorted(offered, cells)
+        # LVIS's rows hold no detection past the limit.
+        beyond = np.where(tried >= limit, wanted if not stride else np.minimum(wanted, tried), 0) - limit
+        if 100 * (lost := int(beyond[beyond > 0].sum())) >= counts.sum() > 0:
+            warn(
+                f"max_dets dropped every detection after the best {limit} {'of a class ' * bool(stride)}"
+                f"in an image, so {lost:,} of the {counts.sum():,} objects cannot be found. To count them, "
+                f"give --max-dets {max(wanted.max(), tried.max())} (max_dets in Python)."
+            )
 
-        return per_class
+
+def _cells(images: Array, labels: Array, stride: int) -> Array:
+    return images * stride + labels if stride else images
+
+
+def share(part: Array, whole: Array, otherwise: float = math.nan) -> Array:
+    return np.divide(part, whole, out=np.full(len(whole), otherwise, float), where=whole > 0)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
 class MeanOfClasses:
     """A metric's `prepare`. The details ask it what it read."""
 
-    reading: Reading
-    of: Callable[[Reading, Rows], PerClass]
+    selection: Selection
+    of: Callable[[Selection, Rows], PerClass]
 
     def __call__(self, rows: Rows) -> Scorer:
-        per_class = self.of(self.reading, rows)
+        self.selection.warn_if_cut_short(rows)
+        per_class = self.of(self.selection, rows)
         return lambda weights: mean_of_classes(per_class(weights))
+
+    def support(self, rows: Rows) -> Array:
+        return self.selection.objects(rows)(None)
 
     def per_image(self, rows: Rows) -> Array:
         """The same metric on each image alone."""
         cells, images = rows.cached(_cells_as_classes, lambda: _cells_as_classes(rows))
-        values = self.of(self.reading, cells)(None)
+        values = self.of(self.selection, cells)(None)
         present = np.flatnonzero(values == values)
         totals, counts = (np.bincount(images[present], each, rows.size) for each in (values[present], None))
-        return np.divide(totals, counts, out=np.full(rows.size, np.nan), where=counts > 0)  # type: ignore[no-any-return]
+        return share(totals, counts)
 
 
 def _cells_as_classes(rows: Rows) -> tuple[Rows, Array]:
     """Rows in which each class of each image is a class of its own, and the image of each such class."""
     labels, stride = labels_of(rows), len(labels_of(rows).names) + 1
-    cells, objects = np.unique(_owners(rows, "objects") * stride + labels.objects, return_inverse=True)
-    keys = rows["detections"].owners() * stride + labels.detections
+    cells, objects = np.unique(
+        _cells(owners_in(rows, "objects"), labels.objects, stride), return_inverse=True
+    )
+    keys = _cells(rows.ragged("detections").owners(), labels.detections, stride)
     found = np.searchsorted(cells, keys)
     detections = np.where(np.append(cells, -2)[found] == keys, found, -1).astype(np.int32)
-    apart = Rows(rows.size, rows.columns, rows.facts)
-    apart.cached(Labels, lambda: Labels(range(len(cells)), objects, detections))
-    return apart, cells // stride
+    return relabelled(rows, ClassCodes(range(len(cells)), objects, detections)), cells // stride

@@ -1,59 +1,146 @@
-"""The table of classes, and their precision-recall curves."""
+"""The table of classes, their curves and best confidences, and the diagnosis."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from jaeda.core.details import Curve, Curves, Detail, Table
+from jaeda.core.details import Curve, Curves, Detail, Details, Table
 from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Rows
-from jaeda.vision._detection.curves import STEPS, MeanOfClasses, Reading, count_objects, labels_of
+from jaeda.vision._detection.curves import STEPS, MeanOfClasses, Selection, labels_of, sampled
+from jaeda.vision._detection.diagnosis import Diagnosis
+from jaeda.vision._detection.matching import SIZES
+from jaeda.vision._detection.outcomes import CONFIDENCE, AtConfidence, OfAllClasses, outcomes_of, rate_of
+from jaeda.vision._detection.thumbnails import worst_images
+
+_Mean = tuple[str, MeanOfClasses | OfAllClasses, Rows]
 
 
-def details(scored: Scored) -> Mapping[str, Detail]:
+def details_of(scored: Scored) -> Details:
     means = [
-        (metric.spec, prepare, rows)
-        for metric, rows in scored
-        if isinstance(prepare := metric.measure.prepare, MeanOfClasses)
+        (m.spec, m.measure.prepare, rows)
+        for m, rows in scored
+        if isinstance(m.measure.prepare, MeanOfClasses | OfAllClasses)
     ]
-    if not means:
-        return {}
-    # Metrics by size or at fewer detections would crowd the table, so they show only if there are no others.
-    whole = [each for each in means if each[1].reading.size == "all"]
-    shown = [each for each in whole if each[1].of is Reading.precisions]
-    recalls = [each for each in whole if each[1].of is Reading.recalls]
-    shown += sorted(recalls, key=lambda each: each[1].reading.max_dets)[-1:]
-    shown = shown or means
+    # Metrics of some objects or at fewer detections would crowd the table, and show only if no others do.
+    whole = [each for each in means if each[1].selection.size == "all" and not each[1].selection.frequency]
+    recalls = [each for each in whole if each[1].of is Selection.recalls]
+    shown = [each for each in whole if each not in recalls]
+    shown = shown + ([max(recalls, key=lambda each: each[1].selection.max_dets)] if recalls else []) or means
     spec, first, rows = shown[0]
-    labels, objects = labels_of(rows), count_objects(rows, first.reading.size)(None)
-    codes = sorted(np.flatnonzero(objects).tolist(), key=labels.names.__getitem__)
-    if not codes:
+    if not (codes := labels_of(rows).in_order(np.flatnonzero(first.selection.objects(rows)(None)))):
         return {}
-    detections = np.bincount(labels.detections + 1, minlength=len(objects) + 1)[1:]
-    columns: dict[str, Any] = {
-        "class": [labels.names[code] for code in codes],
-        "objects": objects[codes].astype(np.int64),
-        "detections": detections[codes],
+    thresholds, by_poses = first.selection.thresholds, first.selection.iou_type == "keypoints"
+    one = replace(first.selection, thresholds=(0.5 if 0.5 in thresholds else thresholds[0],))
+    everything, at = (
+        replace(one, size="all", frequency=None),
+        f"at {'OKS' if by_poses else 'IoU'} {one.thresholds[0]:g}",
+    )
+    details: dict[str, Detail | Callable[[], Detail]] = {
+        "per_class": _per_class(shown, codes),
+        "pr_curves": partial(_curves, one, rows, codes, f"Precision and recall {at}"),
+        "best_thresholds": partial(_best_thresholds, everything, rows, f"Best confidences {at}"),
     }
-    columns |= {name: mean.of(mean.reading, own)(None)[codes] for name, mean, own in shown}
-    return {
-        "per_class": Table("Per class", columns, bars=spec, note="Classes without objects are left out."),
-        "pr_curves": _curves(first.reading, rows, codes),
-    }
+    if any(np.isnan(rows.ragged(side)["box"][:, 0]).any() for side in ("objects", "detections")):
+        return details
+    diagnosis = Diagnosis(everything, rows)
+    confidence = next(
+        (mean.of.confidence for _, mean, _ in means if isinstance(mean.of, AtConfidence)), CONFIDENCE
+    )
+    stand_in = diagnosis.by_boxes and one.iou_type == "segm"
+    at, note = f"{at}, by boxes" if stand_in else at, "To diagnose the masks, give --mask-errors." * stand_in
+    details["errors"] = partial(diagnosis.errors, f"Errors {at}", note)
+    details["confusion_matrix"] = partial(
+        diagnosis.confusion, confidence, f"Confusion at confidence {confidence:g} and {at[3:]}"
+    )
+    if "file" in rows:
+        details["worst_images"] = lambda: worst_images(
+            rows, spec, first.per_image(rows), diagnosis, confidence
+        )
+    return details
 
 
-def _curves(reading: Reading, rows: Rows, codes: list[int]) -> Curves:
-    threshold = 0.5 if 0.5 in reading.thresholds else reading.thresholds[0]
-    samples: Array = replace(reading, thresholds=(threshold,)).sampled(rows, STEPS["coco"])[codes, 0]
-    names, recalls = labels_of(rows).names, np.linspace(0, 1, STEPS["coco"] + 1)
-    curves = [Curve(str(names[code]), recalls, each) for code, each in zip(codes, samples, strict=True)]
+def _per_class(shown: Sequence[_Mean], codes: list[int]) -> Table:
+    spec, first, rows = shown[0]
+    labels = labels_of(rows)
+    names = [labels.names[code] for code in codes]
+    columns: dict[str, Sequence[object] | Array] = {
+        "class": names,
+        "objects": first.selection.objects(rows)(None)[codes].astype(np.int64),
+        "detections": np.bincount(labels.detections, minlength=len(labels.names))[codes],
+    }
+    columns |= {name: mean.of(mean.selection, own)(None)[codes] for name, mean, own in shown}
+    return Table("Per class", columns, bars=spec, note="Classes without objects are left out.", compared=spec)
+
+
+def _curves(selection: Selection, rows: Rows, codes: list[int], title: str) -> Curves:
+    names, recalls, size = (
+        labels_of(rows).names,
+        np.linspace(0, 1, STEPS["coco"] + 1),
+        SIZES.index(selection.size),
+    )
+    objects, bit = np.zeros((len(names), size + 1)), selection.bits(rows)[0]
+    objects[:, size] = selection.objects(rows)(None)
+    points = sampled(selection.ranking(rows), objects, [selection.max_dets], bit + 1, recalls.tolist())
+    precisions, scores = points.precision[codes, size, 0, bit], points.scores[codes, size, 0, bit]
+    scores[precisions == 0] = np.nan  # No confidence reaches that recall.
+    curves = [
+        Curve(str(names[code]), recalls, *each) for code, *each in zip(codes, precisions, scores, strict=True)
+    ]
     return Curves(
-        f"Precision and recall at IoU {threshold:g}",
+        title,
         "Recall",
         "Precision",
-        [Curve("mean of classes", recalls, samples.mean(axis=0)), *curves] if len(curves) > 1 else curves,
+        [Curve("mean of classes", recalls, precisions.mean(axis=0)), *curves] if len(curves) > 1 else curves,
         unit_square=True,
         note="Each point is the highest precision at that recall or beyond.",
     )
+
+
+def _best_thresholds(selection: Selection, rows: Rows, title: str) -> Table:
+    """The confidence with the highest F1 for each class, and the one that is best for their mean."""
+    labels, (right, wrong), objects = (
+        labels_of(rows),
+        outcomes_of(selection, rows),
+        selection.objects(rows)(None),
+    )
+    these = np.flatnonzero((right | wrong) & (objects > 0)[labels.detections])
+    scores = rows.ragged("detections")["score"]
+    these = these[np.lexsort((-scores[these], labels.detections[these]))]
+    classes, scores, hits = labels.detections[these], scores[these], np.append(0, np.cumsum(right[these]))
+    starts = np.searchsorted(classes, classes)
+    # A confidence cannot part detections that tie.
+    cuts = np.flatnonzero(np.append((np.diff(scores) != 0) | (np.diff(classes) != 0), True)[: len(these)])
+    classes, scores, counts = (
+        classes[cuts],
+        scores[cuts],
+        (hits[cuts + 1] - hits[starts[cuts]], cuts + 1 - starts[cuts]),
+    )
+    rates = {rate: rate_of(rate, *counts, objects[classes]) for rate in ("precision", "recall", "f1")}
+    firsts = np.diff(classes, prepend=-1) != 0
+    best = np.full(len(objects), -1)
+    best[classes[firsts]] = np.lexsort((-rates["f1"], classes))[firsts]
+    codes = labels.in_order(np.flatnonzero(objects))
+    chosen = np.where(np.append(rates["f1"], 0)[best[codes]] > 0, best[codes], -1)
+    columns: dict[str, Sequence[object] | Array] = {
+        "class": [labels.names[code] for code in codes],
+        "confidence": np.append(scores, np.nan)[chosen],
+        **{rate: np.append(values, 0)[chosen] for rate, values in rates.items()},
+    }
+    note = "These scores are optimistic: choose on other images than those you report on."
+    if (chosen >= 0).any():
+        confidence, total = _best_for_all(
+            scores, np.where(firsts, rates["f1"], np.diff(rates["f1"], prepend=0))
+        )
+        note = f"For all at once, {confidence:g} is best, with a mean F1 of {total / len(codes):.4f}. {note}"
+    return Table(title, columns, note=note)
+
+
+def _best_for_all(scores: Array, gains: Array) -> tuple[float, float]:
+    """Lowering the confidence to each score changes the sum of the classes' F1 by its gain."""
+    values, places = np.unique(-scores, return_inverse=True)
+    totals = np.cumsum(np.bincount(places, gains))
+    best = int(np.argmax(totals >= totals.max() - 1e-9))
+    return -float(values[best]), float(totals[best])

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,10 +14,26 @@ from jaeda.core.rows import Array
 from jaeda.io.open import read_record_lines, suffix_of
 from jaeda.vision._words import composed, file_name
 
+Sizes: TypeAlias = Mapping[str, Sequence[object]]
+"""Each stem's height and width."""
+
 CLASS_LIST = "classes"
 """The stem of the file in which labelImg lists the classes, among the label files."""
 
-_IMAGES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".avif", ".mpo")
+IMAGE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".gif",
+    ".ppm",
+    ".pgm",
+    ".avif",
+    ".mpo",
+)
 _ORIENTATION, _TURNED = 274, (5, 6, 7, 8)
 
 
@@ -94,19 +110,23 @@ def is_number(word: str) -> bool:
         return False
 
 
-def image_shapes(images: Any) -> dict[str, tuple[Any, Any]]:
+def image_shapes(images: object) -> Sizes:
     """Each stem's height and width, from the headers of a folder's images or from a mapping."""
     if isinstance(images, Mapping):
         if odd := [stem for stem, size in images.items() if np.shape(size) != (2,)]:
             raise InputError(f"images must give (height, width), but does not for {listing(odd, 3)}.")
         return {composed(str(stem)): tuple(size) for stem, size in images.items()}
-    if not isinstance(images, str | Path) or not Path(images).is_dir():
+    if not (files := files_of(image_folder(images), IMAGE_SUFFIXES)):
+        raise InputError(f"{images} has no images.")
+    return {stem: _image_shape(path) for stem, path in track(files.items(), "Image sizes")}
+
+
+def image_folder(images: object) -> Path:
+    if not isinstance(images, str | os.PathLike) or not Path(images).is_dir():
         raise InputError(
             f"images must be a folder, or map each stem to (height, width), not {quoted(str(images))}."
         )
-    if not (files := files_of(Path(images), _IMAGES)):
-        raise InputError(f"{images} has no images.")
-    return {stem: _image_shape(path) for stem, path in track(files.items(), "Image sizes")}
+    return Path(images)
 
 
 def _image_shape(path: Path) -> tuple[int, int]:

@@ -6,16 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import Place, as_array, as_coded, as_labels, as_list, as_numbers, require_finite
+from jaeda.core.arrays import as_array, as_list, as_numbers, require_finite
 from jaeda.core.errors import InputError, nearest, quoted, sentence_case
-from jaeda.core.rows import Array, Coded
-from jaeda.vision._detection.masks import encoded_masks
-from jaeda.vision._detection.objects import CROWD, DIFFICULT, Masks, Objects, as_shapes, as_xywh, owners_of
+from jaeda.core.ids import Ids, canonical
+from jaeda.core.reading import SideReading
+from jaeda.core.rows import Array
+from jaeda.vision._detection.encoding import encoded_keypoints, encoded_masks
+from jaeda.vision._detection.objects import (
+    CLASS_LISTS,
+    CROWD,
+    DIFFICULT,
+    Encoded,
+    Objects,
+    as_classes,
+    as_shapes,
+    as_xywh,
+    frequency_codes,
+    owners_of,
+)
+from jaeda.vision._detection.request import Request
 
 
-def read_entries(data: Any, name: str, scored: bool, box_format: str, columns: Sequence[str]) -> Objects:
+def read_entries(data: Any, request: Request) -> Objects:
     """`data` is a sequence of dicts, or maps each image's id to its dict."""
-    keyed = isinstance(data, Mapping)
+    keyed, name, scored = isinstance(data, Mapping), request.name, request.scored
     if keyed and "labels" in data:
         raise InputError(
             f"{sentence_case(name)} is one image's dict. Give a list with a dict for each image."
@@ -23,68 +37,52 @@ def read_entries(data: Any, name: str, scored: bool, box_format: str, columns: S
     entries = _Entries(
         list(data.values()) if keyed else as_list(data, name), name, list(data) if keyed else None
     )
-    labels = as_coded_labels(entries.joined("labels", _as_values), f"{name}'s labels", entries.spot)
-    has_masks = any(entry.get("masks") is not None for entry in entries.each)
-    boxes = entries.numbers("boxes", np.nan if has_masks else None, 4)
-    shapes = entries.shapes()
-    objects = Objects(
-        source=name,
-        format="dict" if keyed else "list",
+    labels = as_classes(entries.joined("labels", _as_values), f"{name}'s labels", entries.spot)
+    has_masks, has_keypoints = entries.has("masks"), entries.has("keypoints")
+    boxes = entries.numbers("boxes", np.nan if has_masks or has_keypoints else None, 4)
+    shapes, box_format = entries.shapes(), request.box_format or "xyxy"
+    return Objects(
+        reading=SideReading(name, "a dict for each image"),
+        family="dict" if keyed else "list",
         place=entries.place,
+        size=len(entries.each),
         images=entries.ids(),
         owners=entries.owners,
         classes=labels.names,
         labels=labels.codes,
-        boxes=as_xywh(boxes, box_format, entries.place),
-        boxless=has_masks and bool(np.isnan(boxes[:, 0]).any()),
+        boxes=as_xywh(boxes, box_format),
+        boxless=(has_masks or has_keypoints) and bool(np.isnan(boxes[:, 0]).any()),
+        box_format=box_format,
+        scores=entries.numbers("scores", None).astype(np.float64, copy=False) if scored else None,
+        flags=None if scored else entries.flags("iscrowd", CROWD) | entries.flags("difficult", DIFFICULT),
+        areas=None if scored else entries.areas(),
+        masks=cache(partial(entries.masks, shapes)) if has_masks else None,
+        keypoints=cache(entries.keypoints) if has_keypoints else None,
         shapes=shapes,
-        columns={column: entries.column(column) for column in columns},
+        files=entries.files if entries.has("file_name") else None,
+        class_lists=entries.lists if entries.has(CLASS_LISTS[0]) else None,
+        frequencies=entries.frequencies if entries.has("frequency") else None,
+        columns={column: entries.column(column) for column in request.columns},
     )
-    if scored:
-        objects.scores = entries.numbers("scores", None).astype(np.float64, copy=False)
-    else:
-        objects.flags = entries.flags("iscrowd") * np.uint8(CROWD) | entries.flags("difficult") * np.uint8(
-            DIFFICULT
-        )
-        objects.areas = entries.numbers("area", np.nan).astype(np.float64, copy=False)
-        if (negative := objects.areas < 0).any():
-            raise InputError(f"{sentence_case(entries.place(int(negative.argmax())))}: the area is negative.")
-    if has_masks:
-        objects.masks = cache(partial(entries.masks, shapes))
-    return objects
 
 
-def as_coded_labels(values: Array, name: str, place: Place) -> Coded:
-    labels = as_labels(values, name, place=place)
-    if isinstance(labels, Coded):
-        return labels
-    if labels.dtype.kind == "f":
-        index = int((labels % 1 != 0).argmax())
-        raise InputError(
-            f"{sentence_case(name)} has {quoted(labels[index])} at {place(index)}, which is not a class."
-        )
-    labels = labels.astype(np.int64, copy=False)
-    if labels.min(initial=0) < 0 or labels.max(initial=0) > 1 << 16:
-        coded = as_coded(labels)
-        return Coded(coded.codes.astype(np.int32), coded.names)
-    present = np.bincount(labels) > 0  # Much faster than sorting them.
-    return Coded((np.cumsum(present, dtype=np.int32) - 1)[labels], np.flatnonzero(present).tolist())
-
-
-def _as_values(value: Any, name: str) -> Array:
+def _as_values(value: object, name: str) -> Array:
     values = as_array(value, name)
     return values.astype(object) if values.dtype.kind in "UST" else values
 
 
-def _as_numbers(value: Any, name: str) -> Array:
+def _as_numbers(value: object, name: str) -> Array:
     return as_numbers(value, name, check=False)
 
 
 class _Entries:
-    def __init__(self, each: Sequence[Any], name: str, keys: Sequence[Any] | None) -> None:
+    def __init__(self, each: Sequence[Any], name: str, keys: Sequence[object] | None) -> None:
         self.each, self._name, self._keys = each, name, keys
         self._counts = [self._count(index) for index in range(len(each))]
         self.owners = owners_of(self._counts)
+
+    def has(self, key: str) -> bool:
+        return any(entry.get(key) is not None for entry in self.each)
 
     def _image(self, index: int) -> str:
         return f"index {index}" if self._keys is None else f"id {quoted(self._keys[index])}"
@@ -122,7 +120,7 @@ class _Entries:
         return InputError(f"{sentence_case(self._name)} has no {key} at {self._image(index)}.{hint}")
 
     def joined(
-        self, key: str, convert: Callable[[Any, str], Array], absent: float | None = None, *width: int
+        self, key: str, convert: Callable[[object, str], Array], absent: float | None = None, *width: int
     ) -> Array:
         """Every image's values, end to end. `absent` stands in where an image lacks the key."""
         parts = [np.zeros((0, *width), bool)]
@@ -147,60 +145,85 @@ class _Entries:
         return np.concatenate(parts)
 
     def numbers(self, key: str, absent: float | None, *width: int) -> Array:
-        if absent is not None and all(entry.get(key) is None for entry in self.each):
+        if absent is not None and not self.has(key):
             return np.full((len(self.owners), *width), absent)
         values = self.joined(key, _as_numbers, absent, *width)
         if absent is None:
             require_finite(values, f"{self._name}'s {key}", place=self.spot)
         return values
 
-    def flags(self, key: str) -> Array:
+    def flags(self, key: str, bit: int) -> Array:
         values = self.numbers(key, 0)
         if (odd := (values != 0) & (values != 1)).any():
             index = int(odd.argmax())
             raise InputError(
                 f"{sentence_case(self.place(index))}: {key} must be 0 or 1, not {quoted(values[index])}."
             )
-        return values.astype(np.uint8)
+        return values.astype(np.uint8) * np.uint8(bit)
 
-    def column(self, key: str) -> list[Any]:
+    def areas(self) -> Array:
+        areas = self.numbers("area", np.nan).astype(np.float64, copy=False)
+        if (negative := areas < 0).any():
+            raise InputError(f"{sentence_case(self.place(int(negative.argmax())))}: the area is negative.")
+        return areas
+
+    def files(self) -> list[str | None]:
+        return [None if entry.get("file_name") is None else str(entry["file_name"]) for entry in self.each]
+
+    def lists(self, key: str) -> list[object]:
+        return [each.tolist() if hasattr(each := entry.get(key), "tolist") else each for entry in self.each]
+
+    def frequencies(self) -> Array:
+        return frequency_codes(self.joined("frequency", _as_values).tolist())
+
+    def column(self, key: str) -> list[object]:
         for index, entry in enumerate(self.each):
             if key not in entry:
                 raise self._missing(index, key)
         return [_single(entry[key]) for entry in self.each]
 
-    def ids(self) -> Sequence[Any]:
+    def ids(self) -> "Ids | None":
         if self._keys is not None:
-            return [_single(key) for key in self._keys]
-        if all(entry.get("image_id") is None for entry in self.each):
-            return range(len(self.each))
-        return as_labels(self.column("image_id"), f"{self._name}'s image_id").tolist()
+            return canonical([_single(key) for key in self._keys], f"{self._name}'s keys")
+        return (
+            canonical(self.column("image_id"), f"{self._name}'s image_id") if self.has("image_id") else None
+        )
 
     def shapes(self) -> Array:
         sizes = [(_single(entry.get("height")), _single(entry.get("width"))) for entry in self.each]
         return as_shapes(sizes, lambda index: f"{self._name} at {self._image(index)}")
 
-    def masks(self, shapes: Array) -> Masks:
+    def masks(self, shapes: Array) -> Encoded:
         """Also gives an image without a declared shape that of its masks, for drawing polygons."""
         pieces: list[bytes] = []
         for index, (entry, count) in enumerate(zip(self.each, self._counts, strict=True)):
             name, masks = f"the {self._named(index, 'masks')}", entry.get("masks")
             encoded, shape = ([b""] * count, None) if masks is None else encoded_masks(masks, name)
-            if len(encoded) != count:
-                raise InputError(
-                    f"{sentence_case(name)} number {len(encoded)}, but its labels number {count}."
-                )
             if shape and not shapes[index].all():
                 shapes[index] = _as_shape(shape, name)
-            pieces += encoded
-        return Masks.of(pieces)
+            pieces += self._one_each(encoded, index, name)
+        return Encoded.of(pieces)
+
+    def keypoints(self) -> Encoded:
+        pieces: list[bytes] = []
+        for index, (entry, count) in enumerate(zip(self.each, self._counts, strict=True)):
+            name, points = f"the {self._named(index, 'keypoints')}", entry.get("keypoints")
+            pieces += self._one_each(
+                [b""] * count if points is None else encoded_keypoints(points, name), index, name
+            )
+        return Encoded.of(pieces)
+
+    def _one_each(self, pieces: list[bytes], index: int, name: str) -> list[bytes]:
+        if len(pieces) != (count := self._counts[index]):
+            raise InputError(f"{sentence_case(name)} number {len(pieces)}, but its labels number {count}.")
+        return pieces
 
 
-def _as_shape(size: tuple[Any, Any], name: str) -> Any:
-    return as_shapes([size], lambda _: name)[0]
+def _as_shape(size: Sequence[object], name: str) -> Array:
+    return as_shapes([size], lambda _: name).ravel()
 
 
-def _single(value: Any) -> Any:
+def _single(value: object) -> object:
     """The Python value of an array or tensor of one element."""
     if hasattr(value, "item") and np.prod(getattr(value, "shape", ())) == 1:
         return value.item()

@@ -2,80 +2,143 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
-from jaeda.core.arrays import Place
+from jaeda.core.arrays import Place, as_coded, as_labels
 from jaeda.core.errors import InputError, nearest, quoted, sentence_case
-from jaeda.core.rows import Array
+from jaeda.core.ids import Ids, composed
+from jaeda.core.reading import SideReading
+from jaeda.core.rows import Array, Coded, take
 
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
+ClassKey: TypeAlias = int | str
+Key = TypeVar("Key")
 BOX_FORMATS = get_args(BoxFormat)
-CROWD, DIFFICULT = 1, 2
+CROWD, DIFFICULT, IGNORE, NO_KEYPOINTS, HAS_KEYPOINTS = 1, 2, 4, 8, 16  # As in kernels/detection/flags.hpp.
+CLASS_LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
+FREQUENCIES = ("r", "c", "f")
 MOST_PIXELS = 2**31 - 1
 
 
-class Masks(NamedTuple):
-    """Masks stay as COCO's JSON until they are compared. An object without one starts at -1."""
+class Encoded(NamedTuple):
+    """Masks and keypoints stay as COCO's JSON until they are compared. An object with none starts at -1."""
 
     text: Array
     starts: Array
 
     @classmethod
-    def of(cls, pieces: Sequence[bytes]) -> "Masks":
-        """From each object's JSON, which is empty if it has no mask."""
+    def of(cls, pieces: Sequence[bytes]) -> "Encoded":
+        """From each object's JSON, which is empty if it has none."""
         lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
         starts = np.where(lengths, np.cumsum(lengths) - lengths, -1)
         return cls(np.frombuffer(b"".join(pieces), np.uint8), starts)
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Objects:
-    """The true objects, or the detections."""
+    """The true objects, or the detections. What few metrics need is a function, run when it is needed."""
 
-    source: str
-    format: Literal["coco", "voc", "yolo", "list", "dict"]
+    reading: SideReading
+    family: Literal["coco", "voc", "yolo", "table", "list", "dict"]
     place: Place
 
-    images: Sequence[Any]
-    """Their ids; a range if they have none. An image without objects may be among them."""
+    size: int
+    """How many images there are. An image without objects may be among them."""
 
+    images: "Ids | None"
     owners: Array
-    """Each object's index in `images`, as int32."""
+    """Each object's index among the images, as int32."""
 
-    classes: Sequence[Any]
+    classes: Sequence[ClassKey]
     labels: Array
     """Each object's index in `classes`, as int32."""
 
     boxes: Array
-    """x, y, width and height. NaN where there is only a mask."""
+    """x, y, width and height. NaN where there is only a mask or keypoints."""
 
     boxless: bool = False
     """True if some box is NaN."""
+
+    may_be_inside_out: bool = True
+    box_format: str | None = None
+    """The one that the boxes were read in, if the user may set it."""
+
+    lists_images: bool = True
+    """False if an image without objects leaves no trace."""
+
+    in_pixels: bool = True
+    counts_from_one: bool = False
+    """True if a box names its first and last pixel from 1, as Pascal VOC's XML and devkit do."""
 
     scores: "Array | None" = None
     areas: "Array | None" = None
     """NaN where none is stated."""
 
     flags: "Array | None" = None
-    masks: Callable[[], Masks] | None = None
+    masks: Callable[[], Encoded] | None = None
+    keypoints: Callable[[], Encoded] | None = None
     shapes: "Array | None" = None
     """Each image's height and width, or zeros."""
 
-    in_pixels: bool = True
-    stems: Callable[[], Sequence[str | None]] | None = None
-    """The name of each image's file without its suffix, if that is not its id."""
+    files: Callable[[], Sequence[str | None]] | None = None
+    """The name of each image's file, if that is not its id."""
 
-    class_names: Mapping[Any, str] = field(default_factory=dict)
-    columns: Mapping[str, Any] = field(default_factory=dict)
+    class_lists: Callable[[str], Sequence[object]] | None = None
+    """What each image has for one of LVIS's CLASS_LISTS."""
+
+    frequencies: Callable[[], Array] | None = None
+    """For each object, the index in FREQUENCIES of its class's group, or -1."""
+
+    class_names: Mapping[ClassKey, str] = field(default_factory=dict)
+    columns: Mapping[str, Sequence[object]] = field(default_factory=dict)
 
     @property
-    def has_ids(self) -> bool:
-        return not isinstance(self.images, range)
+    def source(self) -> str:
+        return self.reading.source
+
+    @property
+    def in_folder(self) -> bool:
+        return self.family in ("voc", "yolo")
+
+    @property
+    def in_entries(self) -> bool:
+        """True for a dict an image, in memory. Such a batch may be a very small sample."""
+        return self.family in ("list", "dict")
 
 
-def coded(values: Sequence[Any]) -> tuple[list[Any], Array]:
+def as_classes(values: object, name: str, place: Place) -> Coded:
+    labels = composed(as_labels(values, name, place=place))
+    if isinstance(labels, Coded):
+        return Coded(labels.codes.astype(np.int32, copy=False), labels.names)
+    if labels.dtype.kind == "f":
+        index = int((labels % 1 != 0).argmax())
+        raise InputError(
+            f"{sentence_case(name)} has {quoted(labels[index])} at {place(index)}, which is not a class."
+        )
+    labels = labels.astype(np.int64, copy=False)
+    if labels.min(initial=0) < 0 or labels.max(initial=0) > 1 << 16:
+        coded = as_coded(labels)
+        return Coded(coded.codes.astype(np.int32), coded.names)
+    present = np.bincount(labels) > 0  # Much faster than sorting them.
+    return Coded((np.cumsum(present, dtype=np.int32) - 1)[labels], np.flatnonzero(present).tolist())
+
+
+def distinct(ids: Ids) -> tuple[Ids, Array]:
+    """The distinct ids in the order that they come, and the index of each id among them."""
+    _, firsts, codes = np.unique(
+        ids.codes if isinstance(ids, Coded) else ids, return_index=True, return_inverse=True
+    )
+    order = np.argsort(firsts)
+    return take(ids, firsts[order]), np.argsort(order).astype(np.int32)[codes]
+
+
+def frequency_codes(letters: Sequence[object]) -> Array:
+    return np.array([FREQUENCIES.index(each) if each in FREQUENCIES else -1 for each in letters], np.int8)
+
+
+def coded(values: Sequence[Key]) -> tuple[list[Key], Array]:
     """The distinct values in the order that they come, and the index of each value."""
     index = {value: code for code, value in enumerate(dict.fromkeys(values))}
     return list(index), np.fromiter(map(index.__getitem__, values), np.int32, len(values))
@@ -85,8 +148,8 @@ def owners_of(counts: "Sequence[int] | Array") -> Array:
     return np.repeat(np.arange(len(counts), dtype=np.int32), np.asarray(counts, np.int64))
 
 
-def as_xywh(boxes: Array, box_format: str, place: Place, *, settable: bool = True) -> Array:
-    """A float64 copy of n × 4 boxes. A side may be 0, but not negative."""
+def as_xywh(boxes: Array, box_format: str) -> Array:
+    """A float64 copy of n × 4 boxes."""
     if box_format not in BOX_FORMATS:
         raise InputError(
             f"There is no box_format {quoted(box_format)}. {nearest(str(box_format), BOX_FORMATS)}"
@@ -97,17 +160,27 @@ def as_xywh(boxes: Array, box_format: str, place: Place, *, settable: bool = Tru
             side -= corner
         elif box_format == "cxcywh":
             corner -= side / 2
-    if (negative := (xywh[:, 2] < 0) | (xywh[:, 3] < 0)).any():
-        index = int(negative.argmax())
-        hint = " If it is x, y, width and height, set box_format (--box-format) to xywh."
-        raise InputError(
-            f"{sentence_case(place(index))}: the {box_format} box {boxes[index].tolist()} "
-            "has a negative width or height." + hint * (settable and box_format == "xyxy")
-        )
     return xywh
 
 
-def as_shapes(sizes: Sequence[tuple[Any, Any]], place: Place) -> Array:
+def inside_out(boxes: Array) -> Array:
+    """The indices of the boxes that have a negative side. A side may be 0."""
+    return np.flatnonzero((boxes[:, 2] < 0) | (boxes[:, 3] < 0))
+
+
+def box_format_hint(box_format: str | None) -> str:
+    return " If it is x, y, width and height, set box_format (--box-format) to xywh." * (box_format == "xyxy")
+
+
+def refuse_inside_out(boxes: Array, box_format: str | None, place: Place) -> None:
+    if len(odd := inside_out(boxes)):
+        raise InputError(
+            f"{sentence_case(place(int(odd[0])))}: the box has a negative width or height."
+            + box_format_hint(box_format)
+        )
+
+
+def as_shapes(sizes: Sequence[Sequence[object]], place: Place) -> Array:
     """Heights and widths as they were declared. One that is absent, or no number, is 0."""
     try:
         shapes = np.array(sizes, np.float64).reshape(len(sizes), 2)
@@ -124,7 +197,7 @@ def as_shapes(sizes: Sequence[tuple[Any, Any]], place: Place) -> Array:
     return shapes.astype(np.int64)
 
 
-def _side(value: Any) -> float:
+def _side(value: object) -> float:
     try:
         return float(str(value))
     except ValueError:

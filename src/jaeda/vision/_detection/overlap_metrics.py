@@ -1,7 +1,7 @@
 """Intersection over union: of boxes, of masks, and its mean over the detections that match."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from jaeda.core.additive import ratio
 from jaeda.core.arrays import as_numbers, as_vector, require_same_length
 from jaeda.core.errors import InputError, quoted, sentence_case
 from jaeda.core.measure import Measure
-from jaeda.core.options import Help
 from jaeda.core.rows import Array
-from jaeda.vision._detection.averages import IouTypeOption, MaxDets, ProtocolOption, most_detections
-from jaeda.vision._detection.masks import encoded_masks
-from jaeda.vision._detection.matching import Matching, Overlaps
-from jaeda.vision._detection.objects import BoxFormat, Masks, as_shapes, as_xywh
+from jaeda.vision._detection.averages import IouTypeOption, MaxDets, MinIou, ProtocolOption, selection_of
+from jaeda.vision._detection.curves import signed_facts
+from jaeda.vision._detection.encoding import encoded_masks
+from jaeda.vision._detection.objects import BoxFormat, Encoded, as_shapes, as_xywh, refuse_inside_out
+from jaeda.vision._detection.statistic import MatchedIous, Matching
 from jaeda.vision._detection.task import TASK
 
 __all__ = ["box_iou", "iou", "mask_iou"]
@@ -33,16 +33,17 @@ _NAMES = ("the truth", "the prediction")
 )
 def iou(
     *,
-    min_iou: Annotated[float, Help("The IoU that a match needs, for iou.", above=0, at_most=1)] = 0.5,
+    min_iou: MinIou = 0.5,
     protocol: ProtocolOption = "coco",
     iou_type: IouTypeOption = "bbox",
     max_dets: MaxDets = "auto",
     box_format: BoxFormat = "xyxy",
     class_names: Any = None,
+    sigmas: Any = None,
 ) -> Measure:
     """The mean intersection over union of the detections that match an object."""
-    matching = Matching(protocol != "coco", iou_type, (min_iou,), most_detections(max_dets, protocol))
-    return ratio(Overlaps(matching), "iou", "hits")
+    matching = Matching.of(selection_of(protocol, iou_type, min_iou, max_dets))
+    return ratio(MatchedIous(matching), "iou", "hits", facts=signed_facts)
 
 
 def box_iou(
@@ -78,7 +79,9 @@ def _boxes(boxes: Array, name: str, box_format: str) -> Array:
     """A row each for x, y, width and height."""
     if boxes.size and (boxes.ndim > 2 or boxes.shape[-1] != 4):
         raise InputError(f"{sentence_case(name)} must be n × 4 boxes, not of shape {boxes.shape}.")
-    return as_xywh(boxes.reshape(-1, 4), box_format, lambda index: f"{name} at index {index}").T.copy()
+    xywh = as_xywh(boxes.reshape(-1, 4), box_format)
+    refuse_inside_out(xywh, box_format, lambda index: f"{name} at index {index}")
+    return xywh.T.copy()
 
 
 def _overlap(start: Array, length: Array, other_start: Array, other_length: Array) -> Array:
@@ -87,7 +90,7 @@ def _overlap(start: Array, length: Array, other_start: Array, other_length: Arra
     return np.maximum(shared, 0, out=shared)
 
 
-def _crowds(iscrowd: Any, size: int) -> Array:
+def _crowds(iscrowd: object, size: int) -> Array:
     if iscrowd is None:
         return np.zeros(size, bool)
     crowds = as_vector(as_numbers(iscrowd, "iscrowd"), "iscrowd")
@@ -115,7 +118,7 @@ def mask_iou(
     height, width = as_shapes([declared], lambda _: "size")[0].tolist()
     crowds = _crowds(iscrowd, len(first)).view(np.uint8)
     try:
-        ious = mask_ious(*Masks.of(first), *Masks.of(second), crowds, height, width, paired)
+        ious = mask_ious(*Encoded.of(first), *Encoded.of(second), crowds, height, width, paired)
     except Refusal as refusal:
         message, index, side = refusal.args
         raise InputError(f"{sentence_case(_NAMES[side])} at index {index}: {message}.") from None

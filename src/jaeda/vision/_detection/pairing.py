@@ -1,183 +1,168 @@
-"""Finds the prediction's images and classes among the truth's."""
+"""Finds the prediction's images among the truth's."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from jaeda.core.arrays import require_same_length
-from jaeda.core.errors import InputError, listing, quoted, sentence_case, warn
-from jaeda.core.rows import Array
+from jaeda.core.errors import InputError, quoted, sentence_case, warn
+from jaeda.core.ids import Ids, canonical, distinct_rows, places_in, repeats_in, some_ids
+from jaeda.core.inputs import Keyword
+from jaeda.core.reading import BY_ID, BY_POSITION
+from jaeda.core.rows import Array, Coded, Ragged, take
+from jaeda.io.sides import require_as_many
 from jaeda.vision._detection.objects import Objects
 from jaeda.vision._words import composed
 
-_FOLDERS = ("voc", "yolo")
+PAIR_BY = Keyword(
+    "pair_by",
+    "What pairs the images, if both sides have ids and file names and these disagree.",
+    "text",
+    choices=("id", "file_name"),
+)
+BY_FILE = "by file name"
+Names = Sequence[str | None]
 
 
-def of_one_kind(values: Sequence[Any]) -> Sequence[Any]:
-    kinds = set(map(type, values))
-    return list(map(str, values)) if str in kinds and len(kinds) > 1 else values
+class PairedImages(NamedTuple):
+    ids: "Ids | None"
+    """The truth's, followed by those of images that only the prediction shows."""
+
+    places: Array
+    """Where each of the prediction's images is among them, or -1 if it is left out."""
+
+    how: str
+    units: Array
+    """The indices of the ids, but for repeats that pairing has dropped."""
 
 
-def pair_images(truth: Objects, pred: Objects, all_listed: bool) -> tuple[Sequence[Any], Array]:
-    """The images' ids, and where each of the prediction's images is among them."""
-    ids = truth.images
-    alike = truth.format == pred.format == "list" and (not truth.has_ids or ids == pred.images)
-    if alike or not pred.has_ids:
-        require_same_length(len(ids), len(pred.images))
-        return ids, np.arange(len(ids), dtype=np.int32)
-    if not truth.has_ids:
+def pair_images(truth: Objects, pred: Objects, pair_by: object, others_allowed: bool) -> PairedImages:
+    """With `others_allowed`, detections on images that the truth lacks are left out."""
+    if pred.images is None or (truth.family == pred.family == "list" and _alike(truth.images, pred.images)):
+        advice = " Give each image's dict an image_id, or map ids to the dicts." * (truth.images is not None)
+        require_as_many(truth.source, truth.size, pred.source, pred.size, advice)
+        how = BY_POSITION if truth.images is None or pred.images is None else BY_ID
+        return PairedImages(truth.images, np.arange(truth.size), how, np.arange(truth.size))
+    if truth.images is None:
         raise InputError(
             f"{sentence_case(pred.source)} names its images, so each of the truth's needs an image_id."
         )
-    for side in (truth, pred):
-        if side.format == "list" and len(set(side.images)) < len(side.images):
-            repeated = Counter(side.images).most_common(1)[0][0]
-            raise InputError(f"{sentence_case(side.source)} has the image_id {quoted(repeated)} twice.")
-    images = _find_images(truth, pred)
-    unknown = np.flatnonzero(images < 0)
-    if pred.stems is not None:  # It has a list of images, and may have found nothing on some.
+    firsts = _is_first(truth)
+    places, how = _found(truth, pred, pair_by, np.flatnonzero(firsts))
+    unknown = np.flatnonzero(places < 0)
+    if pred.family == "coco" and len(unknown):  # It may list images on which it found nothing.
         unknown = unknown[np.isin(unknown, pred.owners)]
-        _check_same_files(truth, pred, images)
-    if not len(unknown):
-        return ids, images
-    strays = [pred.images[index] for index in unknown.tolist()]
-    if truth.format != "yolo" or all_listed or len(unknown) == len(images):
+    ids, some_known = truth.images, len(unknown) < len(places)
+    if len(unknown) and some_known and not truth.lists_images:
+        trace = "label file" if truth.in_folder else "row in the truth"
+        warn(f"Some images have predictions but no {trace}, so no objects: {some_ids(pred.images, unknown)}.")
+        added = canonical(list(dict.fromkeys(take(pred.images, unknown).tolist())), pred.source)
+        places[unknown] = truth.size + places_in(added, take(pred.images, unknown))
+        ids = canonical([*ids.tolist(), *added.tolist()], truth.source)
+    elif len(unknown) and not (some_known and others_allowed):
         raise InputError(
             f"{sentence_case(pred.source)} has detections on an image that {truth.source} does not have: "
-            f"{listing(strays, 3)}. The truth's images are {listing(ids, 2) or 'none'}."
+            f"{some_ids(pred.images, unknown)}. "
+            f"The truth's images are {some_ids(ids, np.arange(len(ids)), 2) or 'none'}."
         )
-    warn(f"Some images have predictions but no label file, so no objects: {listing(strays, 3)}.")
-    images[unknown] = len(ids) + np.arange(len(strays))
-    return [*ids, *map(str, strays)], images
+    units = np.delete(np.arange(len(ids)), np.flatnonzero(~firsts))
+    return PairedImages(ids, np.where(_is_first(pred), places, -1), how, units)
 
 
-def _texts(keys: Sequence[Any]) -> list[str | None]:
-    return [None if key is None else composed(str(key)) for key in keys]
+def _alike(truth: "Ids | None", pred: Ids) -> bool:
+    return truth is None or truth.tolist() == pred.tolist()
 
 
-def _namings(truth: Objects, pred: Objects) -> Iterator[tuple[Sequence[Any], Sequence[Any]]]:
+def _is_first(side: Objects) -> Array:
+    """False for an image whose id came before, with the same objects. Only dicts in memory can repeat one."""
+    assert side.images is not None
+    firsts = np.ones(side.size, bool)
+    if side.in_entries and len(repeats_in(side.images)[1]):
+        columns = {"labels": side.labels, "boxes": side.boxes, "scores": side.scores, "flags": side.flags}
+        objects = Ragged.of(
+            np.bincount(side.owners, minlength=side.size),
+            {name: each for name, each in columns.items() if each is not None},
+        )
+        firsts = np.isin(np.arange(side.size), np.asarray(distinct_rows(side.images, [objects], side.source)))
+    return firsts
+
+
+def names_of(side: Objects) -> Names:
+    """What each image's file is called. An id of text may be that."""
+    ids = side.images.tolist() if isinstance(side.images, Coded) else [None] * side.size
+    return [name or key for name, key in zip(side.files(), ids, strict=True)] if side.files else ids
+
+
+def stems_of(side: Objects) -> Names:
+    return names_of(side) if side.in_folder else [name and stem(name) for name in names_of(side)]
+
+
+def stem(name: str) -> str:
+    """Of a path from any system."""
+    last = composed(name.replace("\\", "/").rpartition("/")[2])
+    return last.rpartition(".")[0] or last
+
+
+def among(names: Sequence[object], wanted: "Ids | Names") -> Array:
+    """Where each wanted one is among the names. A name that two images share names neither."""
+    uses = Counter(names)
+    sole = [index for index, name in enumerate(names) if name is not None and uses[name] == 1]
+    if isinstance(wanted, Sequence):
+        wanted = canonical([name or "\0" for name in wanted], "the names")
+    return np.array([*sole, -1], np.int32).take(
+        places_in(canonical([names[at] for at in sole], "the names"), wanted)
+    )
+
+
+def _by_file(truth: Objects, pred: Objects) -> Iterator[Array]:
+    if not truth.in_folder and not pred.in_folder:
+        yield among(names_of(truth), names_of(pred))
+    yield among(stems_of(truth), stems_of(pred))
+
+
+def _namings(truth: Objects, pred: Objects, pair_by: object, firsts: Array) -> Iterator[tuple[Array, str]]:
     """The ways in which both sides may name their images, the likeliest first."""
-    if truth.stems and pred.format in _FOLDERS:
-        yield _texts(truth.stems()), pred.images
-    if pred.stems and truth.format in _FOLDERS:
-        stems = _texts(pred.stems())
-        yield truth.images, [*stems, *pred.images[len(stems) :]]
-    yield truth.images, pred.images
-    yield _texts(truth.images), _texts(pred.images)
-    if truth.stems and all(isinstance(key, str) for key in pred.images):
-        yield _texts(truth.stems()), _texts(pred.images)
-    if truth.format in _FOLDERS and pred.format == "coco":  # Ultralytics writes the stem 000042 as 42.
-        yield [int(key) if key.isdecimal() else key for key in truth.images], pred.images
+    assert truth.images is not None and pred.images is not None
+    by_file = ((places, BY_FILE) for places in _by_file(truth, pred))
+    if pair_by == "file_name" or (pair_by is None and (truth.in_folder or pred.in_folder)):
+        yield from by_file
+    if pair_by != "file_name":
+        yield np.append(firsts, -1).take(places_in(take(truth.images, firsts), pred.images)), BY_ID
+    if pair_by is None:
+        yield from by_file
+    if pair_by != "id" and isinstance(pred.images, Coded):  # An id may be a stem that has a dot.
+        yield among(stems_of(truth), pred.images), BY_FILE
+    if pair_by != "id" and truth.in_folder:  # Ultralytics writes the stem 000042 as 42.
+        yield (
+            among([int(key) if key.isdecimal() else key for key in truth.images.tolist()], pred.images),
+            BY_FILE,
+        )
 
 
-def _find_images(truth: Objects, pred: Objects) -> Array:
+def _found(truth: Objects, pred: Objects, pair_by: object, firsts: Array) -> tuple[Array, str]:
     """By the first naming that finds them all, or else by the one that finds the most."""
     outcomes = []
-    for keys, wanted in _namings(truth, pred):
-        index = dict(zip(keys, range(len(keys)), strict=True))
-        if len(index) < len(keys):  # A stem that two images share names neither.
-            index |= {key: -1 for key, count in Counter(keys).items() if count > 1}
-        index.pop(None, None)
-        outcomes.append(np.array([index.get(key, -1) for key in wanted], np.int32))
-        if outcomes[-1].min(initial=0) >= 0:
+    for outcome in _namings(truth, pred, pair_by, firsts):
+        outcomes.append(outcome)
+        if outcome[0].min(initial=0) >= 0:
             break
-    return max(outcomes, key=lambda images: int(np.count_nonzero(images >= 0)))
+    places, how = max(outcomes, key=lambda each: int(np.count_nonzero(each[0] >= 0)))
+    if how == BY_ID and pair_by is None and truth.files and pred.files:
+        _check_same_files(truth, pred, places)
+    return places, how
 
 
-def _check_same_files(truth: Objects, pred: Objects, images: Array) -> None:
+def _check_same_files(truth: Objects, pred: Objects, places: Array) -> None:
     """Two exports of one data set may each number the images in their own way."""
-    if truth.stems is None or pred.stems is None:
-        return
-    stems = truth.stems()
-    known = set(stems) - {None}
-    for key, stem, image in zip(pred.images, pred.stems(), images.tolist(), strict=False):
-        if image >= 0 and stem in known and stems[image] != stem:
-            raise InputError(
-                f"The image id {quoted(key)} is {quoted(stems[image])} in {truth.source}, "
-                f"but {quoted(stem)} in {pred.source}."
-            )
-
-
-def pair_classes(truth: Objects, pred: Objects, given: Mapping[Any, str] | None) -> tuple[list[Any], Array]:
-    """What the classes are called, and where each of the prediction's is among them.
-
-    `given` names the prediction's numbers, and also the truth's if it has no names of its own.
-    """
-    keys, wanted = truth.classes, pred.classes
-    names = {key: composed(name) for key, name in truth.class_names.items()}
-    by_name = bool(names or _has_text(keys)) and _has_own_numbers(pred, truth, given)
-    if by_name:
-        wanted = _named(pred, pred.class_names if given is None else given, truth)
-    elif not names and not _has_text(keys) and (given or (keys and _is_named(pred, keys))):
-        _named(truth, given or {}, pred)
-        names = dict(given or {})
-    else:
-        _check_same_classes(names, pred, truth)
-    named = {names[key]: code for code, key in enumerate(keys) if key in names}
-    index: dict[Any, int] = {str(key): code for code, key in enumerate(keys)}
-    index |= {key: code for code, key in enumerate(keys)}
-    index = index | named if by_name else named | index
-    strays = list(dict.fromkeys(key for key in wanted if key not in index and str(key) not in index))
-    declared = {*names, *names.values()}
-    if truth.format in ("coco", *_FOLDERS) and (unknown := [key for key in strays if key not in declared]):
-        warn(
-            f"{sentence_case(pred.source)} has classes that {truth.source} does not: {listing(unknown)}. "
-            f"Their detections do not count. The truth's classes are {listing(keys) or 'none'}."
+    assert pred.images is not None
+    by_file = max(_by_file(truth, pred), key=lambda each: int(np.count_nonzero(each >= 0)))
+    if len(odd := np.flatnonzero((places >= 0) & (by_file >= 0) & (places != by_file))):
+        clash = (
+            f"The image id {some_ids(pred.images, odd[:1])} is {quoted(names_of(truth)[places[odd[0]]])} in "
+            f"{truth.source}, but {quoted(names_of(pred)[odd[0]])} in {pred.source}."
         )
-    index |= {key: code for code, key in enumerate(strays, len(keys))}
-    recoding = np.array([index[key if key in index else str(key)] for key in wanted], np.int32)
-    return _shown([*keys, *strays], names), recoding
-
-
-def _has_text(classes: Sequence[Any]) -> bool:
-    return any(isinstance(key, str) for key in classes)
-
-
-def _is_named(side: Objects, numbers: Sequence[Any]) -> bool:
-    """True if its classes are text, and not just these numbers written as text."""
-    return _has_text(side.classes) and set(map(str, numbers)).isdisjoint(side.classes)
-
-
-def _has_own_numbers(pred: Objects, truth: Objects, given: Mapping[Any, str] | None) -> bool:
-    """True if the prediction's classes are numbers, but not the truth's ids."""
-    if not pred.classes or _has_text(pred.classes):
-        return False
-    if given is not None or _is_named(truth, pred.classes):
-        return True
-    return pred.format == "yolo" and truth.format == "coco"
-
-
-def _named(side: Objects, names: Mapping[Any, str], other: Objects) -> list[str]:
-    if not names:
-        raise InputError(
-            f"The classes of {side.source} are numbers, such as {quoted(side.classes[0])}, but those of "
-            f"{other.source} have names. Give class_names (--class-names)."
-        )
-    if missing := [number for number in side.classes if number not in names]:
-        raise InputError(f"class_names has no name for the class {listing(missing)} of {side.source}.")
-    return [composed(names[number]) for number in side.classes]
-
-
-def _check_same_classes(names: Mapping[Any, str], pred: Objects, truth: Objects) -> None:
-    known = set(names.values())
-    for key, name in pred.class_names.items():
-        if name in known and names.get(key) != name:
-            true_key = next(other for other in names if names[other] == name)
-            raise InputError(
-                f"The class {quoted(name)} has the id {quoted(true_key)} in {truth.source}, "
-                f"but {quoted(key)} in {pred.source}."
-            )
-
-
-def _shown(keys: Sequence[Any], names: Mapping[Any, str]) -> list[Any]:
-    """Names where there are any. One that two classes share is followed by the id."""
-    if not names and (not _has_text(keys) or all(isinstance(key, str) for key in keys)):
-        return list(keys)
-    shown = [names.get(key, str(key)) for key in keys]
-    uses = Counter([*names.values(), *(str(key) for key in keys if key not in names)])
-    return [
-        name if uses[name] == 1 or name == key else f"{name} ({key})"
-        for key, name in zip(keys, shown, strict=True)
-    ]
+        advice = "--pair-by file_name or --pair-by id (pair_by in Python) settles it."
+        if pred.family == "coco" and pred.lists_images:
+            raise InputError(f"{clash} {advice}")
+        warn(f"{clash} The images are paired by id, which contradicts {len(odd):,} file names. {advice}")

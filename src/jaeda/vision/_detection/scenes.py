@@ -1,27 +1,25 @@
 """The task's batch: the two sides, paired by image and by class."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaeda._kernels.detection import group
-from jaeda.core.arrays import as_labels
-from jaeda.core.errors import InputError, warn
-from jaeda.core.inputs import Batch, Inputs
-from jaeda.core.rows import Array
-from jaeda.vision._class_names import read_class_names
-from jaeda.vision._detection.objects import Objects
-from jaeda.vision._detection.pairing import of_one_kind, pair_classes, pair_images
-from jaeda.vision._detection.reading import read_sides
-
-_SAMPLE = 200
+from jaeda.core.arrays import as_objects
+from jaeda.core.errors import InputError, sentence_case
+from jaeda.core.inputs import Batch
+from jaeda.core.rows import Array, Ragged
+from jaeda.core.user_data import UserData
+from jaeda.vision._detection.classes import PairedClasses
+from jaeda.vision._detection.encoding import decoded
+from jaeda.vision._detection.objects import CLASS_LISTS, CROWD, DIFFICULT, FREQUENCIES, Objects
 
 
-class Side(NamedTuple):
-    """Image i has the objects `order[offsets[i]:offsets[i + 1]]`."""
+class Grouped(NamedTuple):
+    """One side by image: the batch's image i has the objects `order[offsets[i]:offsets[i + 1]]`."""
 
     objects: Objects
     images: Array
@@ -34,15 +32,58 @@ class Side(NamedTuple):
     order: Array
 
     @classmethod
-    def of(cls, objects: Objects, images: Array, labels: Array, size: int) -> "Side":
+    def of(cls, objects: Objects, images: Array, labels: Array, size: int) -> "Grouped":
         return cls(objects, images, labels, *group(objects.owners, images, size))
+
+    def where(self, kept: Array) -> "Grouped":
+        """`kept` has a flag for each entry of `order`."""
+        return self._replace(offsets=np.append(0, np.cumsum(kept))[self.offsets], order=self.order[kept])
+
+    def of_classes(self, counts: "Array | None") -> "Grouped":
+        return self if counts is None else self.where(counts[self.labels[self.order]])
+
+    def best(self, most: int) -> "Grouped":
+        """With at most so many detections in each image, of all classes together."""
+        lengths = np.diff(self.offsets)
+        if lengths.max(initial=0) <= most or self.objects.scores is None:
+            return self
+        kept = np.ones(len(self.order), bool)
+        for image in np.flatnonzero(lengths > most).tolist():
+            start, stop = self.offsets[image : image + 2]
+            kept[start + np.argsort(-self.objects.scores[self.order[start:stop]], kind="stable")[most:]] = (
+                False
+            )
+        return self.where(kept)
+
+    def by_image(self, values: Sequence[object]) -> list[object]:
+        """Something of each of its own images, for each of the batch's; None where it has no such image."""
+        own = np.full(len(self.offsets), len(values))  # Those left out land in the spare last place.
+        own[self.images] = np.arange(len(values))
+        values = [*values, None]
+        return [values[at] for at in own[:-1].tolist()]
 
 
 @dataclass(kw_only=True, slots=True)
 class Scenes(Batch):
-    truth: Side
-    pred: Side
-    classes: Sequence[Any]
+    truth: Grouped
+    pred: Grouped
+    classes: PairedClasses
+    counted: "Array | None" = None
+    """Whether each class counts, if not all do."""
+
+    facts: Mapping[str, object] = field(default_factory=dict)
+    """What was chosen that changes the scores."""
+
+    options: Mapping[str, object] = field(default_factory=dict)
+    """Those that the user gave for all metrics."""
+
+    sigmas: Sequence[float] | None = None
+    label_offset: int = 0
+    on_one_grid: bool = False
+    """True if Pascal VOC's boxes have been moved to the other side's coordinates, last pixel included."""
+
+    mask_errors: bool = False
+    image_folder: Path | None = None
 
     def shapes(self) -> Array:
         """Each image's height and width by the truth, or else by the prediction; zeros if neither says."""
@@ -53,63 +94,69 @@ class Scenes(Batch):
                 shapes[side.images[known]] = own[known]
         return shapes
 
+    def class_lists(self, key: str) -> Ragged:
+        """Each image's classes under one of LVIS's CLASS_LISTS."""
+        truth, codes = self.truth.objects, self.classes.codes
+        given = self.truth.by_image(truth.class_lists(key)) if truth.class_lists else [None]
+        lists = [each for each in given if isinstance(each, list | tuple)]
+        if len(lists) < len(given):
+            raise InputError(
+                f"{sentence_case(truth.source)} lacks {key}, which LVIS's rules need for every image."
+            )
+        try:
+            labels = np.array([codes.get(label, -1) for each in lists for label in each], np.int32)
+        except TypeError:
+            raise InputError(f"{sentence_case(truth.source)}: {key} must be a list of class ids.") from None
+        offsets = np.cumsum([0, *map(len, lists)])
+        return Ragged(np.append(0, np.cumsum(labels >= 0))[offsets], {"label": labels[labels >= 0]})
+
     def digests(self) -> Array:
         from hashlib import blake2b
 
-        # A false positive leaves only its score in the rows, wherever it lies.
-        hashes = [blake2b(digest_size=8) for _ in range(self.size)]
-        for side in (self.truth, self.pred):
-            boxes = side.objects.boxes[side.order] + 0.0
-            for digest, part in zip(hashes, np.split(boxes, side.offsets[1:-1]), strict=True):
-                digest.update(part.tobytes())
-        return np.frombuffer(b"".join(digest.digest() for digest in hashes), np.int64)
-
-
-def intake(inputs: Inputs) -> Iterator[Scenes]:
-    truth, pred = read_sides(inputs)
-    if truth.in_pixels != pred.in_pixels and len(truth.owners) and len(pred.owners):
-        raise InputError(
-            f"{truth.source} holds shares of the image, and {pred.source} pixels. Give --images."
+        parts = np.split(self.truth.objects.boxes[self.truth.order] + 0.0, self.truth.offsets[1:-1])
+        return np.frombuffer(
+            b"".join(blake2b(part.tobytes(), digest_size=8).digest() for part in parts), np.int64
         )
-    names = read_class_names(inputs.keywords["class_names"]) if "class_names" in inputs.keywords else None
-    classes, recoding = pair_classes(truth, pred, names)
-    ids, images = pair_images(truth, pred, "images" in inputs.keywords)
-    size = len(ids)
-    scenes = Scenes(
-        size=size,
-        ids=as_labels(of_one_kind(ids), f"the image ids of {truth.source}") if truth.has_ids else None,
-        columns=truth.columns,
-        truth=Side.of(truth, np.arange(len(truth.images), dtype=np.int32), truth.labels, size),
-        pred=Side.of(pred, images, recoding.take(pred.labels), size),
-        classes=classes,
-    )
-    _warn_if_scaled_apart(truth, pred)
-    if isinstance(inputs.pred, Path):  # A batch in memory is too small a sample.
-        _warn_if_partial(scenes)
-    yield scenes
+
+    def user_data(self) -> UserData:
+        names = np.array(self.classes.names, object if str in map(type, self.classes.names) else np.int64)
+        truth, pred = (_entries(side.of_classes(self.counted), names) for side in (self.truth, self.pred))
+        for entry, (height, width) in zip(truth, self.shapes().tolist(), strict=True):
+            entry |= {"height": height, "width": width} if height else {}
+        for key in CLASS_LISTS if self.truth.objects.class_lists else ():
+            lists = self.class_lists(key)
+            for entry, labels in zip(
+                truth, np.split(names[lists["label"]], lists.offsets[1:-1]), strict=True
+            ):
+                entry[key] = labels
+        return UserData(truth, pred)
 
 
-def _warn_if_scaled_apart(truth: Objects, pred: Objects) -> None:
-    """Shares of the image against pixels would score 0."""
-    for shares, pixels in ((truth, pred), (pred, truth)):
-        if (
-            0 < shares.boxes[:_SAMPLE].max(initial=0) < 2
-            and pixels.boxes[:_SAMPLE].max(initial=0) >= 8
-            and shares.boxes.max() < 2
-            and (shares.boxes % 1).any()
-        ):
-            warn(
-                f"The boxes of {shares.source} seem to be shares of the image, "
-                f"and those of {pixels.source} pixels."
-            )
-
-
-def _warn_if_partial(scenes: Scenes) -> None:
-    """Pascal VOC keeps every split's annotations in one folder, and a run may have been cut short."""
-    occupied = np.diff(scenes.truth.offsets) > 0
-    missed, total = np.count_nonzero(occupied & (np.diff(scenes.pred.offsets) == 0)), occupied.sum()
-    if len(scenes.pred.order) and missed >= max(10, total / 3):
-        warn(
-            f"{scenes.pred.objects.source} has no detections on {missed:,} of the {total:,} images "
-            "with objects, which count as missed. If it covers one split, cut the truth to that."
+def _entries(side: Grouped, names: Array) -> list[dict[str, object]]:
+    """A dict for each image, with xyxy boxes."""
+    objects, order = side.objects, side.order
+    columns = {"labels": names[side.labels[order]]}
+    if not objects.boxless:
+        columns["boxes"] = objects.boxes[order]
+        columns["boxes"][:, 2:] += columns["boxes"][:, :2]
+    if objects.scores is not None:
+        columns["scores"] = objects.scores[order]
+    elif objects.flags is not None:
+        columns |= {
+            "iscrowd": objects.flags[order] & CROWD > 0,
+            "difficult": objects.flags[order] & DIFFICULT > 0,
+        }
+    if objects.areas is not None and not np.isnan(objects.areas).any():
+        columns["area"] = objects.areas[order]
+    if objects.masks:
+        columns["masks"] = as_objects(decoded(objects.masks(), order))
+    if objects.keypoints:
+        points = decoded(objects.keypoints(), order)
+        width = max((len(each) for each in points if each), default=0)
+        columns["keypoints"] = np.array([each or [0] * width for each in points], float).reshape(
+            len(order), width // 3, 3
         )
+    if objects.class_lists and objects.frequencies:
+        columns["frequency"] = np.array([*FREQUENCIES, ""], object)[objects.frequencies()[order]]
+    parts = {key: np.split(values, side.offsets[1:-1]) for key, values in columns.items()}
+    return [dict(zip(parts, values, strict=True)) for values in zip(*parts.values(), strict=True)]

@@ -2,46 +2,75 @@
 
 from jaeda.core.inputs import Keyword
 from jaeda.core.task import DefaultMetrics, Task
+from jaeda.io.formats import format_keyword
+from jaeda.io.label_offset import LABEL_OFFSET
+from jaeda.io.tables import FILE_KEYWORDS
 from jaeda.vision._class_names import CLASS_NAMES
-from jaeda.vision._detection.details import details
+from jaeda.vision._detection.intake import intake
 from jaeda.vision._detection.objects import BOX_FORMATS
-from jaeda.vision._detection.scenes import Scenes, intake
+from jaeda.vision._detection.pairing import PAIR_BY
+from jaeda.vision._detection.reading import HeldTruth
+from jaeda.vision._detection.scenes import Scenes
+from jaeda.vision._detection.subsets import SUBSET_KEYWORDS
+from jaeda.vision._detection.yolo import POSE
 
-_COCO = (
-    *("map", "map50", "map75", "map_small", "map_medium", "map_large"),
-    *("mar@1", "mar@10", "mar@100", "mar_small", "mar_medium", "mar_large"),
+_PRECISIONS = ("map", "map50", "map75", "map_small", "map_medium", "map_large")
+_RECALLS_BY_SIZE = ("mar_small", "mar_medium", "mar_large")
+_COCO = (*_PRECISIONS, "mar@1", "mar@10", "mar@100", *_RECALLS_BY_SIZE)
+_LVIS = (*_PRECISIONS, "map_rare", "map_common", "map_frequent", "mar@300", *_RECALLS_BY_SIZE)
+_KEYPOINTS = (
+    *("map", "map50", "map75", "map_medium", "map_large"),
+    *("mar@20", "mar@20(iou_thresholds=0.5)", "mar@20(iou_thresholds=0.75)", "mar_medium", "mar_large"),
 )
 
 
 def _default_metrics(batch: Scenes) -> DefaultMetrics:
-    truth = batch.truth.objects
-    if truth.format == "voc":
+    truth, options = batch.truth.objects, {name: str(value).lower() for name, value in batch.options.items()}
+    if options.get("protocol") == "lvis":
+        return _LVIS
+    if options.get("iou_type") == "keypoints":
+        return _KEYPOINTS
+    if truth.family == "voc":
         return ("map(protocol=voc07)", "map(protocol=voc12)", "map", "map50", "map75")
     return [spec for spec in _COCO if truth.in_pixels or "_" not in spec]
 
 
 TASK = Task(
     "detection",
-    summary="Object detection and instance segmentation: COCO and Pascal VOC mAP, recall and IoU.",
+    summary="Boxes, instance masks and keypoints: COCO, LVIS and Pascal VOC mAP, recall, F1 and IoU.",
     unit="image",
-    files="COCO JSON, or folders of Pascal VOC XML, text boxes or YOLO labels.",
+    files="COCO JSON, a table of boxes, or folders of Pascal VOC XML, text boxes or YOLO labels.",
     intake=intake,
+    hold_truth=HeldTruth,
     default_metrics=_default_metrics,
     keywords=(
+        format_keyword("coco", "voc", "yolo", POSE, "table"),
         Keyword(
-            "format",
-            "The files' format, if it is not clear from them.",
-            "text",
-            choices=("coco", "voc", "yolo"),
+            "images",
+            "The folder of the images: the report draws the worst, and YOLO labels need their sizes.",
+            "path",
         ),
-        Keyword("images", "The folder of the images, whose sizes turn YOLO labels into pixels.", "path"),
         CLASS_NAMES,
         Keyword(
             "box_format",
-            "The order of a box's numbers, in memory and in VOC text. The default is xyxy.",
+            "The order of a box's numbers, in memory, in a table and in VOC text. The default is xyxy, or "
+            "what a table's columns say.",
             "text",
             choices=BOX_FORMATS,
         ),
+        LABEL_OFFSET,
+        PAIR_BY,
+        *SUBSET_KEYWORDS,
+        Keyword(
+            "sigmas",
+            "How far each keypoint may stray, separated by commas, or one for all. Default: COCO's 17.",
+            "text",
+        ),
+        Keyword(
+            "mask_errors",
+            "With iou_type segm, diagnose the masks instead of their boxes, which takes longer.",
+            "switch",
+        ),
+        *FILE_KEYWORDS,
     ),
-    details=details,
 )

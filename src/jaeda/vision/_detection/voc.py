@@ -1,15 +1,20 @@
 """Reads Pascal VOC XML, and text files with a line for each box."""
 
+import codecs
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaeda.core.errors import InputError, quoted
+from jaeda.core.file_scope import reading_files
+from jaeda.core.ids import canonical
 from jaeda.core.progress import track
-from jaeda.io.open import read_text
+from jaeda.core.reading import SideReading
+from jaeda.io.open import read_bytes, read_text
 from jaeda.vision._detection.folders import Lines, is_number
 from jaeda.vision._detection.objects import DIFFICULT, Objects, as_shapes, as_xywh, coded, owners_of
 from jaeda.vision._words import composed
@@ -19,6 +24,7 @@ if TYPE_CHECKING:
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": DIFFICULT, "true": DIFFICULT}
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 _CLASS_FILE = re.compile(r"comp\d+_(?:.*_)?det_[^_]+_(.+)")
 
 
@@ -43,23 +49,38 @@ def read_xml(source: Path, files: Mapping[str, Path]) -> Objects:
         return f"{paths[owners[index]]}, object {index - np.searchsorted(owners, owners[index]) + 1}"
 
     return Objects(
-        source=str(source),
-        format="voc",
+        reading=SideReading(str(source), "voc"),
+        family="voc",
         place=place,
-        images=list(files),
+        size=len(files),
+        images=canonical(list(files), str(source)),
         owners=owners,
         classes=classes,
         labels=labels,
-        boxes=as_xywh(np.array(corners).reshape(-1, 4), "xyxy", place, settable=False),
+        boxes=as_xywh(np.array(corners).reshape(-1, 4), "xyxy"),
+        counts_from_one=True,
         flags=np.array(flags, np.uint8),
         shapes=as_shapes(sizes, lambda index: str(paths[index])),
     )
 
 
+def _xml_text(path: Path) -> str:
+    """XML names its own encoding. Some tools name another and still write UTF-8, so that comes first."""
+    content = read_bytes(path)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    else:
+        encodings = ["utf-8", declared[1].decode()] if (declared := _DECLARED.match(content)) else []
+    for encoding in encodings:
+        with suppress(InputError), reading_files(encoding):
+            return read_text(path)
+    return read_text(path)
+
+
 def _root(path: Path) -> "Element":
     from xml.etree import ElementTree
 
-    text = read_text(path)
+    text = _xml_text(path)
     try:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
@@ -105,18 +126,22 @@ def read_boxes(source: Path, lines: Lines, scored: bool, box_format: str) -> Obj
     names, labels = coded([composed(" ".join(words[:-width])) for words in rows])
     images, owners = lines.stems, lines.owners
     named = [_CLASS_FILE.fullmatch(stem) for stem in lines.stems]
-    if scored and named and all(named):
+    if by_class := bool(scored and named and all(named)):
         images, owners, names, labels = names, labels, [match[1] for match in named if match], owners
     numbered = all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in names)
     return Objects(
-        source=str(source),
-        format="voc",
+        reading=SideReading(str(source), "voc devkit" if by_class else "voc text"),
+        family="voc",
         place=lines.place,
-        images=images,
+        size=len(images),
+        images=canonical(images, str(source)),
         owners=owners,
         classes=list(map(int, names)) if numbered else names,
         labels=labels,
-        boxes=as_xywh(values[:, -4:], box_format, lines.place),
+        boxes=as_xywh(values[:, -4:], box_format),
+        box_format=box_format,
+        lists_images=not scored,
+        counts_from_one=by_class,
         scores=values[:, 0].copy() if scored else None,
         flags=None if scored else np.array(difficult, np.uint8) * np.uint8(DIFFICULT),
     )

@@ -1,6 +1,7 @@
-"""Masks in memory, turned into COCO's JSON, which is the one form that the kernels read."""
+"""Masks and keypoints in memory, turned into COCO's JSON, which is the one form that the kernels read."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from jaeda._kernels.detection import Refusal, encode_mask
 from jaeda.core.arrays import as_array, as_list, as_numbers
 from jaeda.core.errors import InputError, quoted, sentence_case
+from jaeda.core.rows import Array
+from jaeda.vision._detection.objects import Encoded
 
 
-def as_json(value: Any, name: str) -> bytes:
+def as_json(value: object, name: str) -> bytes:
     import msgspec
 
     try:
@@ -19,18 +22,18 @@ def as_json(value: Any, name: str) -> bytes:
         raise InputError(f"{sentence_case(name)} cannot be read as COCO data: {error}.") from None
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def with_text_counts(mask: Any) -> Any:
+def with_text_counts(mask: object) -> object:
     """pycocotools gives compressed counts as bytes, which JSON does not have."""
     if isinstance(mask, Mapping) and isinstance(mask.get("counts"), bytes):
         return {**mask, "counts": mask["counts"].decode(errors="replace")}
     return mask
 
 
-def encoded_masks(masks: Any, name: str) -> tuple[list[bytes], Any]:
+def encoded_masks(masks: Any, name: str) -> tuple[list[bytes], Sequence[object] | None]:
     """Each mask's JSON, and a height and width if some mask has its own."""
     if getattr(masks, "ndim", 0) >= 2 and len(masks):
         masks = as_array(masks, name)
@@ -56,7 +59,28 @@ def encoded_masks(masks: Any, name: str) -> tuple[list[bytes], Any]:
     return pieces, shape
 
 
-def _is_nested_pixels(mask: Any) -> bool:
+def encoded_keypoints(keypoints: object, name: str) -> list[bytes]:
+    """Each object's JSON, from objects × keypoints × 3 or × 2, or from COCO's flat list for each object."""
+    points = as_numbers(keypoints, name).astype(np.float64)
+    if points.ndim == 3 and points.shape[2] == 2:  # Unlabelled ones lie at the origin.
+        points = np.dstack([points, points.any(axis=2)])
+    if points.size and points.shape[2:] != (3,) and (points.ndim != 2 or points.shape[1] % 3):
+        raise InputError(
+            f"{sentence_case(name)} must be objects × keypoints × 3, not of shape {points.shape}."
+        )
+    return [as_json(each.ravel().tolist(), name) if each.size else b"" for each in points]
+
+
+def decoded(encoded: Encoded, objects: Array) -> list[Any]:
+    """The masks or keypoints of these objects as Python's lists and dicts, or None."""
+    text, decoder = encoded.text.tobytes().decode("latin-1"), json.JSONDecoder()
+    return [
+        None if start < 0 else decoder.raw_decode(text, start)[0]
+        for start in encoded.starts[objects].tolist()
+    ]
+
+
+def _is_nested_pixels(mask: object) -> bool:
     """Rows of nothing but 0 and 1 are pixels; as a polygon they would lie within one pixel."""
     if not isinstance(mask, list | tuple) or not mask:
         return False
@@ -65,11 +89,11 @@ def _is_nested_pixels(mask: Any) -> bool:
     )
 
 
-def _is_bit(value: Any) -> bool:
+def _is_bit(value: object) -> bool:
     return isinstance(value, int | float) and value in (0, 1)
 
 
-def _pixels(mask: Any, name: str) -> Any:
+def _pixels(mask: object, name: str) -> Array:
     pixels = as_numbers(mask, name, check=False)
     if pixels.ndim == 3 and len(pixels) == 1:  # As torchvision's models give them.
         pixels = pixels[0]

@@ -1,0 +1,137 @@
+"""Scans COCO's JSON into columns, a part on each thread."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaeda._kernels.detection import Refusal, guess_record, scan_document, scan_results
+from jaeda.core.errors import InputError, quoted, sentence_case
+from jaeda.core.threads import parallel_map
+from jaeda.io.json import parse_json
+from jaeda.io.open import decoded, mapped_utf8
+from jaeda.vision._detection.encoding import as_json, with_text_counts
+
+if TYPE_CHECKING:
+    from jaeda._kernels.detection import _Records
+
+CHUNK_BYTES = 1 << 20
+_FIRST_KEY = re.compile(rb'"(?:(annotations|images|categories)|image_id|category_id)"\s*:')
+"""A document has one of its own keys before any of a record's."""
+
+_SPACE = re.compile(rb"[ \t\r\n]*")
+
+
+def _for_json(records: object) -> object:
+    if isinstance(records, Mapping):
+        return {key: _for_json(value) if key == "annotations" else value for key, value in records.items()}
+    if not isinstance(records, list | tuple):
+        return records
+    return [
+        {**record, "segmentation": with_text_counts(record["segmentation"])}
+        if isinstance(record, dict) and isinstance(record.get("segmentation"), dict)
+        else record
+        for record in records
+    ]
+
+
+class Scan:
+    """One side's JSON. `run_scans` does its `jobs` beside the other side's, before `chunks`.
+
+    A file is mapped, unless the scan is `lasting` and so must not mind if the file is written again.
+    """
+
+    def __init__(self, data: object, name: str, scored: bool, lasting: bool = False) -> None:
+        self._path = data if isinstance(data, Path) else None
+        self.name, self.scored = str(self._path or name), scored
+        content = mapped_utf8(self._path) if self._path else memoryview(as_json(_for_json(data), name))
+        self.text = np.frombuffer(bytes(content) if lasting else content, np.uint8)
+        start = _SPACE.match(content).end()  # type: ignore[union-attr]
+        opening, key = bytes(content[start : start + 1]), _FIRST_KEY.search(content)
+        self.in_lines = bool(self._path and opening == b"{" and key and not key[1])
+        self.images: list[Any] = []
+        self.categories: list[Any] = []
+        self._chunks: dict[int, _Records | Refusal] = {}
+        self._cuts = [start, len(content)]
+        self.jobs: list[Callable[[], None]]
+        if opening == b"{" and not self.in_lines:
+            self.jobs = [partial(self._scan_document, start)]
+        elif opening not in (b"[", b"{"):
+            found = "is empty" if start == len(content) else "is not COCO JSON, which starts with { or ["
+            raise InputError(f"{self.name} {found}.")
+        elif scored:
+            guess = start
+            while (guess := guess_record(self.text, guess + CHUNK_BYTES, self.in_lines)) < len(content):
+                self._cuts.insert(-1, guess)
+            self.jobs = [partial(self._scan_chunk, *span) for span in pairwise(self._cuts)]
+        else:
+            raise InputError(
+                f"{sentence_case(self.name)} is a list, as results are, but the truth must have images and "
+                "annotations. Are truth and prediction swapped?"
+            )
+
+    def _refused(self, refusal: Refusal) -> InputError:
+        message, offset, _ = refusal.args
+        before = self.text[:offset].tobytes()
+        if self._path:
+            line, start = before.count(b"\n") + 1, before.rfind(b"\n") + 1
+            place = f"line {line}, column {len(before[start:].decode(errors='replace')) + 1}"
+        else:
+            around = before[-40:] + self.text[offset : offset + 30].tobytes()
+            place = f"near {quoted(around.decode(errors='ignore'))}"
+        return InputError(f"{sentence_case(self.name)}, {place}: {message}{'.' * (message[-1] != '?')}")
+
+    def _scan_chunk(self, start: int, stop: int) -> None:
+        try:
+            self._chunks[start] = scan_results(self.text, start, stop, self.in_lines)
+        except Refusal as refusal:  # It counts only if a record really starts there.
+            self._chunks[start] = refusal
+
+    def _scan_document(self, start: int) -> None:
+        try:
+            self._chunks[start], annotated, images, categories = scan_document(self.text, start, self.scored)
+        except Refusal as refusal:
+            self._require_utf8()  # In cp949, half of a character can be a backslash.
+            raise self._refused(refusal) from None
+        if not annotated:
+            hint = "Results are a list of detections." if self.scored else "Without them there is no truth."
+            raise InputError(f"{sentence_case(self.name)} has no annotations. {hint}")
+        self.images, self.categories = self.listed(images, "images"), self.listed(categories, "categories")
+
+    def _require_utf8(self) -> None:
+        decoded(self.text.tobytes(), Path(self.name))
+
+    def listed(self, text: bytes, what: str) -> list[Any]:
+        """A list that the scanner passed over or gathered."""
+        try:
+            entries = parse_json(text.decode() or "null", f"The {what} of {self.name}")
+        except UnicodeDecodeError:
+            self._require_utf8()
+            raise
+        if entries is not None and not isinstance(entries, list):
+            raise InputError(f"{sentence_case(self.name)}: {what} must be a list.")
+        return entries or []
+
+    def chunks(self) -> list["_Records"]:
+        """Those that follow on from each other. One whose start was a wrong guess is scanned again."""
+        self.jobs.clear()  # They refer to this scan, and would keep its text in memory.
+        chunks, position = [], self._cuts[0]
+        for stop in self._cuts[1:]:
+            if position >= stop:
+                continue
+            if position not in self._chunks:
+                self._scan_chunk(position, stop)
+            if isinstance(chunk := self._chunks[position], Refusal):
+                raise self._refused(chunk)
+            chunks.append(chunk)
+            position = chunk["next"]
+        self._chunks.clear()
+        return chunks
+
+
+def run_scans(scans: Iterable[Scan]) -> None:
+    parallel_map(lambda job: job(), [job for scan in scans for job in scan.jobs])

@@ -1,0 +1,164 @@
+"""Reads a table with a row for each box, and COCO's N × 7 array of results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jaeda.core.arrays import as_numbers
+from jaeda.core.errors import InputError, listing, quoted, sentence_case
+from jaeda.core.ids import canonical
+from jaeda.core.reading import SideReading
+from jaeda.core.rows import Array
+from jaeda.io.arrays import read_array
+from jaeda.io.tables import Kind, Piece, TableReader, open_table
+from jaeda.vision._detection.objects import (
+    CROWD,
+    DIFFICULT,
+    Objects,
+    as_classes,
+    as_shapes,
+    as_xywh,
+    distinct,
+)
+from jaeda.vision._detection.request import Request
+
+_IMAGE = ("image_id", "imageid", "image", "file_name", "filename", "image_name", "image_path", "file")
+_CLASS = ("category_id", "class_name", "name", "class", "label", "category", "class_id", "labelname", "cls")
+_SCORE = ("score", "confidence", "conf")
+_BOXES = {
+    "xmin ymin xmax ymax": "xyxy",
+    "x_min y_min x_max y_max": "xyxy",
+    "x1 y1 x2 y2": "xyxy",
+    "left top right bottom": "xyxy",
+    "bbox": "xywh",
+    "box": "xyxy",
+    "bbox_x bbox_y bbox_width bbox_height": "xywh",
+    **{
+        f"{start} {sides}": "xywh"
+        for start in ("x y", "left top", "xmin ymin")
+        for sides in ("w h", "width height")
+    },
+    **{
+        f"{centre} {sides}": "cxcywh"
+        for centre in ("cx cy", "xcenter ycenter", "x_center y_center")
+        for sides in ("w h", "width height")
+    },
+}
+_OF_OBJECTS = {"iscrowd": CROWD, "difficult": DIFFICULT}
+
+
+def read_table(data: object, request: Request) -> Objects:
+    """A row with no box and no class names an image that has no objects."""
+    table = open_table(data, request.name, request.keywords)
+    image, label = table.usual(*_IMAGE), table.usual(*_CLASS)
+    sides, box_format = _box_columns(table)
+    roles = {"image": (image,), "class": (label,), "box": sides}
+    if request.scored:
+        roles["score"] = (table.usual(*_SCORE),)
+    for role in () if request.scored else (*_OF_OBJECTS, "area"):
+        roles |= {role: (found,)} if (found := table.find(role)) else {}
+    numbers = [name for role, names in roles.items() if role not in ("image", "class") for name in names]
+    size = [name for name in map(table.find, ("height", "width")) if name and name not in sides]
+    kinds: dict[str, Kind] = {table.column(name): "label" for name in request.columns}
+    kinds |= {image: "id", label: "label"} | dict.fromkeys([*numbers, *size], "number")  # type: ignore[arg-type]
+    every = table.read(kinds, nullable=[name for name in kinds if name != image])
+    images, owners = distinct(canonical(every.labels(image), f"the column {quoted(image)}", every.place))
+    filled = _filled(every, [label, *sides, *roles.get("score", ())])
+    rows = every.take(filled)
+
+    def column(role: str, absent: float) -> Array:
+        values = rows[roles[role][0]].cast(float).fill_null(absent).to_numpy() if role in roles else None
+        return np.full(len(rows), absent) if values is None else values
+
+    boxes = np.column_stack([rows.numbers(name) for name in sides]) if len(rows) else np.zeros((0, 4))
+    if boxes.shape[1] != 4:
+        raise InputError(f"{table.name}: {quoted(sides[0])} must hold four numbers, not {boxes.shape[1]}.")
+    labels, box_format = (
+        as_classes(rows[label], f"the column {quoted(label)}", rows.place),
+        request.box_format or box_format,
+    )
+    shapes = (
+        np.transpose([_of_images(every, name, owners) for name in size]).tolist() if len(size) == 2 else None
+    )
+    return Objects(
+        reading=table.reading(
+            {f"{box_format} box" if role == "box" else role: names for role, names in roles.items()}
+        ),
+        family="table",
+        place=rows.place,
+        size=len(images),
+        images=images,
+        owners=owners[filled],
+        classes=labels.names,
+        labels=labels.codes,
+        boxes=as_xywh(boxes, box_format),
+        box_format=box_format,
+        lists_images=len(filled) < len(every),
+        scores=column("score", 0) if request.scored else None,
+        areas=column("area", np.nan) if "area" in roles else None,
+        flags=np.sum([(column(role, 0) != 0) * bit for role, bit in _OF_OBJECTS.items()], 0).astype(np.uint8),
+        shapes=shapes and as_shapes(shapes, lambda index: every.place(int(np.argmax(owners == index)))),
+        columns={name: _of_images(every, table.column(name), owners) for name in request.columns},
+    )
+
+
+def _box_columns(table: TableReader) -> tuple[tuple[str, ...], str]:
+    for names, box_format in _BOXES.items():
+        if all(map(table.find, names.split())):
+            return tuple(map(table.column, names.split())), box_format
+    raise InputError(
+        f"{sentence_case(table.name)} needs a box in each row, in the columns xmin, ymin, xmax and ymax; "
+        f"or x, y, width and height; or bbox. It has {listing(table.names, 12)}."
+    )
+
+
+def _filled(rows: Piece, names: Sequence[str]) -> Array:
+    """The rows that have an object."""
+    nulls = np.array([rows[name].is_null().to_numpy() for name in names])
+    if (partial := nulls.any(axis=0) & ~nulls.all(axis=0)).any():
+        row = int(partial.argmax())
+        raise InputError(
+            f"{sentence_case(rows.place(row))}: {quoted(names[int(nulls[:, row].argmax())])} is empty."
+        )
+    return np.flatnonzero(~nulls[0])
+
+
+def _of_images(rows: Piece, name: str, owners: Array) -> list[object]:
+    """A column that holds for the whole of an image."""
+    firsts = np.unique(owners, return_index=True)[1]
+    if (differs := rows[name].ne_missing(rows[name].gather(firsts[owners])).to_numpy()).any():
+        place = sentence_case(rows.place(int(differs.argmax())))
+        raise InputError(f"{place}: {quoted(name)} differs from that in the image's first row.")
+    return rows[name].gather(firsts).to_list()
+
+
+def read_results_array(data: object, request: Request) -> Objects:
+    name = str(data) if isinstance(data, Path) else request.name
+    rows = as_numbers(read_array(data) if isinstance(data, Path) else data, name)
+    if not request.scored or (rows.size and rows.shape[1:] != (7,)):
+        raise InputError(
+            f"{sentence_case(name)} is an array of shape {rows.shape}. Only detections may be one, of N × 7: "
+            "image id, x, y, width, height, score and class. For the IoU of bare boxes, use box_iou."
+        )
+    rows, box_format = rows.reshape(-1, 7), request.box_format or "xywh"
+
+    def place(index: int) -> str:
+        return f"row {index}"
+
+    images, owners = distinct(canonical(rows[:, 0], f"the first column of {name}", place))
+    labels = as_classes(rows[:, 6], f"the last column of {name}", place)
+    return Objects(
+        reading=SideReading(name, f"array of image, {box_format} box, score and class"),
+        family="table",
+        place=lambda index: f"{name}, {place(index)}",
+        size=len(images),
+        images=images,
+        owners=owners,
+        classes=labels.names,
+        labels=labels.codes,
+        boxes=as_xywh(rows[:, 1:5], box_format),
+        box_format=box_format,
+        lists_images=False,
+        scores=rows[:, 5].astype(np.float64),
+    )
