@@ -1,8 +1,11 @@
-"""mIoU, SSIM and PSNR."""
+"""mIoU, HD95, panoptic quality, SSIM and PSNR."""
+
+import json
+import shutil
 
 import numpy as np
 
-from benchmarks.race import Race, workload
+from benchmarks.race import INPUTS, SHARED, Race, workload
 
 CLASSES, VOID = 19, 255
 
@@ -48,7 +51,7 @@ def miou_race(count, noise, kind):
     return Race(ours, peer)
 
 
-@workload("mIoU, 100 masks of 1024 × 2048", peer="NumPy bincount", step=12, goal=50)
+@workload("mIoU, 100 masks of 1024 × 2048", peer="NumPy bincount", step=38, goal=85)
 def miou(scale):
     return miou_race(100 * scale, 0, np.uint8)
 
@@ -63,6 +66,77 @@ def miou_int64(scale):
     return miou_race(10 * scale, 0.2, np.int64)
 
 
+def tumours(scale):
+    """A lumpy ball in a volume of BraTS' size. The prediction has other lumps, and a false one far away."""
+    z, y, x = np.ogrid[: 155 * scale, :240, :240]
+    z = z % 155
+
+    def ball(centre, radius, phase):
+        lumps = 3 * np.sin(z / 7 + phase) * np.cos(y / 9) + 3 * np.sin(x / 8 + 2 * phase)
+        return (z - centre[0]) ** 2 + (y - centre[1]) ** 2 + (x - centre[2]) ** 2 < (radius + lumps) ** 2
+
+    truth, pred = ball((75, 110, 130), 42, 0), ball((77, 112, 127), 41, 1) | ball((30, 190, 60), 7, 0)
+    return truth.astype(np.uint8), pred.astype(np.uint8)
+
+
+@workload("HD95, one 155 × 240 × 240 volume", peer="mikan-rs", step=2, goal=8)
+def hd95(scale):
+    truth, pred = tumours(scale)
+
+    def ours():
+        import jaeda
+
+        return jaeda.vision.hd95([truth], [pred], labels=1)
+
+    def peer():
+        import mikan
+
+        return mikan.ArrayEvaluator(truth, pred, (1.0, 1.0, 1.0)).labels(1).metrics("hd95")
+
+    return Race(ours, peer)
+
+
+def panoptic_files(copies):
+    """Each copy of an image has PNG files of its own."""
+    folder = INPUTS / f"panoptic-{copies}"
+    for side in ("gt", "pred"):
+        content = json.loads((SHARED / f"data/panoptic/{side}.json").read_text())
+        (folder / side).mkdir(parents=True, exist_ok=True)
+        for name, key in (("images", "id"), ("annotations", "image_id")):
+            content[name] = [
+                each | {key: each[key] * copies + copy, "file_name": f"{copy}_{each['file_name']}"}
+                for copy in range(copies)
+                for each in content.get(name, [])
+            ]
+        for each in content["annotations"]:
+            original = SHARED / "data/panoptic" / side / each["file_name"].partition("_")[2]
+            shutil.copyfile(original, folder / side / each["file_name"])
+        (folder / f"{side}.json").write_text(json.dumps(content))
+    return folder / "gt.json", folder / "pred.json"
+
+
+@workload("Panoptic quality, 200 COCO images, from JSON and PNG", peer="hotcoco", step=1, goal=2)
+def panoptic(scale):
+    files = panoptic_files(100 * scale)
+
+    def ours():
+        import jaeda
+
+        return [score.value for score in jaeda.evaluate("panoptic", *files).values()]
+
+    def peer():
+        from hotcoco.panoptic import pq_compute
+
+        found = pq_compute(*files)
+        return [
+            *(found["All"][name] for name in ("pq", "sq", "rq")),
+            found["Things"]["pq"],
+            found["Stuff"]["pq"],
+        ]
+
+    return Race(ours, peer)
+
+
 def frames(scale):
     random = np.random.default_rng(0)
     reference = random.integers(20, 236, (135 * scale, 240, 3), np.int16).repeat(8, axis=0).repeat(8, axis=1)
@@ -70,7 +144,7 @@ def frames(scale):
     return reference.astype(np.uint8), image.astype(np.uint8)
 
 
-@workload("SSIM, Gaussian, 1080p RGB", peer="scikit-image", step=20, goal=50)
+@workload("SSIM, Gaussian, 1080p RGB", peer="scikit-image", step=32, goal=80)
 def ssim(scale):
     reference, image = frames(scale)
 
@@ -89,7 +163,7 @@ def ssim(scale):
     return Race(ours, peer)
 
 
-@workload("PSNR, 1080p RGB", peer="OpenCV", step=1, goal=1.8)
+@workload("PSNR, 1080p RGB", peer="OpenCV", step=1.4, goal=2.5)
 def psnr(scale):
     reference, image = frames(scale)
 

@@ -11,7 +11,7 @@
 
 #include "arrays.hpp"
 #include "dispatch.hpp"
-#include "png.hpp"
+#include "id_runs.hpp"
 #include "surfaces.hpp"
 #include "tally.hpp"
 
@@ -196,7 +196,8 @@ std::tuple<Out<int64_t>, Out<int64_t>, Out<int64_t>> count_pixels(Maps truth, Ma
 
 NB_MODULE(segmentation, module) {
   module.def("count_pixels", &jaeda::count_pixels);
-  module.def("colour_ids", &jaeda::colour_ids);
+  module.def("colour_runs", &jaeda::colour_runs);
+  module.def("count_runs", &jaeda::count_runs);
   module.def("label_boxes", &jaeda::label_boxes);
   module.def("surface_points", &jaeda::surface_points);
   module.def("nearest_distances", &jaeda::nearest_distances);

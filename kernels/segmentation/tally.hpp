@@ -33,6 +33,7 @@ class ByteTally {
 
 class WideTally {
  public:
+  void add(int32_t truth, int32_t pred, int64_t pixels);
   void add(const int32_t* truth, const int32_t* pred, size_t size);
 
   // Appends the counts in no order, and starts afresh.

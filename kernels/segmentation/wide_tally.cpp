@@ -22,15 +22,19 @@ void WideTally::grow() {
     if (count.pixels) slot_of(count.truth, count.pred) = count;
 }
 
+void WideTally::add(int32_t truth, int32_t pred, int64_t pixels) {
+  if (2 * used_ >= slots_.size()) grow();
+  PairCount& slot = slot_of(truth, pred);
+  used_ += !slot.pixels;
+  slot = {truth, pred, slot.pixels + pixels};
+}
+
 void WideTally::add(const int32_t* truth, const int32_t* pred, size_t size) {
   for (size_t start = 0, end, truth_end = 0, pred_end = 0; start < size; start = end) {
     if (start == truth_end) truth_end = end_of_run(truth, start, size);
     if (start == pred_end) pred_end = end_of_run(pred, start, size);
     end = std::min(truth_end, pred_end);
-    if (2 * used_ >= slots_.size()) grow();
-    PairCount& slot = slot_of(truth[start], pred[start]);
-    used_ += !slot.pixels;
-    slot = {truth[start], pred[start], slot.pixels + static_cast<int64_t>(end - start)};
+    add(truth[start], pred[start], static_cast<int64_t>(end - start));
   }
 }
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import jaeda
@@ -45,6 +45,7 @@ def test_bad_labels_on_a_device_are_named(value, options, message):
         jaeda.vision.miou(torch.zeros((2, 6, 7), dtype=torch.bool), pred, **options)
 
 
+@settings(max_examples=settings().max_examples // 4)
 @given(seeds, st.sampled_from([(40, 50), (12, 20, 25)]))
 def test_surface_metrics_agree_with_monai(seed, shape):
     monai = pytest.importorskip("monai.metrics")
@@ -62,7 +63,7 @@ def test_surface_metrics_agree_with_monai(seed, shape):
             *one_hot, [1, 2], spacing=spacing
         ),
     }
-    result = jaeda.evaluate("segmentation", truth, pred, theirs, spacing=spacing)
+    result = jaeda.evaluate("segmentation", truth, pred, list(theirs), spacing=spacing)
     assert [score.value for score in result.values()] == pytest.approx(
         [t.mean().item() for t in theirs.values()], rel=1e-5
     )

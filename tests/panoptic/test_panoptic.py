@@ -47,8 +47,8 @@ def test_values_agree_with_hotcoco(tmp_path_factory, seed):
         if theirs[kind]["n"]
     }
     for result in (
-        jaeda.evaluate("panoptic", *files, expected),
-        jaeda.evaluate("panoptic", *sides, expected, **KINDS),
+        jaeda.evaluate("panoptic", *files, list(expected)),
+        jaeda.evaluate("panoptic", *sides, list(expected), **KINDS),
     ):
         assert {spec: score.value for spec, score in result.items()} == pytest.approx(expected, abs=1e-12)
         assert result.warnings == []
@@ -62,7 +62,7 @@ def test_each_filter_of_a_png_is_undone(name, seed):
     ids[random.random(ids.shape) < random.choice([0, 0.05])] = 5
     options = [cv2.IMWRITE_PNG_FILTER, getattr(cv2, f"IMWRITE_PNG_FILTER_{name}")]
     content = cv2.imencode(".png", in_colour(ids)[..., ::-1], options)[1].tobytes()
-    assert np.array_equal(id_maps._from_plain_png(content), ids)
+    assert np.array_equal(id_maps._from_plain_png(content).pixels(), ids)
 
 
 def test_other_pngs_are_read_and_damaged_ones_named(files):

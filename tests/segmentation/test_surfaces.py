@@ -35,7 +35,7 @@ def test_distances_agree_with_scipy(seed, shape, spacing, region):
     }
     for form in (np.asarray, np.asfortranarray, lambda side: side.astype(np.int64)):
         result = jaeda.evaluate(
-            "segmentation", [form(truth)], [form(pred)], expected, labels=[region], spacing=spacing
+            "segmentation", [form(truth)], [form(pred)], list(expected), labels=[region], spacing=spacing
         )
         assert {spec: score.value for spec, score in result.items()} == pytest.approx(expected, rel=1e-12)
 

@@ -17,8 +17,11 @@ def count_pixels(
     Raises OverflowError if a label does not fit in 32 bits with a sign.
     """
 
-def colour_ids(scanlines: NDArray[np.uint8], /) -> NDArray[np.int32]:
-    """R + 256 G + 256² B of each pixel, from the inflated scanlines of an 8-bit RGB PNG, filters included."""
+def colour_runs(scanlines: NDArray[np.uint8], /) -> NDArray[np.int32]:
+    """From an 8-bit RGB PNG's inflated scanlines: each run's end in the flat map, and R + 256 G + 256² B."""
+
+def count_runs(truth: NDArray[np.int32], pred: NDArray[np.int32], /) -> NDArray[np.int64]:
+    """From the runs of two maps: a row of the true id, the predicted id and their pixels, for each pair."""
 
 def label_boxes(labels: NDArray[Any], /) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """For each label of a volume: the flat index of its first voxel, and its box as [starts, ends]."""

@@ -58,6 +58,7 @@ Modcrop: TypeAlias = Annotated[
         "First cut each image, at the bottom and the right, to a multiple of this: the scale factor of "
         "super-resolution.",
         at_least=1,
+        only_if_set=True,
     ),
 ]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaeda._kernels.segmentation import count_pixels
+from jaeda._kernels.segmentation import count_runs
 from jaeda.core.arrays import Place
 from jaeda.core.errors import InputError, sentence_case, warn
 from jaeda.core.inputs import Batch, Inputs
@@ -16,9 +16,8 @@ from jaeda.core.threads import parallel_map, spans
 from jaeda.core.user_data import UserData, wants_user_data
 from jaeda.io.label_offset import label_offset
 from jaeda.io.sides import Side, pair
-from jaeda.vision._label_pairs import split_pairs
 from jaeda.vision._panoptic.categories import Categories, categories_of
-from jaeda.vision._panoptic.id_maps import read_id_map
+from jaeda.vision._panoptic.id_maps import IdMap, read_id_map
 from jaeda.vision._panoptic.segments import Segments, from_instances, read_segments
 from jaeda.vision._panoptic.sources import IMAGE, read_side
 from jaeda.vision._sources import shown
@@ -43,13 +42,13 @@ class PanopticBatch(Batch):
     shared: SharedPixels
     categories: Categories
     offset: int
-    maps: Sequence[Sequence[Array]]
+    maps: Sequence[Sequence[IdMap]]
     """Each image's two maps of ids, if a user's metric wants them."""
 
     def user_data(self) -> UserData:
         truth, pred = (
             [
-                {"segmentation": ids[side], "segments_info": each.listed(image)}
+                {"segmentation": ids[side].pixels(), "segments_info": each.listed(image)}
                 for image, ids in enumerate(self.maps)
             ]
             for side, each in enumerate((self.truth, self.pred))
@@ -60,7 +59,7 @@ class PanopticBatch(Batch):
 class _Counted(NamedTuple):
     pairs: Array
     segments: list[Sequence[Any]]
-    maps: list[Array]
+    maps: list[IdMap]
 
 
 def intake(inputs: Inputs) -> Iterator[PanopticBatch]:
@@ -108,7 +107,7 @@ def _counted(sides: Sequence[Side], image: int, categories: Categories, offset: 
     for side, shift in zip(sides, (0, offset), strict=True):
         (source, segments), name = np.asarray(side.values[IMAGE])[image], side.place(image)
         ids = read_id_map(source, name)
-        if (segments is None) != (ids.ndim == 3):
+        if (segments is None) != ids.has_instances:
             raise InputError(
                 f"{sentence_case(name)} must be a map of ids with its segments_info, or else H×W×2 "
                 "categories and instances."
@@ -120,7 +119,7 @@ def _counted(sides: Sequence[Side], image: int, categories: Categories, offset: 
     if maps[0].shape != maps[1].shape:
         sizes = [f"{side.place(image)} is {shown(ids.shape)}" for side, ids in zip(sides, maps, strict=True)]
         raise InputError(f"The maps differ in size: {' and '.join(sizes)}.")
-    pairs = count_pixels(maps[0].reshape(1, -1), maps[1].reshape(1, -1), ())[1]
+    pairs = count_runs(maps[0].runs, maps[1].runs)
     return _Counted(pairs, listed, maps if keep else [])
 
 
@@ -136,8 +135,7 @@ def _check_categories(segments: Segments, categories: Categories, place: Place, 
 def _shared(pairs: Sequence[Array], truth: Segments, pred: Segments, places: Sequence[Place]) -> SharedPixels:
     """An id of 0 or less is void, unless a segment has it."""
     images = np.repeat(np.arange(len(pairs)), [len(each) for each in pairs])
-    keys, pixels = np.concatenate(pairs).T
-    ids = split_pairs(keys)
+    *ids, pixels = np.concatenate(pairs).T
     found = truth.places_of(images, ids[0]), pred.places_of(images, ids[1])
     for side, segments in enumerate((truth, pred)):
         faults = []

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from jaeda._kernels.segmentation import label_boxes
 from jaeda.core.arrays import Place, as_numbers
 from jaeda.core.errors import InputError, listing, quoted, sentence_case, warn
 from jaeda.core.ids import places_in, repeats_in
@@ -14,6 +13,7 @@ from jaeda.core.rows import Array
 from jaeda.vision._class_names import LABEL_LIMIT
 from jaeda.vision._label_pairs import joined_pairs
 from jaeda.vision._panoptic.categories import Categories
+from jaeda.vision._panoptic.id_maps import IdMap
 
 _USUAL_VOIDS = (0, 255, 65535)
 _FIELDS = {"id": None, "category_id": None, "iscrowd": 0, "area": -1}
@@ -80,25 +80,21 @@ def read_segments(listed: Sequence[Sequence[Any]], place: Place, offset: int = 0
 
 
 def from_instances(
-    pixels: Array, categories: Categories, offset: int, name: str
-) -> tuple[Array, list[dict[str, int]]]:
-    """Ids and segments_info from H×W×2 categories and instances. All of one kind of stuff is one segment."""
+    given: IdMap, categories: Categories, offset: int, name: str
+) -> tuple[IdMap, list[dict[str, int]]]:
+    """Ids and segments_info from categories and instances. All of one kind of stuff is one segment."""
     if not categories.is_thing:
         raise InputError(
             f"{sentence_case(name)} holds categories and instances. List the categories in things and stuff."
         )
-    known, labels = np.array(sorted(categories.is_thing)), pixels[..., 0].ravel().astype(np.int64) + offset
-    places = places_in(known, labels)
-    is_thing = np.array([*(categories.is_thing[label] for label in known.tolist()), False])
-    instances = pixels[..., 1].ravel() * is_thing[places]
-    if instances.min() < 0 or instances.max() >= LABEL_LIMIT // (len(known) + 1):
-        instances = np.unique(instances, return_inverse=True)[1]
-    ids = np.where(places < 0, 0, instances.astype(np.int64) * len(known) + places + 1)
-    unknown = labels[places < 0] - offset
-    if len(odd := np.unique(unknown[(unknown >= 0) & ~np.isin(unknown, _USUAL_VOIDS)])):
-        warn(f"Categories that are in neither things nor stuff are void: {listing(odd + offset)}.")
-    firsts = label_boxes(ids.reshape(1, 1, -1))[0]
-    met = zip(ids[firsts].tolist(), labels[firsts].tolist(), strict=True)
-    return ids.reshape(pixels.shape[:2]), [
-        {"id": id, "category_id": label - offset} for id, label in met if id
-    ]
+    ends, labels, instances = given.runs.T.astype(np.int64)
+    is_thing = np.isin(labels + offset, [label for label, flag in categories.is_thing.items() if flag])
+    is_known = np.isin(labels + offset, list(categories.is_thing))
+    if (odd := ~is_known & (labels >= 0) & ~np.isin(labels, _USUAL_VOIDS)).any():
+        void = listing(np.unique(labels[odd]) + offset)
+        warn(f"Categories that are in neither things nor stuff are void: {void}.")
+    keys, places = np.unique(joined_pairs(labels, instances * is_thing)[is_known], return_inverse=True)
+    ids = np.zeros_like(ends)
+    ids[is_known] = places + 1
+    segments = [{"id": id, "category_id": label} for id, label in enumerate((keys >> 32).tolist(), 1)]
+    return IdMap(given.shape, np.column_stack([ends, ids]).astype(np.int32)), segments

@@ -82,7 +82,8 @@ def _from_json(content: Any, name: str, folder: object, flag: str) -> tuple[Side
     if not isinstance(folder, str | os.PathLike) or not os.path.isdir(folder):
         found = "" if folder is None else f", and {folder} is no folder"
         raise InputError(f"The PNG files of {name} are needed{found}. Name theirs with {flag}.")
-    images = [PanopticImage(Path(folder, each["file_name"]), each["segments_info"]) for each in annotations]
+    root = Path(folder)
+    images = [PanopticImage(root / each["file_name"], each["segments_info"]) for each in annotations]
     ids = canonical([each["image_id"] for each in annotations], name, place)
     reading = SideReading(name, "coco-panoptic", {"id": ("image_id",)})
     return Side(reading, len(images), {IMAGE: as_objects(images)}, ids, place), whole.get("categories")
