@@ -21,13 +21,14 @@ class SkipBigrams {
     uint64_t hits = 0;
     for (uint32_t first = 1; first <= highest; ++first) {
       if (theirs_.first[first] == reference.size) continue;
-      ours_.after(first, reach, [&](uint32_t second, uint64_t times) { unclaimed[second] += times; });
-      theirs_.after(first, reach, [&](uint32_t second, uint64_t times) {
+      size_t visits =
+          ours_.after(first, reach, [&](uint32_t second, uint64_t times) { unclaimed[second] += times; });
+      visits += theirs_.after(first, reach, [&](uint32_t second, uint64_t times) {
         const uint64_t claimed = std::min(times, unclaimed[second]);
         unclaimed[second] -= claimed, hits += claimed;
       });
       ours_.after(first, reach, [&](uint32_t second, uint64_t) { unclaimed[second] = 0; });
-      interrupts_.after(std::min(reach, hypothesis.size) + std::min(reach, reference.size));
+      interrupts_.after(visits);
     }
     return hits;
   }
@@ -45,17 +46,20 @@ class SkipBigrams {
     }
 
     // Visits each token within reach after `number`, with how many of its occurrences reach that far.
+    // Returns the number of visits.
     template <class Visit>
-    JAEDA_INLINE void after(uint32_t number, size_t reach, Visit visit) const {
-      size_t entering = first[number], leaving = entering;
+    JAEDA_INLINE size_t after(uint32_t number, size_t reach, Visit visit) const {
+      size_t entering = first[number], leaving = entering, visits = 0;
       uint64_t times = 0;
       for (size_t i = entering + 1; i < tokens.size;) {
         if (entering + 1 == i) ++times, entering = next[entering];
         if (leaving + reach + 1 == i) --times, leaving = next[leaving];
         const size_t stop = std::min({entering + 1, leaving + reach + 1, tokens.size});
+        visits += times ? stop - i : 0;
         for (; times && i < stop; ++i) visit(tokens[i], times);
         i = stop;
       }
+      return visits;
     }
   };
 

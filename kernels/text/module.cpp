@@ -36,24 +36,34 @@ nb::tuple flatten(nb::handle groups) {
 }
 
 Out<int64_t> containing(nb::handle strings, size_t start, size_t stop, In<bool> sought) {
-  const Borrowed texts(strings, start, stop);
+  nb::list wide;  // Most texts are too narrow to have any, and need not be borrowed.
+  const auto [items, size] = items_of(strings);
+  require(start <= stop && stop <= size, "the span must lie within the list");
   require(sought.shape(0) > 0, "the table must not be empty");
+  const bool* const table = sought.data();
+  const size_t last = sought.shape(0) - 1;
+  const size_t lowest = static_cast<size_t>(std::find(table, table + last, true) - table);
   std::vector<int64_t> indices;
+  for (size_t index = start; index < stop; ++index) {
+    if (index + 16 < stop) prefetch(items[index + 16]);
+    const Text text = Text::of(items[index]);
+    if (lowest >= (text.ascii ? 0x80u : text.width == 1 ? 0x100u : UINT32_MAX)) continue;
+    wide.append(nb::handle(items[index])), indices.push_back(static_cast<int64_t>(index));
+  }
+  const Borrowed texts(wide, 0, indices.size());
   {
     nb::gil_scoped_release released;
-    const bool* const table = sought.data();
-    const size_t last = sought.shape(0) - 1;
-    const size_t lowest = static_cast<size_t>(std::find(table, table + last, true) - table);
+    size_t kept = 0;
     for (size_t index = 0; index < texts.size(); ++index) {
       const Text text = texts[index];
-      if (lowest >= (text.ascii ? 0x80u : text.width == 1 ? 0x100u : UINT32_MAX)) continue;
-      const bool found = text.visit([&](auto codes) {
+      indices[kept] = indices[index];
+      kept += text.visit([&](auto codes) {
         bool any = false;
         for (size_t i = 0; i < text.size; ++i) any |= table[std::min<size_t>(codes[i], last)];
         return any;
       });
-      if (found) indices.push_back(static_cast<int64_t>(start + index));
     }
+    indices.resize(kept);
   }
   return to_numpy(std::move(indices));
 }

@@ -66,6 +66,7 @@ class ShiftSearch {
     shifted_ = words_;
     Shift best{0, kLongestShift + 1, 0, 0};
     for (int32_t start = 0; start < size_; ++start) {
+      interrupts_.after(kFarthestShift);
       int32_t& nearest = first_[words_[start]];
       while (nearest < std::min(start - kFarthestShift, width)) nearest = next_[nearest];
       for (int32_t twin = nearest; twin < std::min(start + kFarthestShift + 1, width); twin = next_[twin]) {
@@ -106,6 +107,7 @@ class ShiftSearch {
   }
 
   BeamDistance distance_;
+  Interrupts interrupts_;
   Tokens reference_{};
   int32_t size_ = 0, tried_ = 0;
   std::vector<uint32_t> words_, shifted_;

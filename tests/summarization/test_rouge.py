@@ -195,3 +195,8 @@ def test_the_command_line():
 @pytest.mark.parametrize("measure", ["f", "f1", "fmeasure"])
 def test_the_names_of_the_f_score(measure):
     assert jaeda.text.rouge(["a b c"], ["a"], measure=measure) == pytest.approx(0.5)
+
+
+def test_a_short_skip_takes_texts_of_any_length():
+    texts = ["a b " * 170_000]
+    assert jaeda.text.rouge(texts, texts, "SU4") == 1

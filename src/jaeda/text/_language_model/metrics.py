@@ -22,7 +22,10 @@ IgnoreIndex = Annotated[
 ]
 Shift = Annotated[
     bool | None,
-    Help("Score each position's logits against the next target, as a causal model needs. Default: off."),
+    Help(
+        "Score each position's logits against the next target, as a causal model needs. Default: off.",
+        only_if_set=True,
+    ),
 ]
 
 _NO_TOKEN = "when every token is skipped"

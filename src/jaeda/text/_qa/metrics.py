@@ -24,7 +24,9 @@ Script = Annotated[
 ]
 Normalize = Annotated[
     Literal["squad", "none"],
-    Help("squad ignores case, punctuation and articles; none compares answers as they are."),
+    Help(
+        "squad ignores case, punctuation and articles; none compares answers as they are.", only_if_set=True
+    ),
 ]
 
 _REFERENCE = "the SQuAD 1.1 and 2.0 scripts; KorQuAD 1.0's with lang=ko"

@@ -16,7 +16,10 @@ from jaeda.text._segments import Segments
 Normalizer: TypeAlias = Literal["whisper", "whisper-basic"] | Callable[[str], str]
 Normalize = Annotated[
     Normalizer | None,
-    Help("Rewrite both sides first, with Whisper's rules for English or its basic ones for any language."),
+    Help(
+        "Rewrite both sides first, with Whisper's rules for English or its basic ones for any language.",
+        only_if_set=True,
+    ),
 ]
 
 PACKAGE = "whisper-normalizer"

@@ -26,8 +26,9 @@ Combine = Literal["best-f", "best-recall", "pooled"]
 
 _WEIGHTED = (Kind.WEIGHTED_LCS, Kind.WEIGHTED_UNION_LCS)
 _BY_SENTENCE = (Kind.UNION_LCS, Kind.WEIGHTED_UNION_LCS)
-_MOST_PAIRS_OF_WORDS = {Kind.NGRAMS: math.inf} | dict.fromkeys(_WEIGHTED, 1e9)
-_USUAL_MOST_PAIRS_OF_WORDS = 1e11
+_BY_REACH = (Kind.NGRAMS, Kind.SKIP, Kind.SKIP_AND_WORDS, Kind.SKIP_AND_WORDS_BUT_LAST)
+_SHORT_REACH = 101
+_MOST_PAIRS_OF_WORDS, _MOST_WEIGHTED_PAIRS = 1e11, 1e9
 _SENTENCE_BREAK = re.compile(r"[.!?] \w|。\w|<[nq]>")
 _TINY = np.finfo(np.float64).tiny
 
@@ -49,8 +50,9 @@ class Overlap:
         return f"{self.name} {self.combine} {measure}"
 
     def request(self) -> tuple[Kind, float, float]:
-        limit = _MOST_PAIRS_OF_WORDS.get(self.kind, _USUAL_MOST_PAIRS_OF_WORDS)
-        return self.kind, min(self.parameter, LONGEST), limit
+        is_linear = self.kind in _BY_REACH and self.parameter <= _SHORT_REACH
+        limit = _MOST_WEIGHTED_PAIRS if self.kind in _WEIGHTED else _MOST_PAIRS_OF_WORDS
+        return self.kind, min(self.parameter, LONGEST), math.inf if is_linear else limit
 
     def columns(self, counts: Array, offsets: Array) -> dict[str, Array]:
         """`counts` has each reference's hits, and what precision and recall divide them by."""
