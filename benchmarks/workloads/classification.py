@@ -18,7 +18,7 @@ def _labelled(size, classes):
     return truth, np.where(random.random(size, np.float32) < 0.7, truth, random.integers(0, classes, size))
 
 
-@workload("ROC AUC, 10M float32", peer="scors", step=6, goal=15)
+@workload("ROC AUC, 10M float32", peer="scors", step=18, goal=60)
 def roc_auc(scale):
     truth, scores = _scored(10_000_000 * scale, np.float32)
 
@@ -35,7 +35,7 @@ def roc_auc(scale):
     return Race(ours, peer)
 
 
-@workload("Macro-F1, 10M labels, 100 classes", peer="scikit-learn", step=60, goal=200)
+@workload("Macro-F1, 10M labels, 100 classes", peer="scikit-learn", step=150, goal=400)
 def macro_f1(scale):
     truth, pred = _labelled(10_000_000 * scale, 100)
 
@@ -52,7 +52,7 @@ def macro_f1(scale):
     return Race(ours, peer)
 
 
-@workload(f"Binary F1, 100 labels, {_CALLS:,} calls", peer="scikit-learn", step=30, goal=150)
+@workload(f"Binary F1, 100 labels, {_CALLS:,} calls", peer="scikit-learn", step=120, goal=400)
 def small_f1(scale):
     truths, preds = (side.reshape(-1, 100) for side in _labelled(100 * _CALLS * scale, 2))
     batches = list(zip(truths, preds, strict=True))
@@ -70,7 +70,7 @@ def small_f1(scale):
     return Race(ours, peer)
 
 
-@workload("AUC interval, 100k, 1,000 resamples", peer="rapidstats", step=15, goal=50)
+@workload("AUC interval, 100k, 1,000 resamples", peer="rapidstats", step=40, goal=120)
 def auc_interval(scale):
     truth, scores = _scored(100_000 * scale, np.float64)
 
@@ -90,3 +90,49 @@ def auc_interval(scale):
 
     # The two draw different resamples. An end's sampling error is 1.4e-4, and the interval is 6e-3 wide.
     return Race(ours, peer, tolerance=1e-3)
+
+
+@workload("Micro-F1, CSR matrices of 20k × 10k", peer="scikit-learn", step=1.5, goal=4, memory_limit_mb=50, memory_above_input=True)
+def sparse_f1(scale):
+    from scipy.sparse import csr_array
+
+    random, size, width = np.random.default_rng(0), 20_000 * scale, 10_000
+    true = random.integers(0, width, 5 * size)
+    predicted = np.where(random.random(len(true)) < 0.6, true, random.integers(0, width, len(true)))
+    truth, pred = (
+        csr_array((np.ones(len(true), np.int64), (np.arange(size).repeat(5), labels)), (size, width)).sign()
+        for labels in (true, predicted)
+    )
+
+    def ours():
+        import jaeda
+
+        return jaeda.classification.f1(truth, pred, average="micro")
+
+    def peer():
+        from sklearn.metrics import f1_score
+
+        return f1_score(truth, pred, average="micro")
+
+    return Race(ours, peer)
+
+
+@workload("One-vs-rest AUC, 10k × 2,000 classes", peer="scikit-learn", step=20, goal=60, linear=False)
+def one_vs_rest_auc(scale):
+    random, size, width = np.random.default_rng(0), 10_000 * scale, 2000
+    truth = random.permutation(np.append(np.arange(width), random.integers(0, width, size - width)))
+    scores = random.exponential(size=(len(truth), width))
+    scores[np.arange(len(truth)), truth] += 2
+    scores /= scores.sum(axis=1, keepdims=True)
+
+    def ours():
+        import jaeda
+
+        return jaeda.classification.roc_auc(truth, scores, multi_class="ovr")
+
+    def peer():
+        from sklearn.metrics import roc_auc_score
+
+        return roc_auc_score(truth, scores, multi_class="ovr")
+
+    return Race(ours, peer)

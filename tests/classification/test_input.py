@@ -88,7 +88,7 @@ def test_a_threshold_can_predict_a_class_that_is_never_true():
         ("accuracy", [0, 1], [0, 1, 1], "lengths differ"),
         ("accuracy", [0, 1], np.zeros((2, 2, 2)), r"shape .* \(2, 2, 2\)"),
         ("accuracy", TAGS, [0, 1, 1], "multilabel, with 2 columns"),
-        ("accuracy", [["a"], ["a", "b"]], [["a"], ["b"]], "different lengths"),
+        ("accuracy", [[1], [0, 1]], [[1], [0]], "different lengths"),
         ("accuracy", ["a", "b", "a", "b"], MATRIX, "3 score columns.*2 labels.*classes="),
         ("accuracy", ["말", *TRUTH[1:]], pl.DataFrame(COLUMNS), "'말' at index 0 has no score column"),
         ("accuracy", [0, 1], pl.DataFrame({"p1": [0.2, 0.8], "p0": [0.8, 0.2]}), "not in order"),

@@ -104,7 +104,7 @@ def test_the_interval_of_ctr_is_wilsons_over_impressions(clicked, keep_units):
 
 def test_weighted_clicks_are_not_trials():
     result = jaeda.evaluate("clicks", [1, 0, 0, 1], sample_weight=[1, 10, 10, 1], ci=0.9, resamples=50)
-    assert result["ctr"].method == "bootstrap"
+    assert result["ctr"].method == "jackknife"
 
 
 def test_counts_have_the_intervals_of_their_impressions():
@@ -125,7 +125,7 @@ def test_group_auc_resamples_groups(weighting):
     groups = np.repeat(np.arange(16), 20)
     clicked = np.tile([0, 1], 160)
     spec = f"group_auc(weighting={weighting})"
-    result = jaeda.evaluate("clicks", clicked, clicked ^ groups % 2, [spec], groups=groups, ci=0.95)
+    result = jaeda.evaluate("clicks", clicked, clicked ^ groups % 2, [spec], groups=groups, ci=0.95, method="bootstrap")
     assert result[spec].ci == (0.25, 0.75)
 
 

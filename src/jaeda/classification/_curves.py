@@ -74,11 +74,10 @@ def reliability(name: str, bins: Array, mass: Array, expected: Array, observed: 
     return Curve(name, x[total > 0] / total[total > 0], y[total > 0] / total[total > 0])
 
 
-def calibration(name: str, steps: Steps, edges: Array | None = None) -> Curve:
+def calibration(name: str, steps: Steps, edges: Array) -> Curve:
     chances, true, false = steps
     positives, mass = np.diff(true, prepend=0), np.diff(true + false, prepend=0)
-    bins = bins_of(chances, np.linspace(0, 1, 11) if edges is None else edges)
-    return reliability(name, bins, mass, chances * mass, positives)
+    return reliability(name, bins_of(chances, edges), mass, chances * mass, positives)
 
 
 def curve_details(problems: Problems, labels: Sequence[Label] | None) -> Details:

@@ -154,12 +154,11 @@ def calibration_curve(
             f"Calibration needs probabilities, but there is a score of {odd[0]:g}. {AS_PROBABILITIES}"
         )
     if strategy == "quantile" and len(chances):
-        mass = np.diff(steps.true_positives + steps.false_positives, prepend=0)[::-1]
-        below = np.cumsum(mass) - mass
-        one = 1 if data.get("sample_weight") is None else 0  # A percentile of n examples spans n − 1.
-        edges = chances[::-1][
-            np.searchsorted(below, edges * (mass.sum() - one) * (1 + ROUNDING), "right") - 1
-        ]
+        mass = np.diff(steps.true_positives + steps.false_positives, prepend=0)
+        if data.get("sample_weight") is None:
+            edges = np.percentile(chances.repeat(mass.astype(np.int64)), 100 * edges)
+        else:
+            edges = np.quantile(chances, edges, weights=mass, method="inverted_cdf")
     return curves.calibration(name, steps, edges)
 
 
