@@ -1,6 +1,7 @@
 """What every metric says of itself, and how it refuses bad input."""
 
 import pickle
+from contextlib import suppress
 
 import pytest
 
@@ -85,6 +86,28 @@ def test_bad_input_is_named_and_changes_nothing(case, kind):
     with pytest.raises(jaeda.InputError, match=pattern):
         evaluator.update(**data)
     assert evaluator.state_dict() == before
+
+
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [
+        pytest.param(case, kind, id=f"{case.name}-{kind}")
+        for case in all_cases()
+        for kind in ("null", "nan", "infinite")
+        if kind in case.broken
+    ],
+)
+def test_each_metric_alone_refuses_missing_values(case, kind):
+    data, pattern = case.broken[kind]
+    accepted = []
+    for spec in case.specs:
+        with suppress(jaeda.InputError):
+            jaeda.Evaluator(case.task, [spec]).update(**data)
+            accepted.append(spec)
+        if spec not in accepted:
+            with pytest.raises(jaeda.InputError, match=pattern):
+                jaeda.evaluate(case.task, metrics=[spec], **data)
+    assert not accepted
 
 
 @every_task

@@ -1,12 +1,16 @@
 """However the units arrive, the value is that of one call."""
 
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import jaeda
 from jaeda.engine.evaluator import accumulator_of
+from jaeda.core import threads
+from jaeda.engine.truths import require_same_truth
 from tests.contract.helpers import assert_same, every_case, filled, quiet
 
 pytestmark = quiet
@@ -118,8 +122,33 @@ def test_a_repeated_id_counts_once_unless_its_data_differs(case):
 
 @every_case
 def test_the_thread_count_changes_nothing(case, monkeypatch):
+    """The cases are far too small to be cut into pieces, so every piece is made small."""
+    filled(case).compute(ci=0.9, resamples=2, method="bootstrap")  # Imports what will run.
+    pooled = []
+    monkeypatch.setattr(threads, "_pool", lambda size, real=threads._pool: pooled.append(size) or real(size))
+    for module in [module for name, module in sys.modules.items() if name.startswith("jaeda.")]:
+        if getattr(module, "spans", None) is threads.spans and module is not threads:
+            monkeypatch.setattr(module, "spans", lambda size, step: threads.spans(size, min(step, 7)))
     documents = []
-    for threads in ("1", "3"):
-        monkeypatch.setenv("JAEDA_THREADS", threads)
+    for count in ("1", "3"):
+        monkeypatch.setenv("JAEDA_THREADS", count)
         documents.append(filled(case).compute(ci=0.9, resamples=24, method="bootstrap").to_dict())
+    assert pooled, "Nothing ran on the pool."
     assert documents[0] == documents[1]
+
+
+@every_case
+def test_threads_may_share_an_evaluator(case):
+    evaluator = jaeda.Evaluator(case.task, case.specs)
+
+    def add(units):
+        evaluator.update(**case.data(units), ids=None if case.has_ids else units)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, random_batches(case, 3, shuffled=True)))
+    assert_same(evaluator.compute(), filled(case).compute())
+
+
+@every_case
+def test_the_columns_of_the_truth_are_the_same_for_two_systems(case):
+    require_same_truth([accumulator_of(filled(case, system=system)).system(str(system)) for system in (0, 1)])

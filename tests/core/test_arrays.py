@@ -66,3 +66,30 @@ def test_text_and_numbers_do_not_mix():
 )
 def test_huge_integers_stay_distinct(ids):
     assert len(set(as_labels(ids, "ids").tolist())) == 3
+
+
+class OnlyArray:
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self.values)
+
+
+def test_an_object_that_only_converts_is_read():
+    assert jaeda.regression.mae(OnlyArray([1, 2]), OnlyArray([1, 5]), sample_weight=OnlyArray([2, 1])) == 1
+    assert jaeda.text.wer(OnlyArray(["a b"]), OnlyArray(["a c"])) == 0.5
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_number_beyond_the_floats_is_named(task):
+    with pytest.raises(jaeda.InputError, match="truth has a number too large for a .* at index 1"):
+        jaeda.evaluate(task, [1, 10**5000], [1, 1])
+
+
+def test_labels_of_64_bits_are_numbers_beside_smaller_ones():
+    evaluator = jaeda.Evaluator("classification", ["accuracy"])
+    evaluator.update(np.array([2**63, 1], np.uint64), np.array([1, 1], np.uint64))
+    evaluator.update([2, 2**63 + 1, -1], [2, 2**63, -1])
+    evaluator.update([1], [1])
+    assert evaluator.compute()["accuracy"].value == 4 / 6

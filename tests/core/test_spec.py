@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaeda
+from jaeda.core.errors import nearest_metric
 from jaeda.core.spec import format_pairs, parse_spec
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
@@ -75,3 +76,30 @@ def test_a_shared_option_yields_to_the_spec():
 def test_a_name_may_be_spelled_as_in_a_paper():
     result = jaeda.evaluate("summarization", ["a b c"], ["a b"], ["ROUGE-L", "rouge-2"])
     assert [score.signature.partition("(")[0] for score in result.values()] == ["rougeL", "rouge2"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "known"),
+    [
+        ("mape", "mae"),
+        ("sensitivity", "specificity"),
+        ("rougeW", "rougeL"),
+        ("rougeSU", "rougeS"),
+        ("mar_small", "map_small"),
+        ("micro_f1", "macro_f1"),
+        ("precision", "r_precision"),
+        ("bleurt", "bleu"),
+        ("f2", "f1"),
+        ("hd59", "hd95"),
+    ],
+)
+def test_another_metric_is_never_offered(typed, known):
+    assert nearest_metric(typed, [known]) == f"Choose from {known!r}."
+
+
+@pytest.mark.parametrize(
+    ("typed", "known"),
+    [("ndgc", "ndcg"), ("blue", "bleu"), ("recal", "recall"), ("precission", "precision"), ("f1_score", "f1")],
+)
+def test_a_slip_of_the_fingers_is_mended(typed, known):
+    assert nearest_metric(typed, ["mae", known]) == f"Did you mean {known!r}?"

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from jaeda.core.errors import InputError, quoted, sentence_case
+from jaeda.core.forks import polars_has_threads
 from jaeda.core.rows import Array, Coded
-from jaeda.core.tensors import on_host
+from jaeda.core.tensors import is_tensor, on_host
 
 Place = Callable[[int], str]
+_TOO_WIDE = 2**1024
 
 
 def at_index(index: int) -> str:
@@ -36,10 +38,16 @@ def _library_of_type(kind: type) -> str:
 
 
 def as_known_type(value: Any, name: str) -> Any:
-    """The value; or as an array, if it offers nothing but to be made one."""
+    """The value; as an array if it offers only `__array__`; as SciPy's if it is a sparse matrix of torch."""
     kind = type(value)
-    if hasattr(kind, "__array__") and not hasattr(kind, "__len__") and library_of(value) == "builtins":
+    if hasattr(kind, "__array__") and not hasattr(kind, "__iter__") and library_of(value) == "builtins":
         return np.asarray(value)
+    if is_tensor(value) and "sparse" in str(value.layout) and value.ndim == value.sparse_dim() == 2:
+        from scipy.sparse import csr_array
+
+        entries = on_host(value).to_sparse_coo().coalesce()
+        rows, columns = entries.indices().numpy()
+        return csr_array((as_array(entries.values(), name), (rows, columns)), tuple(value.shape))
     if _is_topk(value):
         raise InputError(
             f"{sentence_case(name)} is a pair of values and indices, as topk and max give. Pass its .indices "
@@ -107,8 +115,9 @@ def _from_python(value: Any, name: str) -> Array:
         odd = next((index for index, size in enumerate(sizes) if size != sizes[0]), None)
         place = "" if odd is None else f": index {odd} differs from index 0"
         raise InputError(f"{sentence_case(name)} has rows of different lengths{place}.") from None
-    # NumPy would turn the numbers of a mixed list into text.
-    return np.asarray(value, object) if array.dtype.kind in "US" else array
+    # NumPy would turn the numbers of a mixed list into text, and round integers of 64 bits beside others.
+    is_rounded = array.dtype.kind == "f" and isinstance(value, list | tuple) and all(type(v) is int for v in value)
+    return np.asarray(value, object) if array.dtype.kind in "US" or (is_rounded and array.size) else array
 
 
 def as_numbers(value: Any, name: str, *, check: bool = True, place: Place = at_index) -> Array:
@@ -153,12 +162,17 @@ def as_sample_weight(value: Any, size: int, *, place: Place = at_index) -> Array
     return np.ascontiguousarray(weights, np.float64)
 
 
-def as_labels(value: Any, name: str, *, place: Place = at_index) -> "Array | Coded":
-    """One label a unit: numbers and booleans as an array, text as codes. Whole floats become integers."""
+def as_labels(value: Any, name: str, *, place: Place = at_index, wide_numbers: bool = False) -> "Array | Coded":
+    """One label a unit: numbers and booleans as an array, text as codes. Whole floats become integers.
+
+    Integers of more than 63 bits, such as hashes, come as codes: of text, or with `wide_numbers` of themselves.
+    """
     if isinstance(value, Coded):
         return value
     if type(value) is not np.ndarray and library_of(value) == "polars" and _is_polars_text(value):
-        return _coded_by_polars(value, name, place)
+        if polars_has_threads():
+            return _coded_by_polars(value, name, place)
+        value = value.to_list()
     array = as_vector(as_array(value, name), name)
     if array.dtype.kind == "f" and isinstance(value, list | tuple) and np.abs(array).max(initial=0) >= 2**53:
         array = np.asarray(value, object).ravel()  # NumPy has rounded integers of mixed width to floats.
@@ -169,7 +183,10 @@ def as_labels(value: Any, name: str, *, place: Place = at_index) -> "Array | Cod
         if not coded.names or isinstance(coded.names[0], str):
             return coded
         if any(type(label) is int and abs(label) >= 2**63 for label in coded.names):
-            return Coded(coded.codes, [str(label) for label in coded.names])  # Such as hashes.
+            if any(type(label) is int and abs(label) >= _TOO_WIDE for label in coded.names):
+                index = next(i for i, label in enumerate(coded.tolist()) if abs(label) >= _TOO_WIDE)
+                raise InputError(f"{sentence_case(name)} has a number too large for a label at {place(index)}.")
+            return coded.in_order() if wide_numbers else Coded(coded.codes, list(map(str, coded.names)))
         array = np.array(coded.names)[coded.codes]
     if array.dtype.kind == "f":
         require_finite(array, name, place=place)
@@ -178,7 +195,7 @@ def as_labels(value: Any, name: str, *, place: Place = at_index) -> "Array | Cod
     elif array.dtype == np.uint64 and array.max(initial=0) < 2**63:
         return array.astype(np.int64)
     elif array.dtype == np.uint64:
-        return as_labels(array.astype(object), name)
+        return as_labels(array.astype(object), name, wide_numbers=wide_numbers)
     return array
 
 

@@ -8,6 +8,10 @@ from jaeda.core.errors import InputError
 _is_running = _is_lost = False
 
 
+def polars_has_threads() -> bool:
+    return not _is_lost
+
+
 def require_polars_threads(work: str) -> None:
     if _is_lost:
         raise InputError(

@@ -32,6 +32,7 @@ import numpy as np
 from jaeda.core.arrays import Place, as_labels, library_of
 from jaeda.core.errors import InputError, listing, nearest, quoted
 from jaeda.core.file_scope import reading_files
+from jaeda.core.forks import require_polars_threads
 from jaeda.core.progress import track
 from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array, Coded
@@ -186,6 +187,8 @@ class TableReader:
         from jaeda.io.converting import TableConversion
 
         source, positions = self._located([aliases.get(name, name) for name in kinds])
+        if self.source.format == "jsonl":
+            require_polars_threads(f"read {self.name}")
         conversion = TableConversion(
             source, self.name, kinds, dict(zip(kinds, positions, strict=True)), bounded
         )
@@ -218,6 +221,8 @@ def open_table(
         keywords = keywords or {}
         with reading_files():
             found = format_of(source, formats, keywords.get("format"))
+            if found.name in ("csv", "parquet"):
+                require_polars_threads(f"read {source}")
             table = TableReader(found.read(source, keywords), str(source))
         if not table.names:
             raise InputError(f"{source} is empty.")
@@ -229,6 +234,8 @@ def open_table(
     from jaeda.io.frames import Lazy, Memory
 
     is_lazy = library_of(source) == "polars" and hasattr(source, "collect")
+    if is_lazy:
+        require_polars_threads("collect a lazy frame")
     return TableReader(Lazy(source, name) if is_lazy else Memory(source, name), name)
 
 

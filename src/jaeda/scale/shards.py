@@ -135,7 +135,11 @@ def _partitions(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
         if hasattr(type(value), "rechunk"):  # An array is cut between units only.
             parts[key] = list(value.rechunk(dict.fromkeys(range(1, value.ndim), -1)).to_delayed().ravel())
         else:
-            parts[key] = value.to_delayed(optimize_graph=True)
+            import dask
+
+            # Dask would fuse partitions by how many columns a series reads, and so cut each differently.
+            with dask.config.set({"optimization.tune.active": False}):
+                parts[key] = value.to_delayed(optimize_graph=True)
     if len({len(each) for each in parts.values()}) > 1:
         counts = ", ".join(f"{key[-1]} has {len(each)}" for key, each in parts.items())
         raise InputError(f"The numbers of partitions differ: {counts}.")
