@@ -22,7 +22,13 @@ class _BrokenContract(AssertionError, InputError):
 
 
 def check_metric(
-    metric: Metric, truth: Any, pred: Any = None, task: str = "custom", *, tolerance: float = 1e-6, **keywords: Any
+    metric: Metric,
+    truth: Any,
+    pred: Any = None,
+    task: str = "custom",
+    *,
+    tolerance: float = 1e-6,
+    **keywords: Any,
 ) -> None:
     """Raises AssertionError, saying why, unless the metric meets the contract of the built-in ones.
 
@@ -65,7 +71,11 @@ def _taken(side: Any, units: Array, size: int) -> Any:
         return side
     if (side.shape[0] if hasattr(side, "shape") else len(side)) != size:
         return tuple(_taken(part, units, size) for part in side) if isinstance(side, tuple) else side
-    return [side[unit] for unit in units] if isinstance(side, list | tuple) else getattr(side, "iloc", side)[units]
+    return (
+        [side[unit] for unit in units]
+        if isinstance(side, list | tuple)
+        else getattr(side, "iloc", side)[units]
+    )
 
 
 def _independent_columns(metric: Metric, truth: Any, pred: Any, tolerance: float) -> dict[str, Array]:
@@ -99,12 +109,14 @@ def _check_weights(metric: Metric, columns: Mapping[str, Array], tolerance: floa
         weighted = score(np.bincount(units, minlength=size).astype(np.float64))
         if not _agree(weighted, repeated, tolerance):
             raise InputError(
-                f"from_rows gives {weighted:g} under weights, but {repeated:g} on the units repeated that many "
-                "times, in another order. A weight of 2 must count a unit twice, and 0 must remove it."
+                f"from_rows gives {weighted:g} under weights, but {repeated:g} on the units repeated that "
+                "many times, in another order. A weight of 2 must count a unit twice, and 0 must remove it."
             )
 
 
-def _check_state(metric: Metric, task: str, truth: Any, pred: Any, keywords: Mapping[str, Any], tolerance: float) -> None:
+def _check_state(
+    metric: Metric, task: str, truth: Any, pred: Any, keywords: Mapping[str, Any], tolerance: float
+) -> None:
     full, compact = (Evaluator(task, [metric], keep_units=keep, **keywords) for keep in (True, False))
     for evaluator in (full, compact):
         evaluator.update(truth, pred)

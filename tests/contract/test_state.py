@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import jaeda
-from jaeda.engine.evaluator import accumulator_of
 from jaeda.core import threads
+from jaeda.engine.evaluator import accumulator_of
 from jaeda.engine.truths import require_same_truth
 from tests.contract.helpers import assert_same, every_case, filled, quiet
 

@@ -26,7 +26,7 @@ def size_of(item):
 
 
 def sizes(truth, pred):
-    return [sum(map(size_of, unit)) for unit in zip(*(side for side in (truth, pred) if side is not None))]
+    return [sum(map(size_of, unit)) for unit in zip(*(side for side in (truth, pred) if side is not None), strict=True)]
 
 
 SIZE = jaeda.Metric("own_size", sizes, better="lower")

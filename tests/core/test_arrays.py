@@ -83,7 +83,7 @@ def test_an_object_that_only_converts_is_read():
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_a_number_beyond_the_floats_is_named(task):
-    with pytest.raises(jaeda.InputError, match="truth has a number too large for a .* at index 1"):
+    with pytest.raises(jaeda.InputError, match=r"truth has a number too large for a .* at index 1"):
         jaeda.evaluate(task, [1, 10**5000], [1, 1])
 
 

@@ -26,7 +26,9 @@ except jaeda.InputError as error:
 @pytest.mark.parametrize(("parent", "expected"), [("reads", "with 'spawn'"), ("imports", "0.5")])
 def test_a_forked_child_reads_or_says_why_not(parent, expected, tmp_path):
     (path := tmp_path / "all.csv").write_text("label,prediction\n0,0\n1,0\n")
-    child = subprocess.run([sys.executable, "-c", SCRIPT, path, parent], capture_output=True, text=True, check=True)
+    child = subprocess.run(
+        [sys.executable, "-c", SCRIPT, path, parent], capture_output=True, text=True, check=True
+    )
     of_series, of_file = child.stdout.splitlines()
     assert of_series == "1.0"
     assert expected in of_file

@@ -99,7 +99,13 @@ def test_another_metric_is_never_offered(typed, known):
 
 @pytest.mark.parametrize(
     ("typed", "known"),
-    [("ndgc", "ndcg"), ("blue", "bleu"), ("recal", "recall"), ("precission", "precision"), ("f1_score", "f1")],
+    [
+        ("ndgc", "ndcg"),
+        ("blue", "bleu"),
+        ("recal", "recall"),
+        ("precission", "precision"),
+        ("f1_score", "f1"),
+    ],
 )
 def test_a_slip_of_the_fingers_is_mended(typed, known):
     assert nearest_metric(typed, ["mae", known]) == f"Did you mean {known!r}?"

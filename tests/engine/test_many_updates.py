@@ -119,7 +119,9 @@ def ranks(repeat, *, truth=LABELS[:1], pred=LOGITS, specs=("accuracy", "roc_auc(
 def test_a_repeat_that_differs_by_rounding_counts_once(width):
     logits = np.hstack([LOGITS, np.full((33, width - 3), -1, np.float32)])
     logits[0, :3] = [2, 2, 0]
-    repeat = logits[:1] + np.float32(2.4e-7) * (np.arange(width) == 1).astype(np.float32)  # The top class flips.
+    repeat = logits[:1] + np.float32(2.4e-7) * (np.arange(width) == 1).astype(
+        np.float32
+    )  # The top class flips.
     one, other = ranks(repeat, pred=logits, specs=["accuracy"])
     assert one.to_dict() == other.to_dict()
     assert one.units == 33
@@ -157,7 +159,7 @@ def test_rounding_is_allowed_for_in_other_tasks(task):
             return [{"boxes": boxes, "labels": np.array([1])}] * 2, [found] * 2
         return values.argmax(-1) if task == "language-model" else values**2, values * factor
 
-    evaluator = Evaluator(task, ["psnr(data_range=1)"] if task == "image" else None)
+    evaluator = Evaluator(task, ["psnr(data_range=1)"] if task == "image" else ["map"] * (task == "detection"))
     evaluator.update(*sides(np.float32(1)), ids=[0, 1])
     evaluator.update(*sides(np.float32(1 - 2e-7)), ids=[0, 1])
     with pytest.warns(jaeda.JaedaWarning, match="only by rounding"):

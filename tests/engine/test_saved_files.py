@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-import jaeda
 from jaeda import Evaluator, InputError
 from jaeda.core.additive import Summed, ratio
 from jaeda.core.inputs import Batch
@@ -135,7 +134,7 @@ def test_a_statistic_migrates_its_own_columns(keep_units, tmp_path, monkeypatch)
     assert new.compute().to_flat_dict() == {"length": 3, "by_a/length": 1, "by_b/length": 4}
     new.save(tmp_path / "new")
     release(1, "metres", 1)
-    with pytest.raises(InputError, match="version 2. Upgrade jaeda"):
+    with pytest.raises(InputError, match=r"version 2\. Upgrade jaeda"):
         Evaluator.load(tmp_path / "new")
 
 

@@ -81,7 +81,7 @@ def test_a_state_names_the_metric_and_holds_no_code(keep_units, tmp_path):
     assert b"weighted_median" not in path.read_bytes()
     with pytest.raises(InputError, match=r"version 1 of your own metric 'far_off'.*load\(path, metrics="):
         Evaluator.load(path)
-    with pytest.raises(InputError, match="version 1 .* not version 2"):
+    with pytest.raises(InputError, match=r"version 1 .* not version 2"):
         Evaluator.load(path, metrics=[own("far_off", version=2), *ALL[1:]])
     loaded = Evaluator.load(path, metrics=ALL)
     loaded.update(TRUTH[20:], PRED[20:])

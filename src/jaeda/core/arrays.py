@@ -38,7 +38,7 @@ def _library_of_type(kind: type) -> str:
 
 
 def as_known_type(value: Any, name: str) -> Any:
-    """The value; as an array if it offers only `__array__`; as SciPy's if it is a sparse matrix of torch."""
+    """The value; as an array if it offers only `__array__`; as SciPy's if it is torch's sparse matrix."""
     kind = type(value)
     if hasattr(kind, "__array__") and not hasattr(kind, "__iter__") and library_of(value) == "builtins":
         return np.asarray(value)
@@ -76,7 +76,11 @@ def _converted(value: Any, name: str) -> Array:
         return _from_python(value, name)
     if library == "torch":
         if value.is_nested or value.is_meta:
-            kind = "nested: pass a list of tensors" if value.is_nested else "on the meta device, and has no values"
+            kind = (
+                "nested: pass a list of tensors"
+                if value.is_nested
+                else "on the meta device, and has no values"
+            )
             raise InputError(f"{sentence_case(name)} is {kind}.")
         tensor = on_host(value).to_dense()
         is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
@@ -116,7 +120,9 @@ def _from_python(value: Any, name: str) -> Array:
         place = "" if odd is None else f": index {odd} differs from index 0"
         raise InputError(f"{sentence_case(name)} has rows of different lengths{place}.") from None
     # NumPy would turn the numbers of a mixed list into text, and round integers of 64 bits beside others.
-    is_rounded = array.dtype.kind == "f" and isinstance(value, list | tuple) and all(type(v) is int for v in value)
+    is_rounded = (
+        array.dtype.kind == "f" and isinstance(value, list | tuple) and all(type(v) is int for v in value)
+    )
     return np.asarray(value, object) if array.dtype.kind in "US" or (is_rounded and array.size) else array
 
 
@@ -130,7 +136,8 @@ def as_numbers(value: Any, name: str, *, check: bool = True, place: Place = at_i
                 raise InputError(f"{sentence_case(name)} has {found} at {_position(array, index, place)}.")
             if abs(item) > sys.float_info.max and not isinstance(item, float | np.floating):
                 raise InputError(
-                    f"{sentence_case(name)} has a number too large for a float at {_position(array, index, place)}."
+                    f"{sentence_case(name)} has a number too large for a float "
+                    f"at {_position(array, index, place)}."
                 )
         array = array.astype(np.float64)
     if check:
@@ -162,10 +169,12 @@ def as_sample_weight(value: Any, size: int, *, place: Place = at_index) -> Array
     return np.ascontiguousarray(weights, np.float64)
 
 
-def as_labels(value: Any, name: str, *, place: Place = at_index, wide_numbers: bool = False) -> "Array | Coded":
+def as_labels(
+    value: Any, name: str, *, place: Place = at_index, wide_numbers: bool = False
+) -> "Array | Coded":
     """One label a unit: numbers and booleans as an array, text as codes. Whole floats become integers.
 
-    Integers of more than 63 bits, such as hashes, come as codes: of text, or with `wide_numbers` of themselves.
+    Integers of more than 63 bits, such as hashes, come as codes: of text, unless `wide_numbers`.
     """
     if isinstance(value, Coded):
         return value
@@ -185,7 +194,9 @@ def as_labels(value: Any, name: str, *, place: Place = at_index, wide_numbers: b
         if any(type(label) is int and abs(label) >= 2**63 for label in coded.names):
             if any(type(label) is int and abs(label) >= _TOO_WIDE for label in coded.names):
                 index = next(i for i, label in enumerate(coded.tolist()) if abs(label) >= _TOO_WIDE)
-                raise InputError(f"{sentence_case(name)} has a number too large for a label at {place(index)}.")
+                raise InputError(
+                    f"{sentence_case(name)} has a number too large for a label at {place(index)}."
+                )
             return coded.in_order() if wide_numbers else Coded(coded.codes, list(map(str, coded.names)))
         array = np.array(coded.names)[coded.codes]
     if array.dtype.kind == "f":

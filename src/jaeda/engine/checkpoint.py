@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from jaeda.engine.state import State
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Settings
 from jaeda.io.saved import Saved, damaged, expect
+
+_FEW_UNITS = 1000
 
 
 def content_of(snapshot: Snapshot) -> dict[str, Any]:
@@ -138,7 +141,10 @@ def _try_out(snapshot: Snapshot) -> None:
     """Only the metrics know which columns they need, so a state that may have been edited is scored once."""
     if snapshot.state is None:
         return
-    with collecting_warnings(), np.errstate(all="ignore"):
-        for state in (snapshot, snapshot.merged(snapshot)) if snapshot.state.compact else (snapshot,):
-            with suppress(InputError):  # As from a clash of ids, which `compute` will report.
-                scored(state.system(""), Settings.of(None, 1000, 0, None)).to_dict(details=True)
+    states = (snapshot, snapshot.merged(snapshot)) if snapshot.state.compact else (snapshot,)
+    levels = (None, 0.9) if snapshot.units <= _FEW_UNITS else (None,)
+    for state, level in product(states, levels):
+        # An InputError, as from a clash of ids, is for `compute` to raise.
+        with collecting_warnings(), np.errstate(all="ignore"), suppress(InputError):
+            result = scored(state.system(""), Settings.of(level, 10, 0, None))
+            result.to_dict(details=state is snapshot and level is None)

@@ -28,7 +28,8 @@ def listed(metrics: Specs) -> list[Any]:
     """Each spec or `Metric`; as a `NamedSpec` if a dict names it."""
     if metrics is None or isinstance(metrics, str) or not isinstance(metrics, Iterable):
         return [] if metrics is None else [metrics]
-    if isinstance(metrics, Mapping):
+    # The keys of any other dict, such as one of expected values or an earlier result, are specs.
+    if isinstance(metrics, Mapping) and any(isinstance(spec, str | Metric) for spec in metrics.values()):
         return [NamedSpec(name, spec) for name, spec in metrics.items()]
     return [spec for item in metrics for spec in (listed(item) if isinstance(item, Mapping) else [item])]
 

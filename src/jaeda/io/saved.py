@@ -179,14 +179,16 @@ def _ragged(offsets: object, columns: object) -> Ragged:
 
 
 def _rows(size: object, columns: object, facts: object) -> Rows:
-    return Rows(expect(size, int), _columns(columns, expect(size, int)), expect(facts, dict))
+    named = {expect(name, str): fact for name, fact in expect(facts, dict).items()}
+    return Rows(expect(size, int), _columns(columns, expect(size, int)), named)
 
 
 def _columns(value: object, size: int) -> dict[str, Column]:
     columns: dict[str, Column] = expect(value, dict)
     for name, column in columns.items():
+        expect(name, str)
         if not isinstance(column, np.ndarray | Coded | Ragged) or len(column) != size:
-            raise ValueError(f"its column {expect(name, str)!r} does not have {size} rows")
+            raise ValueError(f"its column {name!r} does not have {size} rows")
     return columns
 
 
