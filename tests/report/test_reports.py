@@ -8,6 +8,8 @@ import pytest
 from rich.cells import cell_len
 
 import jaeda
+from jaeda.core.details import LazyDetails, Outline, Thumbnail, Thumbnails
+from matplotlib.figure import Figure
 from jaeda.report.figures import thinned
 from tests.contract.helpers import every_case, filled, quiet
 
@@ -119,3 +121,59 @@ def test_thinning_keeps_the_corner_of_a_jump():
     points = set(zip(*thinned(x, np.repeat([0.0, 1.0], 5000), 50), strict=True))
     assert {(0, 0), (0.5, 0), (0.5, 1), (1, 1)} <= points
     assert len(points) <= 52
+
+
+def test_a_lone_surrogate_is_escaped_in_every_export():
+    labels = ["\ud800", "a", "a"]
+    result = jaeda.evaluate("classification", labels, labels, ["f1(average=none)", "accuracy"], ids=["\udc80", "x", "y"])
+    for text in (result.to_csv(), result.to_markdown(), result.to_latex(), result.to_html(), str(result)):
+        assert b"ud800" in text.encode()
+    assert "\\udc80" in result.per_unit_frame()["id"]
+
+
+def test_counts_print_as_whole_numbers():
+    result = jaeda.evaluate("speech", ["a b c"] * 131, ["a b"] * 131, ["deletions", "wer"])
+    assert [line.split()[1] for line in str(result).splitlines()[-2:]] == ["131", "0.3333"]
+
+
+def test_a_long_table_prints_its_ends():
+    result = jaeda.evaluate("regression", np.zeros(900), np.ones(900), ["mae"], by=np.arange(900))
+    for text in (str(result), result._repr_html_()):
+        assert ["by=0" in text, "by=450" in text, "by=899" in text] == [True, False, True]
+        assert re.search(r"8\d0 more rows.*to_frame\(\)", text)
+    assert "by=450" in result.to_markdown()
+
+
+def test_a_costly_detail_is_made_once_and_only_when_read():
+    made = []
+    table = jaeda.Table("t", {"unit": [1], "x": [0.5]})
+    details = LazyDetails({"cheap": table, "costly": lambda: made.append(1) or table})
+    assert (details._ready(), list(details), made) == ([table], ["cheap", "costly"], [])
+    assert (details["costly"], details["costly"], made) == (table, table, [1])
+
+
+def test_thumbnails_are_inline_and_their_labels_text():
+    image = Thumbnail(LABELS[0], b"\xff\xd8", (200, 100), [Outline("wrong", LABELS[0], 0.1, 0.2, 0.5, 0.5)])
+    html = Thumbnails("Worst", [image])._repr_html_()
+    assert (Parsed(html).links, "script" in Parsed(html).tags) == (["data:image/jpeg;base64,/9g="], False)
+    assert 'x="20.0" y="20.0" width="100.0" height="50.0"' in html
+
+
+def test_a_score_formats_and_orders_as_its_number():
+    result = jaeda.evaluate("classification", [0, 1, 1], [0, 1, 0], ["accuracy", "recall", "f1(average=none)"])
+    score = result["accuracy"]
+    assert (f"{score:.1%}", round(score, 2)) == ("66.7%", 0.67)
+    assert 0.5 < score <= np.float64(0.7)
+    assert min(score, result["recall"]) is result["recall"]
+    assert score != score.value
+    with pytest.raises(TypeError, match="labels"):
+        float(result["f1(average=none)"])
+
+
+def test_a_picture_is_drawn_on_the_users_axes():
+    result = jaeda.evaluate("classification", [0, 1, 1, 0], [0.1, 0.8, 0.3, 0.4])
+    left, right = Figure().subplots(1, 2)
+    assert result.plot("confusion_matrix", ax=right) is right
+    assert (len(left.images), len(right.images)) == (0, 1)
+    with pytest.raises(jaeda.InputError, match="Did you mean 'confusion_matrix'"):
+        result.plot("confusion")

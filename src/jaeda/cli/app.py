@@ -32,10 +32,14 @@ def dispatch(words: list[str]) -> None:
         from jaeda.cli import sacrebleu
 
         sacrebleu.main(rest)
-    elif name == "merge" or name in MODULES:
-        from jaeda.cli import running
+    elif name == "merge":
+        from jaeda.cli import merging
 
-        running.merge_states(rest) if name == "merge" else running.run_task(find_task(name), rest)
+        merging.main(rest)
+    elif name in MODULES:
+        from jaeda.cli.running import run_task
+
+        run_task(find_task(name), rest)
     else:
         hint = "Flags follow the task." if name.startswith("-") else nearest(name, [*MODULES, *_OTHERS])
         raise InputError(f"There is no task or command {quoted(name)}. {hint}")

@@ -7,7 +7,7 @@ from typing import Any
 
 from jaeda.cli.parser import Command, Flag
 from jaeda.core.details import Table
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, nearest_metric, quoted
 from jaeda.core.metric import Definition
 from jaeda.core.spec import format_value, parse_spec
 from jaeda.engine.tasks import MODULES, find_task
@@ -136,7 +136,7 @@ def explain(metric: str, task: str | None = None, *, as_json: bool = False) -> N
         return print(_block(f"jaeda.recommendation.{experiment.name}: {experiment.summary}", facts))
     if not definitions:
         known = [*(known for each in tasks for known in (*each.definitions, *each.aliases)), *experiments()]
-        raise InputError(f"There is no metric {quoted(name)}. {nearest(name, known)}")
+        raise InputError(f"There is no metric {quoted(name)}. {nearest_metric(name, known)}")
     if as_json:
         return _print_json(definitions)
     print("\n\n".join(map(_explained, definitions)))

@@ -74,7 +74,7 @@ def systems_of(task: Task, flags: Mapping[str, Any]) -> dict[str, dict[str, Any]
         raise InputError("Standard input, -, can be only one of the files.")
     files = [located(word) for word in flags["arguments"]]
     shared: dict[str, Any] = {
-        "truth": files.pop(0) if getattr(task, "has_truth", True) else None,
+        "truth": files.pop(0) if task.has_truth else None,
         "pred": None,
     }
     own: dict[str, Sequence[Any]] = {"pred": files} if files else {}

@@ -81,7 +81,8 @@ _OUTPUT = [
     Flag(
         "--fail-if-worse",
         None,
-        "Exit with 1 if a system is significantly worse than the first; with --margin, unless it is shown non-inferior.",
+        "Exit with 1 if a system is significantly worse than the first; with --margin, unless it is shown "
+"non-inferior.",
         "store_true",
     ),
 ]
@@ -106,12 +107,12 @@ def task_command(task: Task) -> Command:
         "Output": _OUTPUT,
     }
     start, metric = (
-        f"  jaeda {task.name}{' TRUTH' * getattr(task, 'has_truth', True)}",
+        f"  jaeda {task.name}{' TRUTH' * task.has_truth}",
         next(iter(task.definitions), "NAME"),
     )
     return Command(
         task.name,
-        "TRUTH [PRED...]" if getattr(task, "has_truth", True) else "FILE...",
+        "TRUTH [PRED...]" if task.has_truth else "FILE...",
         f"{task.summary}\n\n{task.files} A file named - is standard input. Several systems are compared with "
         f"the first.\n\n`jaeda list {task.name}` shows the metrics.",
         groups,

@@ -1,12 +1,16 @@
 """What makes the command exit with 1."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jaeda.core.errors import InputError, listing, nearest, quoted, warn
-from jaeda.results.comparison import Comparison
+from jaeda.core.errors import InputError, listing, nearest_metric, quoted, warn
 from jaeda.results.result import Result
+
+if TYPE_CHECKING:
+    from jaeda.results.comparison import Comparison
 
 
 class Limit(NamedTuple):
@@ -16,9 +20,8 @@ class Limit(NamedTuple):
 
     def breaches(self, system: Result) -> list[str]:
         if self.spec not in system:
-            raise InputError(
-                f"--fail-{self.side}: there is no metric {quoted(self.spec)}. {nearest(self.spec, system)}"
-            )
+            hint = nearest_metric(self.spec, system)
+            raise InputError(f"--fail-{self.side}: there is no metric {quoted(self.spec)}. {hint}")
         return [
             f"{system.name}: {self.spec}{'' if label is None else f' of {label}'} is {value}, "
             f"which fails --fail-{self.side} {self.value:g}."

@@ -1,12 +1,14 @@
 """Prints and writes an outcome."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jaeda.cli.flags import spelled
 from jaeda.cli.gates import limits_of, regressions
@@ -16,12 +18,14 @@ from jaeda.core.page import Page
 from jaeda.core.plain import plain
 from jaeda.report.terminal import as_text
 from jaeda.report.text import visible
-from jaeda.results.comparison import Comparison
 from jaeda.results.details import unit_tables
 from jaeda.results.pages import readings_of
 from jaeda.results.presentable import write
 from jaeda.results.result import Result
 from jaeda.results.tables import gaps_table, power_table
+
+if TYPE_CHECKING:
+    from jaeda.results.comparison import Comparison
 
 _EXPORTS = ("html", "csv", "markdown", "latex", "per_unit")
 
@@ -77,8 +81,8 @@ class _Output:
 
     def __init__(self, outcome: Result | Comparison, flags: Mapping[str, Any]) -> None:
         self.outcome, self.flags, self.warnings = outcome, flags, outcome.warnings
-        self.comparison = outcome if isinstance(outcome, Comparison) else None
-        self.systems = list(outcome.systems.values()) if isinstance(outcome, Comparison) else [outcome]
+        self.comparison = None if isinstance(outcome, Result) else outcome
+        self.systems = [outcome] if isinstance(outcome, Result) else list(outcome.systems.values())
         asked = {name: flags[name] for name in ("resamples", "seed", "method")}
         self.gaps = {system.name: system.gaps(**asked) for system in self.systems if flags["gaps"]}
         power = flags["test_power"]

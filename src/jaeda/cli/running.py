@@ -1,40 +1,37 @@
-"""Runs a task's command, and `jaeda merge`."""
+"""Runs a task's command."""
 
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jaeda.cli.files import (
     Glob,
     first_side,
     is_sharded,
-    located,
     look_like_shards,
-    names_of,
     shards_of,
     split_by_system,
     systems_of,
     tag_source,
 )
-from jaeda.cli.flags import OPTION, merge_command, option_value, spelled, task_command, task_options
+from jaeda.cli.flags import OPTION, option_value, spelled, task_command, task_options
 from jaeda.cli.gates import limits_of, margin_of
 from jaeda.cli.output import check_destinations, deliver
 from jaeda.cli.workers import executor_of
-from jaeda.core.errors import InputError
-from jaeda.core.progress import track
+from jaeda.core.errors import InputError, quoted
 from jaeda.core.task import Task
-from jaeda.engine.calls import compare_evaluators, naming
-from jaeda.engine.comparing import compared, result_of
-from jaeda.engine.deciding import Question
-from jaeda.engine.evaluator import Evaluator
-from jaeda.engine.folds import slicing_of
+from jaeda.engine.accumulator import Accumulator
+from jaeda.engine.folds import result_of, slicing_of
+from jaeda.engine.naming import naming
 from jaeda.engine.tags import SideFile, Slicings
 from jaeda.inference.settings import Settings
 from jaeda.report.text import DIGITS
-from jaeda.results.comparison import Comparison
 from jaeda.results.result import Result
+
+if TYPE_CHECKING:
+    from jaeda.results.comparison import Comparison
 
 _SMALL_FILE_BYTES = 32 << 20
 _QUOTE = "If they are shards of one data set, quote the glob, as in 'part-*.csv'."
@@ -48,8 +45,8 @@ def run_task(task: Task, words: Sequence[str]) -> None:
     check_destinations(flags, [*side_files, *(v for system in systems.values() for v in system.values())])
     if flags["system"] is not None:
         systems = split_by_system(task, systems, flags["system"])
-    settings, tags = _settings(flags, len(systems)), _tags(sources, flags)
-    question = Question.of(flags["pairs"], margin_of(flags["margin"]), bool(flags["folds"]))
+    settings, tags = settings_of(flags, len(systems)), _tags(sources, flags)
+    margin = margin_of(flags["margin"])
     specs = [*(flags["metrics"] or ()), *(limit.spec for limit in limits_of(flags))]
     options = {
         name: option_value(known, flags[OPTION + name])
@@ -58,22 +55,35 @@ def run_task(task: Task, words: Sequence[str]) -> None:
     }
     sharded = is_sharded(next(iter(systems.values())))
     if not sharded and len(files) > 1 and (flags["workers"] or flags["scheduler"]):
-        roles = "a truth and its predictions" if getattr(task, "has_truth", True) else "systems"
+        roles = "a truth and its predictions" if task.has_truth else "systems"
         raise InputError(f"Workers share out shards, but these files are {roles}. {_QUOTE}")
     keep_units = _keeps_units(task, flags, settings, systems)
-    evaluators = {}
+    collected = {}
     with executor_of(flags["workers"], flags["scheduler"]) if sharded else nullcontext() as executor:
         for name, system in systems.items():
             with naming(name) if len(systems) > 1 else nullcontext():
-                evaluators[name] = _collected(task, system, specs, options, tags, keep_units, executor)
-    if getattr(task, "has_truth", True) and look_like_shards(files):
-        for evaluator in evaluators.values():
-            evaluator._remember([f"{files[0]} is read as the truth, and the rest as predictions. {_QUOTE}"])
-    states = [evaluator._system(name) for name, evaluator in evaluators.items()]
-    if len(states) > 1:
-        _finish(compared(states, settings, question), evaluators, flags)
-    else:
-        _finish(result_of(states[0], settings, question.folds), evaluators, flags)
+                if (shards := shards_of(system)) is None:
+                    collected[name] = Accumulator(task.name, specs, keep_units=keep_units, **options)
+                    collected[name].is_for_one_batch = not flags["save_state"]
+                    collected[name].update(**system, **tags)
+                else:
+                    collected[name] = _of_shards(
+                        task, shards, specs, executor=executor, keep_units=keep_units, **options, **tags
+                    )
+    if task.has_truth and look_like_shards(files):
+        for accumulator in collected.values():
+            accumulator.remember([f"{files[0]} is read as the truth, and the rest as predictions. {_QUOTE}"])
+    if len(collected) == 1:
+        return finish(
+            result_of(collected[name].system(name), settings, bool(flags["folds"])), collected, flags
+        )
+    from jaeda.engine.comparing import compared
+    from jaeda.engine.deciding import Question
+
+    question = Question.of(flags["pairs"], margin, bool(flags["folds"]))
+    states = [accumulator.system(name) for name, accumulator in collected.items()]
+    own_truths = task.has_truth and flags["system"] is not None and len(files) == 1
+    return finish(compared(states, settings, question, own_truths), collected, flags)
 
 
 def _tags(sources: Mapping[str, Sequence[Any]], flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,31 +101,22 @@ def _tags(sources: Mapping[str, Sequence[Any]], flags: Mapping[str, Any]) -> dic
     return {name: source for name, source in tags.items() if source}
 
 
-def _collected(
-    task: Task,
-    system: Mapping[str, Any],
-    specs: Sequence[str],
-    options: Mapping[str, Any],
-    tags: Mapping[str, Any],
-    keep_units: bool,
-    executor: Any,
-) -> Evaluator:
-    if (shards := shards_of(system)) is None:
-        evaluator = Evaluator(task.name, specs, keep_units=keep_units, **options)
-        evaluator.update(**system, **tags)
-        return evaluator
+def _of_shards(
+    task: Task, shards: Sequence[dict[str, Any]], specs: Sequence[str], **keywords: Any
+) -> Accumulator:
+    from jaeda.engine.evaluator import accumulator_of
     from jaeda.scale.shards import collect_shards
 
     triples = [(shard.pop("truth"), shard.pop("pred"), shard) for shard in shards]
-    return collect_shards(
-        task.name, triples, specs, executor=executor, keep_units=keep_units, **options, **tags
-    )
+    return accumulator_of(collect_shards(task.name, triples, specs, **keywords))
 
 
-def _settings(flags: Mapping[str, Any], systems: int) -> Settings:
+def settings_of(flags: Mapping[str, Any], systems: int) -> Settings:
     for name in ("test", "margin", "test_power", "fail_if_worse") if systems < 2 else ():
         if flags[name] is not None and flags[name] is not False:
             raise InputError(f"{spelled(name)} compares systems, but there is only one.")
+    if flags["pairs"] not in ("baseline", "all"):
+        raise InputError(f"--pairs takes baseline or all, not {quoted(flags['pairs'])}.")
     DIGITS.checked(flags["digits"])
     if flags["worst"] is not None and flags["worst"] < 1:
         raise InputError(f"--worst must be at least 1, not {flags['worst']}.")
@@ -147,43 +148,9 @@ def _keeps_units(
     return bool(not task.streams or any(needs.values()) or wanted)
 
 
-def merge_states(words: Sequence[str]) -> None:
-    flags = merge_command().read(words, least=1)
-    groups = [flags["arguments"], *([word] for word in flags["versus"] or ())]
-    settings = _settings(flags, len(groups))
-    files = [[path for word in group for path in _files(word)] for group in groups]
-    check_destinations({**flags, "save_state": None}, [path for paths in files for path in paths])
-    names = names_of([first + f" and {len(rest)} more" * bool(rest) for first, *rest in groups])
-    evaluators = dict(zip(names, map(_merged, files), strict=True))
-    if len(groups) > 1:
-        asked = {name: flags[name] for name in ("ci", "resamples", "seed", "method", "test", "pairs")}
-        _finish(compare_evaluators(evaluators, **asked, margin=margin_of(flags["margin"])), evaluators, flags)
-    else:
-        _finish(result_of(evaluators[names[0]]._system(names[0]), settings), evaluators, flags)
-
-
-def _files(word: str) -> list[Path]:
-    found = located(word)
-    return list(found.files.values()) if isinstance(found, Glob) else [found]
-
-
-def _merged(paths: Sequence[Path]) -> Evaluator:
-    seen: set[Path] = set()
-    total = None
-    for path in track(paths, "States"):
-        if path.resolve() in seen:
-            raise InputError(f"{path} is named twice, so its units would count twice.")
-        seen.add(path.resolve())
-        state = Evaluator.load(path)
-        with naming(str(path)):
-            total = state if total is None else total.merge(state)
-    assert total is not None
-    return total
-
-
-def _finish(
-    outcome: Result | Comparison, evaluators: Mapping[str, Evaluator], flags: Mapping[str, Any]
+def finish(
+    outcome: "Result | Comparison", collected: Mapping[str, Accumulator], flags: Mapping[str, Any]
 ) -> None:
     if flags["save_state"]:
-        next(iter(evaluators.values())).save(flags["save_state"])
+        next(iter(collected.values())).save(flags["save_state"])
     deliver(outcome, flags)

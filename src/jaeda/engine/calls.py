@@ -1,18 +1,20 @@
 """One call from data to a result."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from jaeda.core.errors import InputError, collecting_warnings, listing, quoted, warn
+from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.file_scope import reading_files
 from jaeda.core.task import Task
-from jaeda.engine.comparing import compared, result_of
+from jaeda.engine.accumulator import Accumulator
+from jaeda.engine.comparing import compared
 from jaeda.engine.deciding import Margin, Pairs, Question
-from jaeda.engine.evaluator import Evaluator, Specs
-from jaeda.engine.folds import slicing_of
+from jaeda.engine.evaluator import Evaluator, accumulator_of
+from jaeda.engine.folds import result_of, slicing_of
+from jaeda.engine.naming import naming
+from jaeda.engine.plan import Specs
 from jaeda.engine.tags import columns_of
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Method, Settings, Test
@@ -38,7 +40,7 @@ def evaluate(
 ) -> Result:
     """Many metrics from one pass over the data, which is in memory or a `pathlib.Path`.
 
-    metrics: specs such as "f1(average=macro)" or "ndcg@10"; by default the task's usual set.
+    metrics: specs such as "f1(average=macro)" or "ndcg@10", or `Metric`s, or a dict that names them.
     ci: the level of the intervals, such as 0.95.
     ids: a name for each unit. A repeated id counts once.
     by: a value for each unit, to score each slice too; or a frame, dict or list of several columns.
@@ -50,11 +52,16 @@ def evaluate(
     """
     settings = Settings.of(ci, resamples, seed, method)
     by = slicing_of(folds, by, cluster=cluster, method=method)
-    evaluator = Evaluator(task, metrics, **keywords)
-    evaluator.update(truth, pred, ids=ids, by=by, cluster=cluster)
-    return result_of(
-        evaluator._system(pred.name if isinstance(pred, Path) else "prediction"), settings, folds is not None
-    )
+    accumulator = _for_one_batch(task, metrics, keywords)
+    accumulator.update(truth, pred, ids=ids, by=by, cluster=cluster)
+    name = pred.name if isinstance(pred, Path) else "prediction"
+    return result_of(accumulator.system(name), settings, folds is not None)
+
+
+def _for_one_batch(task: str, metrics: Specs, keywords: Mapping[str, Any]) -> Accumulator:
+    accumulator = Accumulator(task, metrics, **keywords)
+    accumulator.is_for_one_batch = True
+    return accumulator
 
 
 def compare(
@@ -91,7 +98,7 @@ def compare(
         Question.of(pairs, margin, folds is not None),
     )
     by = slicing_of(folds, by, cluster=cluster, method=method, test=test)
-    truth, ids, by, cluster = map(_rereadable, (truth, ids, by, cluster))
+    truth, metrics, ids, by, cluster = map(_rereadable, (truth, metrics, ids, by, cluster))
     keywords = {name: _rereadable(value) for name, value in keywords.items()}
     states = []
     with reading_files(keywords.get("encoding")):  # A pipe then serves every system.
@@ -103,11 +110,11 @@ def compare(
             sides = {name: (truth, pred) for name, pred in systems.items()}
         _check_systems(sides)
         for name, each in sides.items():
-            evaluator = Evaluator(task, metrics, **keywords_of(name, sides, find_task(task), keywords))
+            accumulator = _for_one_batch(task, metrics, keywords_of(name, sides, find_task(task), keywords))
             with naming(str(name)):
-                evaluator.update(*each, ids=ids, by=by, cluster=cluster)
-            states.append(evaluator._system(str(name)))
-    return compared(states, settings, question)
+                accumulator.update(*each, ids=ids, by=by, cluster=cluster)
+            states.append(accumulator.system(str(name)))
+    return compared(states, settings, question, own_truths=systems is None)
 
 
 def sides_by_system(
@@ -141,9 +148,10 @@ def compare_evaluators(
                 f"{quoted(name)} is not an Evaluator. To compare predictions, use jaeda.compare."
             )
     comparison = compared(
-        [evaluator._system(str(name)) for name, evaluator in evaluators.items()],
+        [accumulator_of(evaluator).system(str(name)) for name, evaluator in evaluators.items()],
         settings,
         Question.of(pairs, margin),
+        own_truths=True,
     )
     if next(iter(comparison.systems.values())).ids is None:
         message = (
@@ -176,15 +184,3 @@ def keywords_of(
                 )
             own[key] = value[name]
     return own
-
-
-@contextmanager
-def naming(source: str) -> Iterator[None]:
-    """Says which system or shard an error or a warning is about."""
-    try:
-        with collecting_warnings() as said:
-            yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    for message in said:
-        warn(f"{source}: {message}")

@@ -11,8 +11,9 @@ from jaeda.core.errors import InputError, collecting_warnings, listing, quoted, 
 from jaeda.core.progress import track
 from jaeda.core.rows import Array
 from jaeda.engine.deciding import Question, judged, wins_ties_losses
-from jaeda.engine.folds import CORRECTED_T, fold_values, over_folds
-from jaeda.engine.scoring import System, scored, summarised_warnings
+from jaeda.engine.folds import CORRECTED_T, fold_values, result_of
+from jaeda.engine.scoring import System, summarised_warnings
+from jaeda.engine.truths import require_same_truth
 from jaeda.inference.folds import across_folds
 from jaeda.inference.paired import Pair, paired_tests
 from jaeda.inference.settings import USUAL_LEVEL, Settings
@@ -23,15 +24,13 @@ from jaeda.results.score import Difference
 _AGAINST_THE_FIRST = Question()
 
 
-def result_of(system: System, settings: Settings, folds: bool = False) -> Result:
-    if folds:
-        return over_folds(scored(system, replace(settings, level=None)), settings.level)
-    return scored(system, settings)
-
-
 def compared(
-    systems: Sequence[System], settings: Settings, question: Question = _AGAINST_THE_FIRST
+    systems: Sequence[System],
+    settings: Settings,
+    question: Question = _AGAINST_THE_FIRST,
+    own_truths: bool = False,
 ) -> Comparison:
+    """With `own_truths`, each system came with a truth, so those are checked to be the same."""
     if any(system.state.compact for system in systems):
         raise InputError("A comparison pairs units, which keep_units=False discards.")
     if len(tasks := {system.plan.task.name for system in systems}) > 1:
@@ -42,6 +41,8 @@ def compared(
         results = [result_of(system, settings, question.folds) for system in systems]
     for other in results[1:]:
         _check_pairing(results[0], other)
+    if own_truths:
+        require_same_truth(systems)
     with collecting_warnings() as said:
         differences = _family(results, settings, question)
         slices = {} if question.folds else _within_slices(results, settings, question)

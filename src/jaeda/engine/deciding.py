@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, nearest_metric, quoted
 from jaeda.core.metric import Better
 from jaeda.core.options import Help, Option
 from jaeda.core.rows import Array
@@ -51,7 +51,7 @@ class Question:
             return dict.fromkeys(baseline, self.margin)
         for spec in self.margin.keys() - baseline.keys():
             raise InputError(
-                f"There is a margin for {quoted(spec)}, but no such metric. {nearest(str(spec), baseline)}"
+                f"The margin names no metric: {quoted(spec)}. {nearest_metric(str(spec), baseline)}"
             )
         return self.margin
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from jaeda.core.errors import InputError
 from jaeda.core.rows import Array
+from jaeda.engine.scoring import System, scored
 from jaeda.inference.folds import across_folds
+from jaeda.inference.settings import Settings
 from jaeda.results.result import Result
 
 CORRECTED_T = "corrected-t"
@@ -25,7 +27,13 @@ def fold_values(result: Result, spec: str) -> Array:
     return np.array([fold[spec].value for fold in result.slices.values()], np.float64)
 
 
-def over_folds(result: Result, level: float | None) -> Result:
+def result_of(system: System, settings: Settings, folds: bool = False) -> Result:
+    if folds:
+        return _over_folds(scored(system, replace(settings, level=None)), settings.level)
+    return scored(system, settings)
+
+
+def _over_folds(result: Result, level: float | None) -> Result:
     """Each score that is one number becomes its mean across the folds."""
     if len({name.partition("=")[0] for name in result.slices}) != 1 or len(result.slices) < 2:
         raise InputError("folds takes one value a unit, and there must be two or more folds.")

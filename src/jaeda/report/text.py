@@ -15,13 +15,15 @@ MARK = "†"
 DIGITS = Option("digits", Annotated[int | None, Help("", at_least=0, at_most=17)], None)
 
 # Controls, surrogates, line separators, and the marks that reorder text around them.
-_HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_NUMBER = re.compile(r"\[?[-+]?(\d|inf|NaN)[-+\d.,e \[\]infNa±†/]*")
+_HIDDEN = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+_NUMBER = re.compile(r"\[?[-+]?(\d|inf|NaN)[-+\d.,e \[\]infNa±/]*")
 
 
 def visible(text: object) -> str:
     """Text that cannot move the cursor or break a line."""
-    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+    if (text := str(text)).isprintable():
+        return text
+    return re.sub(_HIDDEN, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def encodable(value: Any) -> Any:
@@ -93,7 +95,7 @@ class Grid:
         ]
         columns = [_names(items[0]), *(_cells(each, DIGITS.checked(digits)) for each in items[1:])]
         self.numeric = [
-            index > 0 and any(cells) and all(not cell or _NUMBER.fullmatch(cell) for cell in cells)
+            index > 0 and any(cells) and all(not cell or _NUMBER.fullmatch(cell.replace(MARK, "")) for cell in cells)
             for index, cells in enumerate(columns)
         ]
         self.rows = [list(row) for row in zip(*columns, strict=True)]

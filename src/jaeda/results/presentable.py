@@ -7,7 +7,7 @@ from jaeda.core.details import Detail, Displayed
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.page import Page
 from jaeda.io.writing import replacing
-from jaeda.report import exports, terminal
+from jaeda.report import terminal
 
 Destination = str | os.PathLike[str] | None
 
@@ -52,14 +52,20 @@ class Presentable:
 
     def to_csv(self, path: Destination = None) -> str:
         """The rows of `to_frame`. Text that a spreadsheet would run as a formula gets a leading quote."""
-        return _delivered(exports.as_csv(self.to_frame()), path)
+        from jaeda.report.exports import as_csv
+
+        return _delivered(as_csv(self.to_frame()), path)
 
     def to_markdown(self, path: Destination = None, *, digits: int | None = None) -> str:
-        return _delivered(exports.as_markdown(self._page(), digits), path)
+        from jaeda.report.exports import as_markdown
+
+        return _delivered(as_markdown(self._page(), digits), path)
 
     def to_latex(self, path: Destination = None, *, digits: int | None = None) -> str:
         """Tables for the booktabs package."""
-        return _delivered(exports.as_latex(self._page(), digits), path)
+        from jaeda.report.exports import as_latex
+
+        return _delivered(as_latex(self._page(), digits), path)
 
     def to_html(self, path: Destination = None) -> str:
         """One self-contained page."""

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from jaeda.core.details import Detail, Details, LazyDetails, Table
-from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.errors import InputError, nearest, nearest_metric, quoted
 from jaeda.core.metric import Scored
 from jaeda.core.page import Page
 from jaeda.core.plain import plain
@@ -18,7 +18,6 @@ from jaeda.core.rows import Array
 from jaeda.inference.design import MetricSample
 from jaeda.inference.settings import USUAL_LEVEL, Method, Settings
 from jaeda.results.frames import scores_frame, units_frame
-from jaeda.results.gaps import gaps_of
 from jaeda.results.pages import result_page
 from jaeda.results.presentable import Presentable
 from jaeda.results.score import Difference
@@ -49,7 +48,8 @@ class _Missing(KeyError):
 
 def named(known: Mapping[str, Item], name: str, kind: str) -> Item:
     if name not in known:
-        raise _Missing(f"There is no {kind} {quoted(name)} here. {nearest(str(name), known)}")
+        hint = (nearest_metric if kind == "metric" else nearest)(str(name), known)
+        raise _Missing(f"There is no {kind} {quoted(name)} here. {hint}")
     return known[name]
 
 
@@ -117,6 +117,8 @@ class Result(Presentable, Mapping[str, Score]):
 
         Their intervals have the result's level, or else 95%, and allow for the choice of the two slices.
         """
+        from jaeda.results.gaps import gaps_of
+
         specs = [each for each in (self if spec is None else [spec]) if self[each].labels is None]
         return gaps_of(self, specs, Settings.of(self.level or USUAL_LEVEL, resamples, seed, method))
 

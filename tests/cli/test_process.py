@@ -1,0 +1,100 @@
+"""Words, streams and exit codes."""
+
+import json
+import os
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from tests.commands import run, values
+
+WORDS = ["regression", "all.csv", "--truth", "y", "--pred", "a", "-m", "mae"]
+posix = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full, terminals and a POSIX shell")
+
+
+def process(*words, **streams):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    return subprocess.run([sys.executable, "-m", "jaeda", *words], text=True, check=False, **streams)
+
+
+def test_flags_stand_anywhere_and_values_may_begin_with_a_dash(table):
+    table.select("id", "y").write_csv("-t.csv")
+    table.select("id", pl.col("a").alias("-a=1")).write_csv("p.csv")
+    found = values("regression", "-mmae", "./-t.csv", "--pred", "-a=1", "p.csv", "--truth=y", "--ids", "id")
+    assert found == pytest.approx({"mae": table["a"].mean()})
+    assert run("regression", "--truth", "y", "--pred", "-a=1", "--", "-t.csv", "p.csv").code == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([*WORDS, "--resample", "9"], "Did you mean '--resamples'"),
+        ([*WORDS, "--ci"], "--ci needs a value"),
+        ([*WORDS, "--ci", "high"], "--ci"),
+        (["regression"], "few arguments"),
+        (["regression", "-", "-"], "only one of the files"),
+        (["list", "qa", "speech"], "many arguments"),
+    ],
+)
+def test_wrong_words_exit_with_2(table, words, message):
+    outcome = run(*words)
+    assert (outcome.code, message in outcome.err) == (2, True)
+
+
+def test_help_is_grouped_and_ends_with_an_example():
+    titles = [line for line in run("translation", "-h").out.splitlines() if line.endswith(":") and line[0] != " "]
+    assert titles == ["Input:", "Metrics:", "Inference:", "Output:", "Examples:"]
+
+
+def test_a_command_loads_only_its_own_task(tmp_path):
+    (tmp_path / "a").write_text("one two three four\n")
+    code = "import sys, jaeda.cli; jaeda.cli.main(['translation', 'a', 'a']); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split())
+    assert "jaeda.text._translation" in loaded
+    assert not loaded & {"jaeda.text._speech", "jaeda.results.comparison", "rich", "polars", "scipy"}
+
+
+def test_standard_input_serves_several_systems(table, tmp_path):
+    done = process("regression", "-", *WORDS[2:], "--pred", "b", "--json", input=table.drop("site").write_csv())
+    assert done.stderr == ""
+    found = [system["metrics"]["mae"]["value"] for system in json.loads(done.stdout)["systems"]]
+    assert found == pytest.approx([table["a"].mean(), table["b"].mean()])
+
+
+@posix
+def test_a_terminal_is_told_how_the_input_was_read(table):
+    ours, theirs = os.openpty()
+    process(*WORDS, stderr=theirs)
+    os.close(theirs)
+    (line,) = os.read(ours, 4096).decode().splitlines()
+    os.close(ours)
+    assert line.startswith("Read all.csv as csv")
+
+
+@posix
+@pytest.mark.parametrize("words", [WORDS, ["--help"]])
+def test_a_closed_pipe_exits_with_141_in_silence(table, words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = process(*words, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+@posix
+@pytest.mark.parametrize(
+    ("redirection", "message"),
+    [("--json >/dev/full", "No space left"), ("--csv /dev/full", "No space left"), (">&-", "stdout is closed")],
+)
+def test_output_that_cannot_be_written_exits_with_2(table, redirection, message):
+    command = f"{sys.executable} -m jaeda {' '.join(WORDS)} {redirection}"
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
+    assert (done.returncode, len(done.stderr.splitlines()), message in done.stderr) == (2, 1, True)
+
+
+def test_a_fault_of_ours_does_not_look_like_a_failed_gate(table, monkeypatch):
+    monkeypatch.setattr("jaeda.cli.running.deliver", lambda *_: 1 / 0)
+    outcome = run(*WORDS)
+    assert (outcome.code, "ZeroDivisionError" in outcome.err) == (70, True)

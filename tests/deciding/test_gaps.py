@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
+
+import jaeda
+
+
+def gaps(*groups, **keywords):
+    """Of accuracy, in groups of (right, size)."""
+    pred = np.concatenate([np.arange(size) < right for right, size in groups])
+    by = {"site": np.repeat(list("abcde")[: len(groups)], [size for _, size in groups])}
+    result = jaeda.evaluate("classification", np.ones(len(pred), bool), pred, ["accuracy"], by=by, **keywords)
+    (row,) = result.gaps().to_frame().to_dicts()
+    return row
+
+
+def test_two_slices_get_newcombes_interval():
+    row = gaps((40, 100), (63, 90), ci=0.9)
+    assert (row["by"], row["highest"], row["lowest"]) == ("site", "b", "a")
+    assert (row["difference"], row["ratio"]) == pytest.approx((0.3, 0.4 / 0.7))
+    expected = confint_proportions_2indep(63, 90, 40, 100, "newcomb", alpha=0.1)
+    assert (row["difference_ci_low"], row["difference_ci_high"]) == pytest.approx(expected)
+    expected = confint_proportions_2indep(40, 100, 63, 90, "score", "ratio", alpha=0.1)
+    assert (row["ratio_ci_low"], row["ratio_ci_high"]) == pytest.approx(expected, abs=0.005)
+
+
+def test_the_limit_that_claims_a_gap_allows_for_every_pair():
+    row = gaps((40, 100), (50, 100), (55, 100), (63, 90))
+    low = confint_proportions_2indep(63, 90, 40, 100, "newcomb", alpha=0.05 / 6)[0]
+    high = confint_proportions_2indep(63, 90, 40, 100, "newcomb")[1]
+    assert (row["difference_ci_low"], row["difference_ci_high"]) == pytest.approx((low, high))
+
+
+def test_slices_that_differ_by_chance_show_no_gap():
+    row = gaps((50, 100), (45, 100), (56, 100))
+    assert (row["difference_ci_low"], row["ratio_ci_high"]) == (0, 1)
+
+
+def test_a_slice_at_zero_has_a_ratio_with_width():
+    row = gaps((0, 30), (500, 1000))
+    assert (row["ratio"], row["ratio_ci_low"]) == (0, 0)
+    assert row["ratio_ci_high"] == pytest.approx(proportion_confint(0, 30, method="wilson")[1] / 0.5, rel=0.01)
+
+
+def test_each_slicing_has_its_own_gap_and_signed_metrics_no_ratio():
+    random = np.random.default_rng(0)
+    truth, by = random.normal(size=90), {"a": np.arange(90) % 2, "b": np.arange(90) % 3}
+    table = jaeda.evaluate("regression", truth, truth + random.normal(size=90), ["mae", "r2"], by=by).gaps()
+    assert list(zip(table["by"], table["metric"], np.isnan(table["ratio"]), strict=True)) == [
+        (name, spec, spec == "r2") for name in "ab" for spec in ("mae", "r2")
+    ]
+    with pytest.raises(jaeda.InputError, match="Give `by`"):
+        jaeda.evaluate("regression", truth, truth).gaps()
