@@ -11,7 +11,9 @@ WORSE_FIRST = ("regression", "all.csv", "--truth", "y", "--pred", "b", "--pred",
 def long(table):
     """Six systems in one table, each worse than the last, and a twin of the first but for noise."""
     errors = {f"s{step}": pl.col("a") * (1 + step) for step in range(5)} | {"twin": pl.col("a").reverse()}
-    pl.concat(table.select("id", "y", model=pl.lit(f"runs/{n}.txt"), p=e) for n, e in errors.items()).write_csv("long.csv")
+    pl.concat(
+        table.select("id", "y", model=pl.lit(f"runs/{n}.txt"), p=e) for n, e in errors.items()
+    ).write_csv("long.csv")
     return "regression", "long.csv", "--system", "model", "--truth", "y", "--pred", "p", "-m", "mae"
 
 
@@ -27,7 +29,11 @@ def long(table):
 )
 def test_the_gate(table, words, code):
     outcome = run(*words, "--fail-if-worse")
-    assert (outcome.code, "fails --fail-if-worse" in outcome.err, "mae" in outcome.out) == (code, bool(code), True)
+    assert (outcome.code, "fails --fail-if-worse" in outcome.err, "mae" in outcome.out) == (
+        code,
+        bool(code),
+        True,
+    )
 
 
 def test_with_a_margin_an_unclear_difference_fails_the_gate(table):
@@ -46,14 +52,24 @@ def test_many_systems_have_a_row_each_under_a_short_name(long, tmp_path):
     text = run(*long).out
     assert "6 systems" in text
     assert "runs/" not in text
-    assert [line.split()[0] for line in text.split("\n\n")[1].splitlines()[2:8]] == ["s0", "s1", "s2", "s3", "s4", "twin"]
+    assert [line.split()[0] for line in text.split("\n\n")[1].splitlines()[2:8]] == [
+        "s0",
+        "s1",
+        "s2",
+        "s3",
+        "s4",
+        "twin",
+    ]
     text = run(*long, "--pairs", "all", "--html", "r.html").out
     assert "rank interval" in text
     assert "Differences" not in text
     assert "Differences" in run(*long, "--pairs", "all", "--details").out
     assert "Ranks that the data allows" in (tmp_path / "r.html").read_text(encoding="utf-8")
     document = run_json(*long, "--pairs", "all")
-    assert (len(document["comparisons"]), document["leaderboard"]["standings"][-1]["system"]) == (15, "runs/s4.txt")
+    assert (len(document["comparisons"]), document["leaderboard"]["standings"][-1]["system"]) == (
+        15,
+        "runs/s4.txt",
+    )
 
 
 def test_power_gaps_and_folds_reach_the_json_and_the_tables(table):
@@ -61,7 +77,9 @@ def test_power_gaps_and_folds_reach_the_json_and_the_tables(table):
     document = run_json(*words)
     by_site = table.group_by("site").agg(pl.col("a").mean())["a"]
     assert document["systems"][0]["gaps"][0]["difference"] == pytest.approx(by_site.max() - by_site.min())
-    assert document["power"][0]["detectable"] == pytest.approx(2.85 * document["comparisons"][0]["se"], rel=0.01)
+    assert document["power"][0]["detectable"] == pytest.approx(
+        2.85 * document["comparisons"][0]["se"], rel=0.01
+    )
     assert all(title in run(*words, "--markdown", "-").out for title in ("Gaps between slices", "Power"))
     document = run_json(*BETTER_FIRST, "--folds", "site")
     assert document["systems"][0]["metrics"]["mae"]["sd"] == pytest.approx(by_site.std())

@@ -44,7 +44,9 @@ def test_wrong_words_exit_with_2(table, words, message):
 
 
 def test_help_is_grouped_and_ends_with_an_example():
-    titles = [line for line in run("translation", "-h").out.splitlines() if line.endswith(":") and line[0] != " "]
+    titles = [
+        line for line in run("translation", "-h").out.splitlines() if line.endswith(":") and line[0] != " "
+    ]
     assert titles == ["Input:", "Metrics:", "Inference:", "Output:", "Examples:"]
 
 
@@ -57,7 +59,9 @@ def test_a_command_loads_only_its_own_task(tmp_path):
 
 
 def test_standard_input_serves_several_systems(table, tmp_path):
-    done = process("regression", "-", *WORDS[2:], "--pred", "b", "--json", input=table.drop("site").write_csv())
+    done = process(
+        "regression", "-", *WORDS[2:], "--pred", "b", "--json", input=table.drop("site").write_csv()
+    )
     assert done.stderr == ""
     found = [system["metrics"]["mae"]["value"] for system in json.loads(done.stdout)["systems"]]
     assert found == pytest.approx([table["a"].mean(), table["b"].mean()])
@@ -86,7 +90,11 @@ def test_a_closed_pipe_exits_with_141_in_silence(table, words):
 @posix
 @pytest.mark.parametrize(
     ("redirection", "message"),
-    [("--json >/dev/full", "No space left"), ("--csv /dev/full", "No space left"), (">&-", "stdout is closed")],
+    [
+        ("--json >/dev/full", "No space left"),
+        ("--csv /dev/full", "No space left"),
+        (">&-", "stdout is closed"),
+    ],
 )
 def test_output_that_cannot_be_written_exits_with_2(table, redirection, message):
     command = f"{sys.executable} -m jaeda {' '.join(WORDS)} {redirection}"

@@ -60,7 +60,11 @@ def test_equal_systems_share_a_rank_and_higher_may_be_better():
     truth = np.arange(60) % 2
     systems = {"wrong": 1 - truth, "a": truth, "b": truth}
     comparison = jaeda.compare("classification", truth, systems, ["f1(average=none)", "accuracy"])
-    assert [each[:4] for each in comparison.leaderboard().standings] == [("a", 1, 1, 2), ("b", 1, 1, 2), ("wrong", 3, 3, 3)]
+    assert [each[:4] for each in comparison.leaderboard().standings] == [
+        ("a", 1, 1, 2),
+        ("b", 1, 1, 2),
+        ("wrong", 3, 3, 3),
+    ]
     assert (comparison.comparisons[0].verdict, comparison.comparisons[0].wins) == ("better", 60)
     with pytest.raises(jaeda.InputError, match="not one number"):
         comparison.leaderboard("f1(average=none)")
@@ -71,7 +75,11 @@ def test_a_table_for_a_paper(errors):
     best = f"{min(each.mean() for each in errors.values()):.2f}"
     markdown, latex = board.to_markdown(digits=2), board.leaderboard().to_latex(digits=2)
     rows = [line for line in markdown.splitlines() if line.startswith("|")][2:]
-    assert [("**" in row, "†" in row) for row in rows] == [(True, False), (False, False), *[(False, True)] * 3]
+    assert [("**" in row, "†" in row) for row in rows] == [
+        (True, False),
+        (False, False),
+        *[(False, True)] * 3,
+    ]
     assert f"**{best}**" in rows[0]
     assert rf"\textbf{{{best}}}" in latex
     assert latex.partition("midrule")[2].count(r"$^\dagger$") == 3
@@ -101,7 +109,9 @@ def test_power_is_statsmodels(errors, power, difference):
 def test_copies_in_a_cluster_need_as_many_more_units(errors):
     alone = compared(errors, test="t")
     systems = {name: np.repeat(values, 3) for name, values in errors.items()}
-    tripled = jaeda.compare("regression", np.zeros(3 * SIZE), systems, ["mae"], cluster=np.arange(3 * SIZE) // 3, test="t")
+    tripled = jaeda.compare(
+        "regression", np.zeros(3 * SIZE), systems, ["mae"], cluster=np.arange(3 * SIZE) // 3, test="t"
+    )
     assert tripled.units_needed("mae", 0.05) == 3 * alone.units_needed("mae", 0.05)
     assert alone.units_needed("mae", alone.detectable("mae") * (1 + 1e-9)) == SIZE
 
@@ -146,11 +156,15 @@ def test_power_needs_a_difference_that_varies(errors):
 
 
 def test_one_table_may_hold_the_systems(errors):
-    frames = [pl.DataFrame({"model": name, "id": range(SIZE), "y": 0.0, "p": each}) for name, each in errors.items()]
+    frames = [
+        pl.DataFrame({"model": name, "id": range(SIZE), "y": 0.0, "p": each}) for name, each in errors.items()
+    ]
     table = pl.concat([frames[0], frames[1].reverse(), *frames[2:]])
     columns = {"truth_column": "y", "pred_column": "p", "system_column": "model", "test": "t"}
     found = jaeda.compare("regression", table, None, ["mae"], **columns).comparisons
-    assert [row.p_value for row in found] == pytest.approx([r.p_value for r in compared(errors, test="t").comparisons])
+    assert [row.p_value for row in found] == pytest.approx(
+        [r.p_value for r in compared(errors, test="t").comparisons]
+    )
     with pytest.raises(jaeda.InputError, match="truths differ"):
         jaeda.compare("regression", table.with_columns(y=pl.col("p") / 2), None, ["mae"], **columns)
 
@@ -170,7 +184,9 @@ def test_names_lose_only_the_folder_and_suffix_that_all_share(names, short):
 
 
 @quiet
-@pytest.mark.parametrize("case", {case.task: case for case in reversed(all_cases())}.values(), ids=lambda c: c.task)
+@pytest.mark.parametrize(
+    "case", {case.task: case for case in reversed(all_cases())}.values(), ids=lambda c: c.task
+)
 def test_every_task_can_be_decided(case):
     evaluators = {name: jaeda.Evaluator(case.task, case.specs[:1]) for name in ("a", "b", "a again")}
     for system, evaluator in enumerate(evaluators.values()):

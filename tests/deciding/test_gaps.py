@@ -39,7 +39,9 @@ def test_slices_that_differ_by_chance_show_no_gap():
 def test_a_slice_at_zero_has_a_ratio_with_width():
     row = gaps((0, 30), (500, 1000))
     assert (row["ratio"], row["ratio_ci_low"]) == (0, 0)
-    assert row["ratio_ci_high"] == pytest.approx(proportion_confint(0, 30, method="wilson")[1] / 0.5, rel=0.01)
+    assert row["ratio_ci_high"] == pytest.approx(
+        proportion_confint(0, 30, method="wilson")[1] / 0.5, rel=0.01
+    )
 
 
 def test_each_slicing_has_its_own_gap_and_signed_metrics_no_ratio():

@@ -5,11 +5,11 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from rich.cells import cell_len
 
 import jaeda
 from jaeda.core.details import LazyDetails, Outline, Thumbnail, Thumbnails
-from matplotlib.figure import Figure
 from jaeda.report.figures import thinned
 from tests.contract.helpers import every_case, filled, quiet
 
@@ -125,7 +125,9 @@ def test_thinning_keeps_the_corner_of_a_jump():
 
 def test_a_lone_surrogate_is_escaped_in_every_export():
     labels = ["\ud800", "a", "a"]
-    result = jaeda.evaluate("classification", labels, labels, ["f1(average=none)", "accuracy"], ids=["\udc80", "x", "y"])
+    result = jaeda.evaluate(
+        "classification", labels, labels, ["f1(average=none)", "accuracy"], ids=["\udc80", "x", "y"]
+    )
     for text in (result.to_csv(), result.to_markdown(), result.to_latex(), result.to_html(), str(result)):
         assert b"ud800" in text.encode()
     assert "\\udc80" in result.per_unit_frame()["id"]
@@ -160,7 +162,9 @@ def test_thumbnails_are_inline_and_their_labels_text():
 
 
 def test_a_score_formats_and_orders_as_its_number():
-    result = jaeda.evaluate("classification", [0, 1, 1], [0, 1, 0], ["accuracy", "recall", "f1(average=none)"])
+    result = jaeda.evaluate(
+        "classification", [0, 1, 1], [0, 1, 0], ["accuracy", "recall", "f1(average=none)"]
+    )
     score = result["accuracy"]
     assert (f"{score:.1%}", round(score, 2)) == ("66.7%", 0.67)
     assert 0.5 < score <= np.float64(0.7)

@@ -82,7 +82,7 @@ _OUTPUT = [
         "--fail-if-worse",
         None,
         "Exit with 1 if a system is significantly worse than the first; with --margin, unless it is shown "
-"non-inferior.",
+        "non-inferior.",
         "store_true",
     ),
 ]

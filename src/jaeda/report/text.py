@@ -95,7 +95,9 @@ class Grid:
         ]
         columns = [_names(items[0]), *(_cells(each, DIGITS.checked(digits)) for each in items[1:])]
         self.numeric = [
-            index > 0 and any(cells) and all(not cell or _NUMBER.fullmatch(cell.replace(MARK, "")) for cell in cells)
+            index > 0
+            and any(cells)
+            and all(not cell or _NUMBER.fullmatch(cell.replace(MARK, "")) for cell in cells)
             for index, cells in enumerate(columns)
         ]
         self.rows = [list(row) for row in zip(*columns, strict=True)]
