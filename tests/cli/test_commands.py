@@ -186,6 +186,7 @@ def test_ctrl_c_stops_long_work_and_leaves_no_output(table, tmp_path):
         *COLUMNS,
         "--ci",
         "0.95",
+        "--method=bootstrap",
         "--resamples",
         "10000000",
         "--html",

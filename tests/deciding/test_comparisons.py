@@ -56,6 +56,7 @@ def test_the_leaderboard_ranks_best_first_and_leaves_close_systems_open(errors, 
     assert len(comparison.to_frame()) == 1 + len(comparison.comparisons)
 
 
+@quiet
 def test_equal_systems_share_a_rank_and_higher_may_be_better():
     truth = np.arange(60) % 2
     systems = {"wrong": 1 - truth, "a": truth, "b": truth}
@@ -135,7 +136,7 @@ def test_folds_give_the_corrected_t_test(errors):
     [
         ({"pairs": "every"}, "baseline or all"),
         ({"margin": -1}, "above 0"),
-        ({"margin": {"mea": 1}}, "Did you mean 'mae'"),
+        ({"margin": {"mea": 1}}, "no metric: 'mea'"),
         ({"folds": np.zeros(SIZE)}, "two or more folds"),
         ({"folds": np.arange(SIZE) % 2, "test": "t"}, "leave out test"),
     ],
@@ -188,11 +189,11 @@ def test_names_lose_only_the_folder_and_suffix_that_all_share(names, short):
     "case", {case.task: case for case in reversed(all_cases())}.values(), ids=lambda c: c.task
 )
 def test_every_task_can_be_decided(case):
-    evaluators = {name: jaeda.Evaluator(case.task, case.specs[:1]) for name in ("a", "b", "a again")}
+    spec = next(spec for spec in case.specs if spec != "ctr")  # The truth alone decides that one.
+    evaluators = {name: jaeda.Evaluator(case.task, [spec]) for name in ("a", "b", "a again")}
     for system, evaluator in enumerate(evaluators.values()):
         evaluator.update(**case.data(system=system % 2), by=np.arange(case.size) % 2)
     comparison = jaeda.compare_evaluators(evaluators, resamples=40, pairs="all", margin=1e6)
-    spec = next(iter(comparison["a"]))
     ranks = {each.system: each[1:4] for each in comparison.leaderboard().standings}
     assert ranks["a"] == ranks["a again"]
     assert all(low <= rank <= high for rank, low, high in ranks.values())

@@ -31,7 +31,7 @@ def compared(
     own_truths: bool = False,
 ) -> Comparison:
     """With `own_truths`, each system came with a truth, so those are checked to be the same."""
-    if any(system.state.compact for system in systems):
+    if any(system.state.compact and getattr(system, "joints", None) is None for system in systems):
         raise InputError("A comparison pairs units, which keep_units=False discards.")
     if len(tasks := {system.plan.task.name for system in systems}) > 1:
         raise InputError(f"Cannot compare systems of different tasks: {listing(sorted(tasks))}.")
@@ -41,7 +41,7 @@ def compared(
         results = [result_of(system, settings, question.folds) for system in systems]
     for other in results[1:]:
         _check_pairing(results[0], other)
-    if own_truths:
+    if own_truths and not systems[0].state.compact:
         require_same_truth(systems)
     with collecting_warnings() as said:
         differences = _family(results, settings, question)
@@ -143,7 +143,7 @@ def _differences(
 
     @cache
     def unit_scores(system: int, spec: str) -> "Array | None":
-        return results[system]._rows.per_unit(spec)
+        return None if samples[system][spec].compact else results[system]._rows.per_unit(spec)
 
     rows = []
     for (first, second, spec), pair in zip(wanted, pairs, strict=True):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from jaeda.core.details import Table
-from jaeda.core.errors import InputError, quoted
+from jaeda.core.errors import InputError, collecting_warnings, quoted, warn
 from jaeda.core.options import Help, Option
 from jaeda.core.page import Page
 from jaeda.inference.design import ResamplingScheme
@@ -70,7 +70,12 @@ class Comparison(Presentable):
 
     @cached_property
     def _every_pair(self) -> Sequence[Difference]:
-        return self._test_all_pairs() if self._test_all_pairs else self.comparisons
+        with collecting_warnings() as said:
+            rows = self._test_all_pairs() if self._test_all_pairs else self.comparisons
+        for message in said:
+            if message not in self.warnings:
+                warn(message)
+        return rows
 
     def detectable(self, spec: str, power: float = 0.8) -> float:
         """The least true difference that a test on this many units finds with this chance.
@@ -99,7 +104,7 @@ class Comparison(Presentable):
         if score.sd is not None:
             return row.se, len(baseline.slices)
         sample = baseline._rows.subjects()[spec]
-        return row.se, ResamplingScheme.of(sample, sample.rows).draws
+        return row.se, baseline.units if sample.compact else ResamplingScheme.of(sample, sample.rows).draws
 
     def _power(self, power: float) -> Table:
         """For each metric: what is detectable, and how many units the observed difference would need."""
