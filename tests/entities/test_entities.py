@@ -148,6 +148,6 @@ def test_white_space_after_a_tag_makes_no_new_type(tag):
         text.entity_f1([[tag]], [["B-X"]])
 
 
-def test_json_is_not_read_as_conll(tmp_path):
-    (path := tmp_path / "tags.jsonl").write_text('{"tags": ["O", "B-X"]}\n')
-    assert "reads CoNLL" in run("entities", path, path, "-m", "accuracy").err
+def test_a_row_of_a_table_is_a_sentence(tmp_path):
+    (path := tmp_path / "tags.csv").write_text("word,tags,pred\nAda,B-X,B-X\nKim,I-X,O\n")
+    assert "whole sentence" in run("entities", path).err

@@ -102,7 +102,7 @@ def test_a_missing_prediction_scores_zero_even_if_there_is_no_answer():
 
 
 def test_a_prediction_without_a_question_brings_a_warning():
-    with pytest.warns(JaedaWarning, match="left out: 'q9'"):
+    with pytest.warns(JaedaWarning, match="'q9'.*left out"):
         assert text.qa_f1(ANSWERS, {**PREDICTIONS, "q9": "x"}) == pytest.approx(EXPECTED["f1"])
 
 
@@ -127,12 +127,12 @@ def test_unanswerable_questions_are_shown_apart(tmp_path):
     [
         ({"pred_json": PREDICTIONS, "dev_json": squad(ANSWERS)}, "seem swapped"),
         ({"pred_jsonl": lines(PRED_RECORDS), "dev_jsonl": lines(TRUTH_RECORDS)}, "seem swapped"),
-        ({"dev_json": squad(ANSWERS), "pred_json": {"other": "x"}}, "No prediction is for a question"),
+        ({"dev_json": squad(ANSWERS), "pred_json": {"other": "x"}}, "3 of the ids in"),
         ({"dev_json": squad(ANSWERS), "pred_json": '{"q1": "a", "q1": "b"}'}, "'q1' is repeated"),
-        ({"dev_json": squad(ANSWERS), "pred_json": {**PREDICTIONS, "q2": None}}, "null at id 'q2'"),
+        ({"dev_json": squad(ANSWERS), "pred_json": {**PREDICTIONS, "q2": None}}, "pred.json, id 'q2'"),
         ({"dev_json": {"data": [{"qas": []}]}, "pred_json": PREDICTIONS}, 'data[0] has no list "paragraphs"'),
-        ({"dev_json": squad(ANSWERS)}, "Give a file of predictions"),
-        ({"dev_json": squad(ANSWERS), "pred_txt": "Sejong\n1443\n"}, "not valid JSON"),
+        ({"dev_json": squad(ANSWERS)}, "The prediction is missing"),
+        ({"dev_json": squad(ANSWERS), "pred_txt": "Sejong\n1443\n"}, "lengths differ"),
     ],
 )
 def test_bad_files_are_named(tmp_path, files, message):

@@ -138,12 +138,12 @@ def test_json_lines_may_hold_both_sides(tmp_path):
     ("files", "flags", "message"),
     [
         ({"ref": "u1 a\nu2 b\n", "hyp": "u1 a\n"}, ["--format", "kaldi"], "'u2'"),
-        ({"ref": "u1 a\nu1 b\n", "hyp": "u1 a\n"}, ["--format", "kaldi"], "line 1 and line 2"),
+        ({"ref": "u1 a\nu1 b\n", "hyp": "u1 a\n"}, ["--format", "kaldi"], "line 2: the id 'u1' is repeated"),
         ({"ref": "u1 a\nu2 b\n", "hyp": "u1 a\nu2 b\n"}, [], "--format kaldi"),
         ({"ref": "a (u1)\n", "hyp": "a (u1)\n"}, [], "--format trn"),
         ({"ref_trn": "a (u1)\nb\n", "hyp_trn": "a (u1)\n"}, [], "line 2: a TRN line ends"),
         ({"ref": "a\nb\n", "hyp": "a\n"}, [], "has 2 lines"),
-        ({"ref_stm": "f 1 s 0 1 a\n", "hyp_ctm": "f 1 0 1 a\n"}, [], "time-marked"),
+        ({"ref_stm": "f 1 s 0 1 a\n", "hyp_ctm": "g 1 0 1 a\n"}, [], "lacks: 'g 1'"),
     ],
 )
 def test_bad_files_are_named(tmp_path, files, flags, message):

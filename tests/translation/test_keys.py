@@ -26,8 +26,11 @@ def test_keys_choose_the_sides_in_memory(score, form):
 
 @each_task
 def test_a_key_is_not_scored_against_itself(score):
-    with pytest.raises(InputError, match="same key"):
-        score(RECORDS, pred_column="text")
+    assert score(RECORDS, pred_column="text") == score(SAID, HEARD)
+    with pytest.raises(InputError, match="same column"):
+        score(RECORDS, truth_column="text", pred_column="Text")
+    with pytest.raises(InputError, match="--truth"):
+        score([{"text": "a"}], pred_column="text")
 
 
 @pytest.mark.parametrize("score", [text.bleu, text.rouge, text.wer, text.qa_f1, text.perplexity])
@@ -46,8 +49,11 @@ def test_a_trn_file_is_not_scored_against_itself(tmp_path):
 def test_ids_by_another_name_are_not_paired_by_position(score):
     truth, pred = ([{"doc_id": i, "text": t} for i, t in enumerate(side)] for side in (SAID, HEARD))
     assert score(truth, pred) == score(SAID, HEARD)
-    with pytest.raises(InputError, match="--id doc_id"):
-        score(truth, pred[::-1])
+    with pytest.warns(JaedaWarning, match="--id doc_id=doc_id"):
+        score(truth, pred[::-1])  # Row numbers may have been made anew.
+    for record in (*truth, *pred):
+        record["doc_id"] += 40
+    assert score(truth, pred[::-1]) == score(SAID, HEARD)
 
 
 def test_columns_that_may_not_be_references_bring_a_warning():

@@ -99,7 +99,7 @@ def test_the_users_lists_are_left_alone():
         (["a", "b"], ["a", float("nan")], "prediction has NaN or a null at index 1"),
         (["a", ["b", 3]], ["a", "b"], "3, which is not text, at index 1"),
         (["a", []], ["a", "b"], "no reference at index 1"),
-        (["a", "b"], [["a"], ["b"]], r"prediction has \['a'\], which is not text, at index 0"),
+        (["a", "b"], [["a", "b"], ["b"]], r"prediction has \['a', 'b'\], which is not text, at index 0"),
         ([b"a"], ["a"], "b'a', which is not text"),
         (["a"], ["a", "b"], "truth has 1 and the prediction has 2"),
         ([["a", "b", "c"]], ["a", "b", "c"], r"list\(zip\(\*streams\)\)"),
@@ -167,7 +167,7 @@ def test_only_a_newline_ends_a_segment(write):
 def test_unequal_line_counts_give_both(write):
     outcome = run("translation", write("r", REFERENCES), write("h", HYPOTHESES[:3]))
     assert outcome.code == 2
-    assert all(part in " ".join(outcome.err.split()) for part in ("has 4 lines", "has 3 lines", "line 3"))
+    assert all(part in " ".join(outcome.err.split()) for part in ("has 4 lines", "has 3", "line 3"))
 
 
 def test_json_lines_pair_by_id_and_slice_by_another_key(write):
@@ -201,17 +201,16 @@ def test_ids_on_one_side_only_are_no_use(write):
 @pytest.mark.parametrize(
     ("name", "lines", "message"),
     [
-        ("h.jsonl", [{"id": 0, "summary": "a"}], "line 1: there is no key 'text'.*--pred"),
+        ("h.jsonl", [{"id": 0, "summary": "a", "title": "b"}], "--pred: 'id', 'summary', 'title'"),
         ("h.jsonl", [{"id": 0, "text": "a"}, {"text": "b"}], "line 2: there is no key 'id'"),
-        ("h.jsonl", [{"id": 0, "text": "a"}, "", {"id": 1, "text": None}], "h.jsonl has a null at line 3"),
-        ("h.jsonl", [{"id": None, "text": "a"}], "line 1: the id must be"),
-        ("h.jsonl", [{"id": 0, "text": "a"}, {"id": 0, "text": "b"}], "id 0 is repeated.*line 1 and line 2"),
+        ("h.jsonl", [{"id": 0, "text": "a"}, "", {"id": 1, "text": None}], "null at .*h.jsonl, line 3"),
+        ("h.jsonl", [{"id": None, "text": "a"}], "'id' has a null at .*line 1"),
+        ("h.jsonl", [{"id": 0, "text": "a"}, {"id": 0, "text": "b"}], "line 2: the id 0 is repeated.*line 1"),
         ("h.jsonl", [{"id": 0, "text": "a"}], r"missing from .*h\.jsonl: 1"),
-        ("h.jsonl", [[1, 2]], "line 1: expected one object a line"),
+        ("h.jsonl", [{"text": "a"}, [1, 2]], "line 2: .* is not a record"),
         ("h.jsonl", records([["a", "b"], ["c"]]), "swapped"),
-        ("h.jsonl", ['{"id": 0,'], "line 1: not valid JSON.*one whole object a line"),
-        ("h.txt", records("ab"), "--format jsonl"),
-        ("h.csv", ["a", "b"], "--format lines"),
+        ("h.jsonl", ['{"id": 0,'], "line 1: not valid JSON"),
+        ("h.csv", ["a,x", "b,y"], "--format lines"),
     ],
 )
 def test_bad_files_are_named(name, lines, message, write):
@@ -220,7 +219,10 @@ def test_bad_files_are_named(name, lines, message, write):
 
 
 def test_the_format_overrides_the_name(write):
-    assert chrf(write("r", records(REFERENCES)), write("h", records(HYPOTHESES)), format="jsonl") == EXPECTED
+    for named in (None, "jsonl"):
+        assert (
+            chrf(write("r", records(REFERENCES)), write("h", records(HYPOTHESES)), format=named) == EXPECTED
+        )
     assert chrf(write("r.csv", REFERENCES), write("h.csv", HYPOTHESES), format="lines") == EXPECTED
 
 

@@ -245,7 +245,7 @@ class ColumnAssignment:
         choices = listing(found or filter(None, table.names), 25)
         return InputError(
             f"{missing}Which column of {table.name} is the {part}? Name it with {flag}: {choices}."
-            f"{hint}{self._roles.advice}"
+            f"{hint}{'' if table.source.has_types else self._roles.advice}"
         )
 
     def _check_sides(self) -> None:

@@ -72,7 +72,7 @@ class Examples(NamedTuple):
     columns: Mapping[str, Any] = {}
     reading: Reading | None = None
     missing: "Array | None" = None
-    """Where `Roles.unmatched` allows it: the rows of the truth that the prediction leaves out."""
+    """Where `Roles.allows_missing`: the rows of the truth that the prediction leaves out."""
 
 
 def read_examples(inputs: Inputs, roles: Roles) -> Iterable[Examples]:
@@ -155,7 +155,7 @@ def _from_tables(inputs: Inputs, roles: Roles) -> Iterator[Examples]:
     }
     reading = _reading(assignment, arrays)
     assigned = {role: each for table in assignment.tables for role, each in table.roles.items()}
-    for paired, ids, missing in paired_rows(assignment, arrays, roles.unmatched, inputs.in_pieces):
+    for paired, ids, missing in paired_rows(assignment, arrays, roles.allows_missing, inputs.in_pieces):
         values = {
             role: Values(*paired[role], assigned[role].names if role in assigned else ()) for role in paired
         }

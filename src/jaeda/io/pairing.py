@@ -9,7 +9,7 @@ from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.ids import Ids, repeats_in, some_ids
 from jaeda.core.rows import Array, Column
 from jaeda.io.assignment import ColumnAssignment
-from jaeda.io.sides import Policy, Side, pair, require_as_many
+from jaeda.io.sides import Side, pair, require_as_many
 from jaeda.io.table_sides import ArraySource, key_of, pieces_of, read_side, side_of
 from jaeda.io.tables import Piece, to_common_dtype
 
@@ -27,7 +27,7 @@ class PairedRows(NamedTuple):
 
 
 def paired_rows(
-    assignment: ColumnAssignment, arrays: Mapping[str, ArraySource], unmatched: Policy, in_pieces: bool
+    assignment: ColumnAssignment, arrays: Mapping[str, ArraySource], allows_missing: bool, in_pieces: bool
 ) -> Iterator[PairedRows]:
     """`arrays` are the roles that come from no table. They follow the order of the first table."""
     tables = assignment.tables
@@ -40,11 +40,11 @@ def paired_rows(
     elif not tables:
         yield PairedRows({role: (source.values, source.place()) for role, source in arrays.items()})
     else:
-        yield from _whole(assignment, arrays, unmatched)
+        yield from _whole(assignment, arrays, allows_missing)
 
 
 def _whole(
-    assignment: ColumnAssignment, arrays: Mapping[str, ArraySource], unmatched: Policy
+    assignment: ColumnAssignment, arrays: Mapping[str, ArraySource], allows_missing: bool
 ) -> Iterator[PairedRows]:
     sides, missing = [read_side(each) for each in assignment.tables], None
     values = {role: (source.values, source.place()) for role, source in arrays.items()}
@@ -67,7 +67,10 @@ def _whole(
         keyed[0], sides, values = first, [first, *keyed[1:]], {}
     if len(keyed) == 2:
         advice = "" if assignment.has_ids else _BY_POSITION
-        truth, pred, missing, _ = pair(keyed[0], keyed[1], missing=unmatched, extra=unmatched, advice=advice)
+        if allows_missing:
+            truth, pred, missing, _ = pair(keyed[0], keyed[1], missing="allow", extra="warn", advice=advice)
+        else:
+            truth, pred, _, _ = pair(keyed[0], keyed[1], advice=advice)
         sides = [truth, pred]
     values |= {role: (column, side.place) for side in sides for role, column in side.values.items()}
     if sides[0].size:
@@ -103,7 +106,8 @@ def _require_as_many_rows(assignment: ColumnAssignment, sizes: Sequence[int]) ->
         advice = f" An empty line, such as line {lines.index('') + 1} of {long.name}, counts too."
     elif all(len(each.table.names) > len(each.used()) for each in assignment.tables):
         advice = " If the rows have ids, name them with --id A=B."
-    require_as_many(tables[0].name, sizes[0], tables[1].name, sizes[1], advice)
+    noun = "lines" if long.source.format == "lines" else "rows"
+    require_as_many(tables[0].name, sizes[0], tables[1].name, sizes[1], advice, noun)
 
 
 def _streamed(assignment: ColumnAssignment, arrays: Mapping[str, ArraySource]) -> Iterator[PairedRows]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jaeda.core.inputs import Keyword
-from jaeda.io.sides import Policy
 from jaeda.io.sources import Kind
 from jaeda.io.table_formats import FILE_KEYWORDS, TABLE_FORMATS, TableFormat
 
@@ -92,8 +91,8 @@ class Roles:
     keeps_ids: bool = False
     """True if a column called id names the units without a flag. No other name then makes a key."""
 
-    unmatched: Policy = "refuse"
-    """For ids that only one side has."""
+    allows_missing: bool = False
+    """True if the prediction may lack some of the truth's ids. Ids that only it has then get a warning."""
 
     advice: str = ""
     """Ends the error that asks for a column."""

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jaeda.core.arrays import Place, at_index
+from jaeda.core.arrays import Place, as_objects, at_index
 from jaeda.core.errors import InputError, warn
 from jaeda.core.ids import Ids, align, distinct_rows, some_ids
+from jaeda.core.plain import plain
 from jaeda.core.reading import BY_ID, BY_POSITION, Reading, SideReading
 from jaeda.core.rows import Array, Column, take
 
@@ -41,9 +42,18 @@ class Side:
     def distinct(self) -> "Side":
         """With each id once."""
         kept = (
-            None if self.ids is None else distinct_rows(self.ids, self.values.values(), self.name, self.place)
+            None
+            if self.ids is None
+            else distinct_rows(self.ids, map(_comparable, self.values.values()), self.name, self.place)
         )
         return self if kept is None else self.take(kept)
+
+
+def _comparable(column: Column) -> Column:
+    """Arrays inside objects would compare element by element."""
+    if not isinstance(column, np.ndarray) or column.dtype.kind != "O" or column.ndim > 1:
+        return column
+    return as_objects(plain(column))
 
 
 class Pairing(NamedTuple):
@@ -74,7 +84,7 @@ def pair(
     if len(unanswered) == truth.size and len(unasked):  # Whatever the policy, this is no pairing.
         missing = extra = "refuse"
     faults = [
-        (policy, _only_in(side, other, rows))
+        (policy, _only_in(side, other, rows) + " They are left out." * (side is pred and policy == "warn"))
         for policy, side, other, rows in ((missing, truth, pred, unanswered), (extra, pred, truth, unasked))
         if len(rows)
     ]
@@ -96,8 +106,10 @@ def _only_in(side: Side, other: Side, rows: Array) -> str:
     )
 
 
-def require_as_many(first: str, size: int, second: str, other_size: int, advice: str = "") -> None:
+def require_as_many(
+    first: str, size: int, second: str, other_size: int, advice: str = "", noun: str = "rows"
+) -> None:
     if size != other_size:
         raise InputError(
-            f"The lengths differ: {first} has {size} rows and {second} has {other_size}.{advice}"
+            f"The lengths differ: {first} has {size} {noun} and {second} has {other_size}.{advice}"
         )

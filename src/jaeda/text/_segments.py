@@ -1,24 +1,21 @@
-"""Pairs references with hypotheses: strings in memory, line-aligned files, and JSON Lines with ids."""
+"""References and hypotheses as the kernels take them."""
 
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from jaeda._kernels import text as kernel
 from jaeda.core import threads
-from jaeda.core.arrays import as_list, not_text
+from jaeda.core.arrays import not_text
 from jaeda.core.errors import InputError
-from jaeda.core.inputs import Batch, Inputs
+from jaeda.core.inputs import Batch
 from jaeda.core.rows import Array
-from jaeda.text._keywords import refuse_unused_keys, require_two_keys
-from jaeda.text._pairing import as_ids, columns_of, in_order_of, swapped, without_repeats
-from jaeda.text._sides import Side, is_named_json, read_side
+from jaeda.core.user_data import UserData
+from jaeda.io.examples import Examples, Values
 
 _CHARACTERS_PER_SPAN = 400_000
 _TEXTS_PER_SPAN = 16_384
@@ -43,6 +40,9 @@ class Segments(Batch):
     references: Sequence[str]
     offsets: Array
     """Unit i has `references[offsets[i]:offsets[i + 1]]`, and at least one."""
+
+    has_lists: bool = False
+    """True if the references came as a list a unit."""
 
     characters: Array
     """Each unit's length, over all its texts."""
@@ -72,6 +72,10 @@ class Segments(Batch):
     def normalized(self) -> "Segments":
         """The same units in NFC."""
         return self if self.highest_code <= 0xFF else self.changed(nfc)
+
+    def user_data(self) -> UserData:
+        lists = (list(self.references[start:stop]) for start, stop in pairwise(self.offsets.tolist()))
+        return UserData(list(lists if self.has_lists else self.references), list(self.hypotheses))
 
     def digests(self) -> Array:
         references = np.add.reduceat(_digests(self.references), self.offsets[:-1])
@@ -121,83 +125,36 @@ def nfc(texts: Sequence[str]) -> Sequence[str]:
     return changed_where(texts, may_compose(), lambda text: unicodedata.normalize("NFC", text))
 
 
-def read_segments(inputs: Inputs) -> Segments:
-    """It honours `format`, `references` and the `key_keywords`."""
-    given = inputs.keywords
-    read = partial(read_side, form=given.get("format"), id_key=given.get("id_column"))
-    truth, pred = both_sides(inputs, read)
-    further, others = given.get("references", ()), []
-    for number, other in enumerate(
-        [further] if isinstance(further, Path) else as_list(further, "references"), 1
-    ):
-        if isinstance(other, str):
-            raise InputError(
-                "references must hold whole lists of texts, or paths: references=[second, third]. "
-                f"Its item {number} is a bare string."
-            )
-        keyed = (
-            not isinstance(other, Path) or other == inputs.truth or is_named_json(other) or "format" in given
-        )
-        others.append(
-            read(other, f"further reference {number}", text_key=given.get("truth_column") if keyed else None)
-        )
-    return paired(truth, pred, others, inputs.columns)
-
-
-def both_sides(inputs: Inputs, read: Callable[..., Side]) -> tuple[Side, Side]:
-    """`read` is called as `read_side` is. With `pred_column`, the truth's source may hold both sides."""
-    given = inputs.keywords
-    truth_key, pred_key = given.get("truth_column"), given.get("pred_column")
-    together = inputs.pred is None and bool(pred_key)
-    source: Any = inputs.truth if together else inputs.pred
-    truth = read(inputs.truth, "the truth", text_key=truth_key)
-    if source is None and truth.records:
+def segments_of(examples: Examples, *, several: bool) -> Segments:
+    """`several` allows lists of references."""
+    truth, pred = examples.truth, examples.pred
+    assert pred is not None
+    if len(truth.values) != (size := len(pred.values)):
+        streams = truth.values and all(isinstance(g, list | tuple) and len(g) == size for g in truth.values)
+        advice = " If the truth is a list of reference streams, pass list(zip(*streams))." * bool(streams)
         raise InputError(
-            f"The prediction is missing. If {truth.name} holds it too, name its key with --pred."
+            f"The lengths differ: the truth has {len(truth.values)} and the prediction has {size}.{advice}"
         )
-    pred = read(source, "the prediction", text_key=pred_key)
-    if given and truth.texts and pred.texts:
-        refuse_unused_keys(given, truth.records is not None, pred.records is not None)
-    if together:
-        require_two_keys(truth.name, truth_key or "text", given["pred_column"])
-    return truth, pred
-
-
-def paired(
-    truth: Side, pred: Side, others: Sequence[Side] = (), columns: Sequence[str] = (), *, several: bool = True
-) -> Segments:
-    """Pairs by id if both sides have ids, and else by position. `several` allows lists of references."""
-    truth = without_repeats(truth)
-    pred = in_order_of(truth, pred)
-    references, offsets, reference_lengths, highest = _checked(truth, several)
-    if others:
-        groups = [_groups(in_order_of(truth, side)) for side in (truth, *others)]
-        merged = [[text for group in unit for text in group] for unit in zip(*groups, strict=True)]
-        references, offsets, reference_lengths, highest = _checked(replace(truth, texts=merged), True)
-    if several and pred.records and isinstance(pred.texts[0], list) and isinstance(truth.texts[0], str):
-        raise swapped(f"{pred.name} has lists of texts, as only references may")
-    hypotheses, _, lengths, highest_in_pred = _checked(pred, False)
+    references, offsets, reference_lengths, highest = flattened(truth, "the truth", several)
+    hypotheses, _, lengths, highest_in_pred = flattened(pred, "the prediction", False)
     return Segments(
-        size=len(hypotheses),
-        ids=None if truth.ids is None else as_ids(truth.ids),
-        columns=columns_of(columns, truth, pred),
+        size=size,
+        ids=examples.ids,
+        columns=examples.columns,
+        reading=examples.reading,
         references=references,
         hypotheses=hypotheses,
         offsets=offsets,
+        has_lists=references is not truth.values,
         characters=lengths + reference_lengths,
         highest_code=max(highest, highest_in_pred),
         place=truth.place,
     )
 
 
-def _groups(side: Side) -> list[Sequence[str]]:
-    texts, offsets, _, _ = _checked(side, True)
-    return [texts[start:stop] for start, stop in pairwise(offsets.tolist())]
-
-
-def _checked(side: Side, several: bool) -> tuple[Sequence[str], Array, Array, int]:
+def flattened(side: Values, name: str, several: bool) -> tuple[Sequence[str], Array, Array, int]:
     """The texts in one list, each unit's offset in it, each unit's length, and the highest code point."""
-    texts, offsets = side.texts, np.arange(len(side.texts) + 1, dtype=np.int64)
+    texts, offsets = side.values, np.arange(len(side.values) + 1, dtype=np.int64)
     lengths, highest = kernel.survey(texts)
     if not len(texts):
         return texts, offsets, lengths, highest
@@ -205,17 +162,17 @@ def _checked(side: Side, several: bool) -> tuple[Sequence[str], Array, Array, in
         texts, offsets = kernel.flatten(texts)
         lengths, highest = kernel.survey(texts)
         if lengths.min(initial=0) < 0:
-            listed = [item.tolist() if getattr(item, "ndim", 0) else item for item in side.texts]
+            listed = [item.tolist() if getattr(item, "ndim", 0) else item for item in side.values]
             texts, offsets = kernel.flatten(listed)
             lengths, highest = kernel.survey(texts)
         if not (counts := np.diff(offsets)).all():
-            raise InputError(f"There is no reference at {side.place(int(counts.argmin()))} of {side.name}.")
+            raise InputError(f"There is no reference at {side.place(int(counts.argmin()))}.")
     if lengths.min() < 0 or lengths.max() > kernel.LONGEST:
         odd = int(np.argmax((lengths < 0) | (lengths > kernel.LONGEST)))
         place = side.place(int(np.searchsorted(offsets, odd, "right")) - 1)
         if lengths[odd] < 0:
-            raise not_text(texts[odd], side.name, place)
-        raise InputError(f"The text at {place} of {side.name} has over {kernel.LONGEST:,} characters.")
-    if len(texts) > len(side.texts):
+            raise not_text(texts[odd], name, place)
+        raise InputError(f"The text at {place} has over {kernel.LONGEST:,} characters.")
+    if len(texts) > len(side.values):
         lengths = np.add.reduceat(lengths, offsets[:-1])
     return texts, offsets, lengths, highest

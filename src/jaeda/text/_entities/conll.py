@@ -1,28 +1,50 @@
-"""CoNLL files: a token a line, with its tags after it, and an empty line between sentences."""
+"""CoNLL and CoNLL-U: a token a line, with its tags after it, and an empty line between sentences."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from jaeda.core.errors import InputError, listing, quoted, warn
-from jaeda.io.open import read_record_lines, suffix_of
+from jaeda.io.formats import Head
+from jaeda.io.open import read_record_lines
+from jaeda.io.sources import Source, ValueBlock, on_lines
+from jaeda.io.table_formats import Keywords
 from jaeda.text._entities.schemes import any_tag
 
 _DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
-_OTHER_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".parquet")
+_UNIVERSAL_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_UNIVERSAL_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}")
 _METADATA = re.compile(r"#+\s*[\w.]+\s*=\s")
 
 
-@dataclass(frozen=True)
-class Conll:
+@dataclass
+class Conll(Source):
+    """As a table, it has a row for each sentence, with the tags of the chosen column."""
+
     path: Path
+    format: str
     rows: list[tuple[str, ...]]
     """The fields of each token."""
 
     lines: list[int]
     offsets: list[int]
     """The token at which each sentence starts, and then the number of tokens."""
+
+    chosen: int = -1
+    is_fixed = True
+
+    def __post_init__(self) -> None:
+        self.names = ["text"]
+
+    def values(self, positions: Sequence[int], required: bool) -> Iterator[ValueBlock]:
+        starts = on_lines(self.path, [self.lines[start] for start in self.offsets[:-1]])
+        yield ValueBlock([self.sentences(self.chosen)], starts)
+
+    def token(self, row: int) -> str | None:
+        return self.rows[row][self.format == "conllu"] if len(self.rows[row]) > 1 else None
 
     def place(self, token: int) -> str:
         return f"{self.path}, line {self.lines[token]}"
@@ -47,12 +69,50 @@ class Conll:
         return {tag.type for tag in tags if tag and tag.letter != "O"} if tags and all(tags) else None
 
 
-def read_conll(path: Path) -> Conll:
-    if suffix_of(path) in _OTHER_SUFFIXES:
-        raise InputError(
-            f"{path} is named like JSON or a table, but this task reads CoNLL: a token and its tag a line, "
-            "with tabs or spaces between them. In Python, pass the lists of tags."
+def is_conllu(head: Head) -> bool:
+    rows = [line for line in head.lines if not line.startswith("#")]
+    return bool(rows) and all(map(_UNIVERSAL_ROW.fullmatch, rows))
+
+
+def read_conllu(path: Path, keywords: Keywords) -> Conll:
+    """Only words count: a row such as 1-2 or 1.1 is a multiword token or an empty node."""
+    file = Conll(path, "conllu", [], [], [0])
+    for number, line in enumerate([*read_record_lines(path), ""], 1):
+        fields = tuple(map(str.strip, line.split("\t" if "\t" in line else None)))
+        if not any(fields):
+            file.offsets += [len(file.rows)] * (file.offsets[-1] != len(file.rows))
+        elif fields[0].isdecimal():
+            file.rows.append(fields)
+            file.lines.append(number)
+        elif not re.match(r"#|\d+[-.]\d+$", fields[0]):
+            raise InputError(
+                f"{path}, line {number}: a row of CoNLL-U begins with the word's number, not with "
+                f"{quoted(fields[0])}. If the token comes first, give --format conll."
+            )
+    return file
+
+
+def is_sentence_a_line(head: Head) -> bool:
+    """Nothing but tags, and too many or too unevenly many to be columns."""
+    rows = [line.split() for line in head.lines]
+    widths = set(map(len, rows))
+    return (len(widths) > 1 or max(widths, default=0) > 3) and all(map(any_tag, set().union(*rows)))
+
+
+def _warn_of_sentences(file: Conll) -> None:
+    """Of a sentence a line, only the last tag would be scored."""
+    first = file.rows[:200]
+    widths = Counter(map(len, first))
+    is_uneven = len(widths) > 1 and max(widths.values()) < 0.7 * len(first)
+    only_tags = len(first) > 1 and min(widths) > 1 and all(map(any_tag, set().union(*first)))
+    if (is_uneven or only_tags) and len(file.offsets) == 2:
+        warn(
+            f"{file.path} is read as one sentence with a token a line. If each line is a sentence of tags, "
+            "give --format lines, or --format keyed if an id comes first; if not, --format conll."
         )
+
+
+def read_conll(path: Path, keywords: Keywords) -> Conll:
     rows: list[tuple[str, ...]] = []
     lines, offsets = [], [0]
     for number, line in enumerate(read_record_lines(path), 1):
@@ -68,8 +128,10 @@ def read_conll(path: Path) -> Conll:
             lines.append(number)
     if offsets[-1] != len(rows):
         offsets.append(len(rows))
-    file = Conll(path, rows, lines, offsets)
+    file = Conll(path, "conll", rows, lines, offsets)
     _require_tags(file)
+    if "format" not in keywords:
+        _warn_of_sentences(file)
     return file
 
 
@@ -87,9 +149,15 @@ def _require_tags(file: Conll) -> None:
         raise InputError(f"{file.place(bare[0])}: {quoted(file.rows[bare[0]][0])} lacks a token or a tag.")
 
 
-def column_index(given: object, default: int, flag: str) -> int:
+def column_index(file: Conll, given: object, default: int, flag: str) -> int:
     if given is None:
+        if file.format == "conllu" and not file.types(default):
+            raise InputError(
+                f"Which column of {file.path} has the tags? Name it with {flag}, as in {flag} upos."
+            )
         return default
+    if file.format == "conllu" and str(given).lower() in _UNIVERSAL_COLUMNS:
+        return _UNIVERSAL_COLUMNS.index(str(given).lower())
     if not re.fullmatch(r"-?[1-9][0-9]{0,5}", str(given)):
         raise InputError(
             f"CoNLL columns have no names: {flag} takes a number, from 1 or back from -1, "
@@ -143,14 +211,14 @@ def require_same_sentences(truth: Conll, pred: Conll) -> None:
 
 
 def warn_of_other_tokens(truth: Conll, pred: Conll) -> None:
-    pairs = enumerate(zip(truth.rows, pred.rows, strict=True))
-    odd = [token for token, (one, other) in pairs if one[0] != other[0] and len(one) > 1 and len(other) > 1]
+    pairs = ((truth.token(row), pred.token(row)) for row in range(len(truth.rows)))
+    odd = [row for row, pair in enumerate(pairs) if pair[0] != pair[1] and None not in pair]
     if odd:
         warn(
             f"{len(odd):,} of {len(truth.rows):,} tokens differ between the files; "
             "tags are paired by position. "
-            f"The first is {quoted(truth.rows[odd[0]][0])} at {truth.place(odd[0])}, against "
-            f"{quoted(pred.rows[odd[0]][0])} at {pred.place(odd[0])}."
+            f"The first is {quoted(truth.token(odd[0]))} at {truth.place(odd[0])}, against "
+            f"{quoted(pred.token(odd[0]))} at {pred.place(odd[0])}."
         )
 
 

@@ -144,6 +144,3 @@ def overall(rows: Rows, weights: Weights) -> EntityTotals:
 
 def by_type(rows: Rows) -> KeyedTotals:
     return rows.cached(by_type, lambda: KeyedTotals(rows, "types"))
-
-
-Counts = EntityTotals

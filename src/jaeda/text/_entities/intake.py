@@ -1,20 +1,43 @@
-"""Sentences of tags, from lists or CoNLL files."""
+"""Sentences of tags, from any source."""
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaeda._kernels.entities import code_tags
-from jaeda.core.arrays import as_list, not_text, require_same_length
+from jaeda.core.arrays import Place, as_list, not_text, require_same_length
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Batch, Inputs
+from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array
+from jaeda.core.user_data import UserData
+from jaeda.io.examples import Values
+from jaeda.io.formats import Format
+from jaeda.io.roles import PRED_NAMES, TRUTH_NAMES, Role, Roles
+from jaeda.io.tables import TableReader
 from jaeda.text._entities import conll
 from jaeda.text._entities.conll import Conll
+from jaeda.text._formats import KEYED, LINES, TEXT_TABLES
+from jaeda.text._reading import opened_sides, read_texts
+
+_TAGS = ("tags", "ner_tags")
+ROLES = Roles(
+    truth=Role("value", (*_TAGS, *TRUTH_NAMES), ranked=True, lists=True),
+    pred=Role("value", ("pred_tags", "predicted_tags", *PRED_NAMES, *_TAGS), ranked=True, lists=True),
+    formats=(
+        *TEXT_TABLES[:-1],
+        replace(TEXT_TABLES[-1], suffixes=(".csv",)),  # CoNLL is often named .tsv.
+        *KEYED,
+        replace(LINES, tells=conll.is_sentence_a_line),
+        Format("conllu", conll.read_conllu, tells=conll.is_conllu),
+        Format("conll", conll.read_conll),
+    ),
+    keeps_ids=True,
+)
 
 
 @dataclass(frozen=True)
@@ -25,12 +48,18 @@ class Tags:
     offsets: Array
     name: str
     file: Conll | None
+    place_in_table: Place | None
+
+    def sentence_place(self, sentence: int) -> str:
+        if self.place_in_table:
+            return self.place_in_table(sentence)
+        return f"{self.name.capitalize()}, index {sentence}"
 
     def place(self, token: int) -> str:
         if self.file:
             return self.file.place(token)
         sentence = int(np.searchsorted(self.offsets, token, "right")) - 1
-        return f"{self.name.capitalize()}, index {sentence}, position {token - self.offsets[sentence]}"
+        return f"{self.sentence_place(sentence)}, position {token - self.offsets[sentence]}"
 
 
 @dataclass(kw_only=True, slots=True)
@@ -50,6 +79,13 @@ class Sentences(Batch):
         np.cumsum(values, out=running[1:])
         return np.diff(running[self.truth.offsets])
 
+    def user_data(self) -> UserData:
+        names, cuts = np.array(self.names, object), self.truth.offsets[1:-1]
+        truth, pred = (
+            [s.tolist() for s in np.split(names[side.codes], cuts)] for side in (self.truth, self.pred)
+        )
+        return UserData(truth, pred)
+
     def digests(self) -> Array:
         offsets = self.truth.offsets
         hashes = np.array([zlib.crc32(name.encode(errors="surrogatepass")) for name in self.names], np.int64)
@@ -59,44 +95,97 @@ class Sentences(Batch):
 
 
 def intake(inputs: Inputs) -> list[Sentences]:
-    truth, pred = inputs.truth, inputs.pred
-    truth_column, pred_column = inputs.keywords.get("truth_column"), inputs.keywords.get("pred_column")
-    together = isinstance(truth, Path) and pred is None
-    truth_index = conll.column_index(truth_column, -2 if together else -1, "--truth")
-    pred_index = conll.column_index(pred_column, -1, "--pred")
-    truth_file = conll.read_conll(truth) if isinstance(truth, Path) else None
-    pred_file = truth_file if together else conll.read_conll(pred) if isinstance(pred, Path) else None
-    for name, given, file in (("truth", truth_column, truth_file), ("pred", pred_column, pred_file)):
-        if given is not None and not file:
-            raise InputError(f"{name}_column is for CoNLL files, not for lists of tags.")
-    if truth_file and together:
-        if pred_column is not None and truth_column is None:
-            raise InputError(f"With one file and --pred, say which column of {truth} is the truth: --truth.")
-        conll.require_two_columns(truth_file, truth_index, pred_index)
-    if truth_file and truth_column is None:
-        (conll.require_two_tag_columns if together else conll.require_one_tag_column)(truth_file)
-    if truth_file and pred_file:
-        if not together:
-            conll.require_same_sentences(truth_file, pred_file)
-            conll.warn_of_other_tokens(truth_file, pred_file)
-        conll.warn_of_other_types(truth_file.types(truth_index), pred_file.types(pred_index))
+    opened = _with_chosen_columns(inputs)
+    examples = read_texts(opened, ROLES)
+    assert examples.pred is not None
     names = ["O"]
-    wanted = _coded(
-        truth_file.sentences(truth_index) if truth_file else truth, names, "the truth", truth_file
+    truth, pred = (
+        _coded(_as_sentences(values, side), names, name, getattr(side, "source", None), values.place)
+        for values, side, name in (
+            (examples.truth, opened.truth, "the truth"),
+            (examples.pred, opened.truth if opened.pred is None else opened.pred, "the prediction"),
+        )
     )
-    given = _coded(pred_file.sentences(pred_index) if pred_file else pred, names, "the prediction", pred_file)
-    _require_same_lengths(wanted, given)
-    return [Sentences(size=len(wanted.offsets) - 1, truth=wanted, pred=given, names=names)]
+    _require_same_lengths(truth, pred)
+    reading = examples.reading
+    if reading and truth.file:
+        reading = replace(reading, truth=_column_read(truth.file, "truth"))
+    if reading and pred.file:
+        reading = replace(reading, prediction=_column_read(pred.file, "prediction"))
+    size, ids, columns = len(truth.offsets) - 1, examples.ids, examples.columns
+    return [
+        Sentences(size=size, ids=ids, columns=columns, reading=reading, truth=truth, pred=pred, names=names)
+    ]
 
 
-def _coded(value: Any, names: list[str], name: str, file: Conll | None) -> Tags:
-    sentences = as_list(value, name)
+def _column_read(file: Conll, role: str) -> SideReading:
+    return SideReading(str(file.path), file.format, {role: (f"column {file.chosen + (file.chosen >= 0)}",)})
+
+
+def _with_chosen_columns(inputs: Inputs) -> Inputs:
+    """Opens the sides. A CoNLL file takes its own column flag, which is a number."""
+    given = dict(inputs.keywords)
+    numbers = {
+        key: given.pop(key)
+        for key in ("truth_column", "pred_column")
+        if isinstance(inputs.truth if key[0] == "t" or inputs.pred is None else inputs.pred, Path)
+        and key in given
+    }
+    opened = opened_sides(replace(inputs, keywords=given), ROLES.formats)
+    truth, pred = (_conll_of(side) for side in (opened.truth, opened.pred))
+    truth_column, pred_column = numbers.get("truth_column"), numbers.get("pred_column")
+    if together := truth is not None and inputs.pred is None:
+        assert truth is not None
+        if pred_column is not None and truth_column is None:
+            raise InputError(
+                f"With one file and --pred, say which column of {truth.path} is the truth: --truth."
+            )
+        pred = replace(truth)
+        opened.pred = TableReader(pred, str(pred.path))
+    elif truth and pred and truth.format == pred.format == "conllu":
+        truth_column, pred_column = truth_column or pred_column, pred_column or truth_column
+    if truth:
+        truth.chosen = conll.column_index(truth, truth_column, -2 if together else -1, "--truth")
+        if truth_column is None:
+            (conll.require_two_tag_columns if together else conll.require_one_tag_column)(truth)
+    if pred:
+        pred.chosen = conll.column_index(pred, pred_column, -1, "--pred")
+    if truth and pred:
+        if together:
+            conll.require_two_columns(truth, truth.chosen, pred.chosen)
+        else:
+            conll.require_same_sentences(truth, pred)
+            conll.warn_of_other_tokens(truth, pred)
+        conll.warn_of_other_types(truth.types(truth.chosen), pred.types(pred.chosen))
+    files = {"truth_column": truth, "pred_column": pred}
+    opened.keywords = given | {key: name for key, name in numbers.items() if not files[key]}
+    return opened
+
+
+def _conll_of(side: object) -> Conll | None:
+    return side.source if isinstance(side, TableReader) and isinstance(side.source, Conll) else None
+
+
+def _as_sentences(tags: Values, side: object) -> Sequence[Any]:
+    """In a line or a cell, white space separates the tags."""
+    if not isinstance(side, TableReader) or not any(isinstance(cell, str) for cell in tags.values[:1]):
+        return as_list(tags.values, "the tags")
+    sentences = [cell.split() if isinstance(cell, str) else cell for cell in tags.values]
+    if not side.source.is_fixed and all(len(sentence or ()) < 2 for sentence in sentences[:1000]):
+        raise InputError(
+            f"{tags.place(0)}: a row must hold the tags of a whole sentence, but these have one each. Make a "
+            "list for each sentence, or name what separates the tags with --split."
+        )
+    return sentences
+
+
+def _coded(sentences: Sequence[Any], names: list[str], name: str, source: object, place: Place) -> Tags:
     coded = code_tags(sentences, names) or code_tags(_as_lists(sentences, name), names)
     if not coded:
         raise InputError(
             f"There are more than {len(names):,} distinct tags. Does {name} hold tokens instead?"
         )
-    return Tags(*coded, name, file)
+    return Tags(*coded, name, source if isinstance(source, Conll) else None, place if source else None)
 
 
 def _as_lists(sentences: Sequence[Any], name: str) -> list[Sequence[str]]:
@@ -120,9 +209,9 @@ def _require_same_lengths(truth: Tags, pred: Tags) -> None:
     if (differs := truth.offsets != pred.offsets).any():
         index = int(differs.argmax()) - 1
         start = truth.offsets[index]
-        file = truth.file or pred.file
+        place = truth.place_in_table or pred.place_in_table
         raise InputError(
-            f"The sentence at index {index}{f' ({file.place(start)})' if file else ''} has "
+            f"The sentence at index {index}{f' ({place(index)})' if place else ''} has "
             f"{truth.offsets[index + 1] - start} true tags "
             f"and {pred.offsets[index + 1] - start} predicted ones."
         )

@@ -1,99 +1,71 @@
-"""Target ids, logits and log-probabilities from .npy files, JSON Lines and records."""
+"""Target ids, logits and log-probabilities from .npy files and tables."""
 
 import os
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jaeda.core.arrays import not_text
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.core.rows import Array, Coded
 from jaeda.io.arrays import read_array
-from jaeda.io.open import read_record_lines, suffix_of
-from jaeda.text._keywords import refuse_unused_keys
-from jaeda.text._pairing import as_ids, columns_of, in_order_of, swapped, without_repeats
-from jaeda.text._sides import Side, as_records, frame_records, read_records, usual_key
+from jaeda.io.examples import Examples, Values, read_examples
+from jaeda.io.names import folded
+from jaeda.io.open import read_record_lines
+from jaeda.io.roles import Role, Roles
+from jaeda.io.tables import TableReader, is_table, open_table
+from jaeda.text._formats import swapped
+from jaeda.text._reading import keywords_of
 
-_TARGET_KEYS = ("target_ids", "targets", "labels")
-_SCORE_KEYS = ("logprobs", "log_probs", "token_logprobs", "logits")
-_BYTE_KEYS = ("byte_counts", "byte_count", "bytes")
-
-
-@dataclass(frozen=True)
-class Sources:
-    """What was given, with files read and paired but their numbers not yet checked."""
-
-    targets: Any
-    scores: Any
-    byte_counts: Any
-    file: Side | None = None
-    """The records that the scores came from."""
-
-    ids: "Array | Coded | None" = None
-    columns: Mapping[str, Any] | None = None
+ROLES = Roles(
+    truth=Role("value", ("target_ids", "targets", "labels"), ranked=True, optional=True),
+    pred=Role("value", ("logprobs", "log_probs", "token_logprobs", "logits"), ranked=True, optional=True),
+    extra_columns={
+        "byte_counts": Role("value", ("byte_counts", "byte_count", "bytes"), ranked=True),
+        "text": Role("value", ("text",)),
+    },
+    keeps_ids=True,
+)
 
 
-def read_sources(inputs: Inputs) -> Sources:
-    given = inputs.keywords
-    truth = _read(inputs.truth, "the truth", given)
-    pred = _read(inputs.pred, "the prediction", given)
-    refuse_unused_keys(given, isinstance(truth, Side), isinstance(truth if pred is None else pred, Side))
-    byte_counts = given.get("byte_counts")
-    if isinstance(truth, Side) and pred is None:
-        pred = truth = without_repeats(truth)
-    elif isinstance(truth, Side) and isinstance(pred, Side):
+def read_sources(inputs: Inputs) -> Examples:
+    """With files read and paired, but their numbers not yet checked. The only extra column is byte_counts."""
+    truth, pred = (_opened(side, at, inputs) for at, side in enumerate((inputs.truth, inputs.pred)))
+    tables = [side for side in (truth, pred) if isinstance(side, TableReader)]
+    given = dict(inputs.keywords)
+    if len(tables) == 2:
         _check_roles(truth, pred, given.get("pred_column"))
-        truth = without_repeats(truth)
-        pred = in_order_of(truth, pred)
-    sides = [side for side in (truth, pred) if isinstance(side, Side)]
-    if isinstance(byte_counts, Path):
-        byte_counts = _read_counts(byte_counts)
-    elif isinstance(byte_counts, str) and not any(side.has(byte_counts) for side in sides):
-        if os.path.exists(byte_counts):
-            byte_counts = _read_counts(Path(byte_counts))
-        elif not sides:
-            raise InputError(
-                f"byte_counts names {quoted(byte_counts)}, but there is no such file, and no keys."
-            )
-    if not sides:
-        return Sources(truth, pred, byte_counts)
-    if len(sides) == 1 and sides[0].ids and len(set(map(str, sides[0].ids))) < len(sides[0].ids):
-        raise InputError(f"{sides[0].name} repeats an id, so it cannot be paired in order with an array.")
-    if isinstance(byte_counts, str):
-        byte_counts = columns_of([byte_counts], sides[0], sides[-1])[byte_counts]
-    elif byte_counts is None:
-        byte_counts = _byte_counts(sides)
-    file = pred if isinstance(pred, Side) else None
-    if isinstance(truth, Side):
-        key = given.get("truth_column") or usual_key(truth, _TARGET_KEYS)
-        truth = truth.column(key) if key else None
-    if file:
-        pred = file.column(
-            given.get("pred_column") or usual_key(file, _SCORE_KEYS) or "logprobs",
-            " Name the key with --pred.",
-        )
-    ids = None if sides[0].ids is None else as_ids(sides[0].ids)
-    return Sources(truth, pred, byte_counts, file, ids, columns_of(inputs.columns, sides[0], sides[-1]))
+    counts = given.get("byte_counts")
+    if isinstance(counts, str) and not any(table.find(counts) for table in tables) and os.path.exists(counts):
+        counts = Path(counts)
+    if isinstance(counts, Path):
+        given["byte_counts"] = _read_counts(counts)
+    opened = replace(inputs, truth=truth, pred=pred, keywords=given, in_pieces=False)
+    examples = next(iter(read_examples(opened, ROLES)), Examples(Values(None), Values([]), {}))
+    if examples.pred is None and tables:
+        raise InputError(f"There is no key 'logprobs' in {tables[-1].name}. Name the key with --pred.")
+    extras = examples.extra_columns
+    if "text" in extras and "byte_counts" not in extras:
+        return examples._replace(extra_columns={"byte_counts": _text_lengths(extras["text"])})
+    return examples
 
 
-def _read(source: Any, name: str, given: Mapping[str, Any]) -> Any:
-    id_key = given.get("id_column")
-    if isinstance(source, Path):
-        return (
-            read_array(source, mapped=True) if suffix_of(source) == ".npy" else read_records(source, id_key)
-        )
-    named = "truth_column" in given or "pred_column" in given
-    source = frame_records(source, name, None if named else (*_TARGET_KEYS, *_SCORE_KEYS, "text")) or source
-    if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
-        return as_records(name, source, id_key)
+def _opened(source: Any, side: int, inputs: Inputs) -> Any:
+    """A frame without any of the usual columns is a matrix of numbers."""
+    columns = getattr(source, "column_names", None) or getattr(source, "columns", ())
+    is_named = not inputs.keywords.keys().isdisjoint(("truth_column", "pred_column", "id_column")) or any(
+        folded(str(column)) in (*ROLES.truth.usual, *ROLES.pred.usual, "text") for column in columns
+    )
+    if is_table(source) and (is_named or isinstance(source, Path | Mapping | list | tuple | TableReader)):
+        keywords = keywords_of(inputs.keywords, ROLES.formats, side)
+        return open_table(source, "the prediction" if side else "the truth", keywords)
     return source
 
 
 def _read_counts(path: Path) -> Any:
-    if suffix_of(path) == ".npy":
+    if not is_table(path):
         return read_array(path)
     lines = [line.strip() for line in read_record_lines(path)]
     while lines and not lines[-1]:
@@ -104,11 +76,11 @@ def _read_counts(path: Path) -> Any:
     return list(map(int, lines))
 
 
-def _check_roles(truth: Side, pred: Side, score_key: str | None) -> None:
-    keys = [score_key] if score_key else _SCORE_KEYS
-    if truth.name == pred.name or not (key := usual_key(truth, keys)):
+def _check_roles(truth: TableReader, pred: TableReader, score_key: str | None) -> None:
+    keys = [score_key] if score_key else ROLES.pred.usual
+    if truth.name == pred.name or not (key := truth.find(*keys)):
         return
-    if not usual_key(pred, keys):
+    if not pred.find(*keys):
         raise swapped(f"{truth.name} has {key}, and {pred.name} does not")
     warn(
         f"{truth.name} is the truth here, so its own {key} are not scored. "
@@ -116,23 +88,13 @@ def _check_roles(truth: Side, pred: Side, score_key: str | None) -> None:
     )
 
 
-def _byte_counts(sides: Sequence[Side]) -> list[Any] | None:
-    for side in sides:
-        if key := usual_key(side, _BYTE_KEYS):
-            return side.column(key)
-        if usual_key(side, ["text"]):
-            return _text_lengths(side)
-    return None
-
-
-def _text_lengths(side: Side) -> list[int]:
-    texts = side.column("text")
-    for index, text in enumerate(texts):
+def _text_lengths(texts: Values) -> Values:
+    for index, text in enumerate(texts.values):
         if not isinstance(text, str):
-            raise not_text(text, side.name, side.place(index))
-    if not all(unicodedata.is_normalized("NFC", text) for text in texts):
+            raise not_text(text, "the key 'text'", texts.place(index))
+    if not all(unicodedata.is_normalized("NFC", text) for text in texts.values):
         warn(
-            f"Some texts of {side.name} are not in Unicode's composed form (NFC). "
+            "Some texts are not in Unicode's composed form (NFC). "
             "Their bytes count as written, so bits_per_byte differs from that of composed text."
         )
-    return [len(text.encode()) for text in texts]
+    return texts._replace(values=[len(text.encode(errors="surrogatepass")) for text in texts.values])

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import Place, as_list, as_numbers, as_vector, at_index, library_of, require_same_length
+from jaeda.core.arrays import Place, as_list, as_numbers, as_vector, library_of, require_same_length
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
 from jaeda.core.tensors import is_tensor
 from jaeda.core.user_data import UserData
+from jaeda.io.examples import Values
 from jaeda.text._language_model.files import read_sources
 from jaeda.text._language_model.tensors import as_float64, as_scores
 
@@ -59,8 +60,8 @@ class Sequences(Batch):
 
 def intake(inputs: Inputs) -> Iterator[Sequences]:
     sources = read_sources(inputs)
-    truth, scores, file = sources.targets, sources.scores, sources.file
-    place: Place = (lambda index: f"{file.name}, {file.place(index)}") if file else at_index
+    truth, (scores, place, _) = sources.truth.values, sources.pred or Values(None, sources.truth.place)
+    counts = sources.extra_columns.get("byte_counts", Values(None))
     if scores is None and truth is not None and not _is_whole_numbers(truth):
         truth, scores = None, truth
     scores, unscored = _without_first_nulls(scores)
@@ -90,14 +91,15 @@ def intake(inputs: Inputs) -> Iterator[Sequences]:
     yield Sequences(
         size=size,
         ids=sources.ids,
-        columns=sources.columns or {},
+        columns=sources.columns,
+        reading=sources.reading,
         offsets=offsets,
         targets=targets,
         has_targets=truth is not None,
         is_flat=is_flat,
         logits=blocks if with_logits else (),
         logprobs=logprobs,
-        byte_counts=_byte_counts(sources.byte_counts, size, inputs, place),
+        byte_counts=_byte_counts(counts.values, size, inputs, place),
         place_of_sequence=place,
     )
 

@@ -1,27 +1,14 @@
 """The task `language-model`."""
 
-from jaeda.core.additive import Totals
-from jaeda.core.details import Detail, Table
 from jaeda.core.inputs import Keyword
-from jaeda.core.metric import Scored
 from jaeda.core.task import DefaultMetrics, Task
-from jaeda.text._keywords import key_keywords
+from jaeda.text._language_model.files import ROLES
 from jaeda.text._language_model.intake import Sequences, intake
+from jaeda.text._reading import column_keywords
 
 
 def _default_metrics(batch: Sequences) -> DefaultMetrics:
     return ("perplexity", "cross_entropy", *(() if batch.byte_counts is None else ("bits_per_byte",)))
-
-
-def _details(scored: Scored) -> dict[str, Detail]:
-    rows = scored[0][1]
-    totals = Totals(rows, None)
-    counts = {"sequences": totals.units, "tokens": totals["tokens"]}
-    if "byte_counts" in rows:
-        counts["bytes"] = totals["byte_counts"]
-    return {
-        "scored": Table("What was scored", {"what": list(counts), "count": list(map(int, counts.values()))})
-    }
 
 
 TASK = Task(
@@ -37,7 +24,6 @@ TASK = Task(
             "The length in UTF-8 of the text that each sequence's scored tokens spell.",
             "column",
         ),
-        *key_keywords("target_ids", "logprobs"),
+        *column_keywords(ROLES, split=False),
     ),
-    details=_details,
 )

@@ -1,28 +1,54 @@
-"""Answers and predictions from lists, mappings, SQuAD and KorQuAD files, and JSON Lines."""
+"""Answers and predictions from any source, SQuAD and KorQuAD documents included."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.ids import some_ids
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
-from jaeda.io.open import read_text, suffix_of
-from jaeda.text._keywords import refuse_unused_keys, require_two_keys
-from jaeda.text._pairing import swapped
+from jaeda.core.user_data import UserData
+from jaeda.io.examples import Examples, Values
+from jaeda.io.json import read_json
+from jaeda.io.names import folded, is_key_name
+from jaeda.io.roles import Role
+from jaeda.io.sources import Records, Source, indexed
+from jaeda.io.table_formats import Keywords
+from jaeda.io.tables import TableReader, is_table, open_table
+from jaeda.text._formats import JSON_TEXTS, TEXT_FORMATS, json_texts, swapped
 from jaeda.text._qa.squad import follows_squad2, is_squad, squad_questions
-from jaeda.text._segments import Segments, paired
-from jaeda.text._sides import Side, as_records, items_of, read_records, usual_key
+from jaeda.text._reading import TEXT_ROLES, check_plain_lines, opened_sides, read_texts
+from jaeda.text._segments import Segments, segments_of
 
-_ANSWER_KEYS = ("answers", "answer", "references", "text")
-_PREDICTION_KEYS = ("prediction_text", "prediction", "predicted_answer", "pred")
-_PLAIN_KEYS = ("answer", "text")
+_ANSWERS = ("answers", "answer", "references", "text")
+_PREDICTIONS = ("prediction_text", "prediction", "predicted_answer", "pred")
+_PLAIN = ("answer", "text")
 _NOT_PREDICTIONS = ("id", "question", "context", "title")
+
+
+class _SquadDocument(Records):
+    def __init__(self, document: Mapping[str, Any], name: str) -> None:
+        questions = squad_questions(document, name)
+        super().__init__("squad", questions, indexed(name))
+        self.is_second_version = follows_squad2(document, questions)
+
+
+def _json(path: Path, keywords: Keywords) -> Source:
+    content = read_json(path)
+    return _SquadDocument(content, str(path)) if is_squad(content) else json_texts(path, keywords, content)
+
+
+ROLES = replace(
+    TEXT_ROLES,
+    truth=Role("value", (*_ANSWERS, *TEXT_ROLES.truth.usual), ranked=True, lists=True),
+    pred=Role("value", (*_PREDICTIONS, *_PLAIN, *TEXT_ROLES.pred.usual), ranked=True),
+    formats=[replace(each, read=_json) if each is JSON_TEXTS else each for each in TEXT_FORMATS],
+    allows_missing=True,
+)
 
 
 @dataclass(kw_only=True, slots=True)
@@ -34,100 +60,56 @@ class Questions(Batch):
     squad2: bool
     """True if the truth says that it is in the form of SQuAD 2.0."""
 
+    def user_data(self) -> UserData:
+        answers, predictions, _ = replace(self.texts, has_lists=True).user_data()
+        return UserData([[] if texts == [""] else texts for texts in answers], predictions)
+
     def digests(self) -> Array:
         return self.texts.digests()
 
 
 def intake(inputs: Inputs) -> Iterator[Questions]:
-    given = inputs.keywords
-    truth_key, pred_key = given.get("truth_column"), given.get("pred_column")
-    read = partial(_read, id_key=given.get("id_column"), form=given.get("format"))
-    truth, squad2 = read(inputs.truth, "the truth", truth_key)
-    truth_key = truth_key or usual_key(truth, _ANSWER_KEYS) or "answers"
-    if inputs.pred is None and truth.records is not None:
-        require_two_keys(truth.name, truth_key, pred_key or usual_key(truth, _PREDICTION_KEYS) or "")
-        pred = _predictions(truth, pred_key, _PREDICTION_KEYS)
-    else:
-        pred, _ = read(inputs.pred, "the prediction", pred_key)
-        _refuse_swapped(truth, pred)
-        if truth.texts and pred.texts:
-            refuse_unused_keys(given, truth.records is not None, pred.records is not None)
-        pred = _predictions(pred, pred_key, _PREDICTION_KEYS + _PLAIN_KEYS)
-    truth = _answers(truth, truth_key)
-    pred, absent = _completed(pred, truth)
-    texts = paired(truth, replace(pred, records=None) if absent else pred, (), inputs.columns)
-    missing = np.zeros(texts.size, bool)
-    if absent and texts.ids is not None:
-        missing[:] = [str(name) in absent for name in texts.ids.tolist()]
+    truth, pred = _as_table(inputs.truth, "the truth"), _as_table(inputs.pred, "the prediction")
+    opened = opened_sides(replace(inputs, truth=truth, pred=pred), ROLES.formats)
+    _refuse_swapped(opened.truth, opened.pred)
+    check_plain_lines(opened, may_split=True)
+    examples = read_texts(opened, ROLES)
+    if isinstance(opened.pred, TableReader) and examples.pred and "pred_column" not in inputs.keywords:
+        _warn_of_other_texts(opened.pred, examples.pred)
+    answers = examples.truth._replace(values=list(map(_texts_of, examples.truth.values)))
+    missing = np.zeros(len(answers.values), bool)
+    if examples.missing is not None and len(examples.missing):
+        missing[examples.missing] = True
+        examples = _completed(examples, missing)
+    texts = segments_of(examples._replace(truth=answers), several=True)
     yield Questions(
-        size=texts.size, ids=texts.ids, columns=texts.columns, texts=texts, missing=missing, squad2=squad2
+        size=texts.size,
+        ids=texts.ids,
+        columns=texts.columns,
+        reading=texts.reading,
+        texts=texts,
+        missing=missing,
+        squad2=getattr(getattr(opened.truth, "source", None), "is_second_version", False),
     )
 
 
-def _read(source: Any, name: str, key: str | None, id_key: str | None, form: str | None) -> tuple[Side, bool]:
-    """The side, whose texts may still be records, and whether it follows SQuAD 2.0."""
-    if isinstance(source, Path):
-        if form == "jsonl" or (form is None and suffix_of(source) in (".jsonl", ".ndjson")):
-            return read_records(source, id_key), False
-        name, content = str(source), read_text(source)  # Only once, since it may be a pipe.
-        if form is None and _is_json_lines(content):
-            lines = {number: line for number, line in enumerate(content.split("\n"), 1) if line.strip()}
-            records = [_parsed(line, name, number) for number, line in lines.items()]
-            return as_records(name, records, id_key, list(lines)), False
-        source = _parsed(content, name)
-        if not isinstance(source, dict | list):
-            raise InputError(f"{name} holds only {quoted(source)}, not questions or answers.")
-        if isinstance(source, dict) and not is_squad(source):
-            if any(known in source for known in ("answers", "prediction_text", id_key or "id")):
-                return as_records(name, [source], id_key), False
-            pairs = json.loads(content, object_pairs_hook=tuple)
-            if len(pairs) > len(source):  # Parsing kept only the last of a repeated id.
-                return Side(name, [value for _, value in pairs], [asked for asked, _ in pairs]), False
+def _as_table(source: Any, name: str) -> Any:
     if is_squad(source):
-        questions = squad_questions(source, name)
-        return as_records(name, questions, id_key), follows_squad2(source, questions)
-    if isinstance(source, Mapping):
-        return Side(name, list(source.values()), list(source)), False
-    items = items_of(source, name, None if key else ("id", *_ANSWER_KEYS, *_PREDICTION_KEYS))
-    if len(items) and isinstance(items[0], Mapping):
-        return as_records(name, items, id_key), False
-    return Side(name, items), False
+        return TableReader(_SquadDocument(source, name), name)
+    columns = getattr(source, "column_names", None) or getattr(source, "columns", ())
+    is_named = any(folded(str(column)) in (*_ANSWERS, *_PREDICTIONS) for column in columns)
+    return open_table(source, name) if is_named and is_table(source) else source
 
 
-def _parsed(text: str, name: str, first_line: int = 1) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg})."
-        ) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name}: not valid JSON ({error}).") from None
-
-
-def _is_json_lines(content: str) -> bool:
-    """By a second value after the first: `datasets` saves JSON Lines as .json."""
-    first, _, rest = content.strip().partition("\n")
-    return first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{")
-
-
-def _refuse_swapped(truth: Side, pred: Side) -> None:
-    def has_answers(side: Side) -> bool:
-        return usual_key(side, ["answers"]) is not None
-
-    if has_answers(pred) and not has_answers(truth) and not usual_key(pred, _PREDICTION_KEYS):
-        raise swapped(f"{pred.name} has the questions' answers, and {truth.name} does not")
-
-
-def _answers(side: Side, key: str) -> Side:
-    values = side.texts
-    if side.records is not None:
-        values = side.column(key, " Name the key with --truth.")
-    return replace(side, texts=[_texts_of(value) for value in values])
+def _refuse_swapped(truth: object, pred: object) -> None:
+    if not isinstance(pred, TableReader) or not pred.find("answers") or pred.find(*_PREDICTIONS):
+        return
+    if not (isinstance(truth, TableReader) and truth.find("answers")):
+        raise swapped(f"{pred.name} has the questions' answers, and the other side does not")
 
 
 def _texts_of(answers: Any) -> Any:
-    """Takes "a", ["a"], {"text": ["a"]} and [{"text": "a"}]. `paired` refuses what is not text."""
+    """Takes "a", ["a"], {"text": ["a"]} and [{"text": "a"}]. `segments_of` refuses what is not text."""
     if isinstance(answers, Mapping):
         answers = answers.get("text", answers)
     if getattr(answers, "ndim", 0):
@@ -137,43 +119,34 @@ def _texts_of(answers: Any) -> Any:
     return [each.get("text", each) if isinstance(each, Mapping) else each for each in answers] or [""]
 
 
-def _predictions(side: Side, key: str | None, usual: tuple[str, ...]) -> Side:
-    if not side.records:
-        return side
-    chosen = key or usual_key(side, usual) or "prediction_text"
-    texts = side.column(chosen, " Give a file of predictions, or name their key with --pred.")
-    if key is None and chosen in _PLAIN_KEYS:
-        fields = side.records[0].items()
-        others = [
-            k
-            for k, value in fields
-            if isinstance(value, str) and str(k).lower() not in (chosen, *_NOT_PREDICTIONS)
-        ]
-        if others:
-            warn(
-                f"The predictions of {side.name} are taken from {quoted(chosen)}, "
-                f"not {listing(others)}. --pred chooses."
-            )
-    return replace(side, texts=texts)
-
-
-def _completed(pred: Side, truth: Side) -> tuple[Side, set[str]]:
-    """One prediction for each question, and the ids of those that had none."""
-    if not truth.ids or pred.ids is None:
-        return pred, set()
-    asked, answered = dict.fromkeys(map(str, truth.ids)), set(map(str, pred.ids))
-    if answered and answered.isdisjoint(asked):
-        raise InputError(
-            f"No prediction is for a question of {truth.name}, whose ids are {listing(asked, 2)}; "
-            f"those of {pred.name} are {listing(pred.ids, 2)}."
-        )
-    if extra := [name for name in pred.ids if str(name) not in asked]:
-        warn(f"Predictions for questions that are not in {truth.name} are left out: {listing(extra, 3)}.")
-        pred = pred.taken([index for index, name in enumerate(pred.ids) if str(name) in asked])
-    if absent := [name for name in asked if name not in answered]:
+def _warn_of_other_texts(table: TableReader, pred: Values) -> None:
+    """A key called "answer" is as often the truth as the prediction."""
+    if not pred.names or folded(pred.names[0]) not in _PLAIN or table.source.is_fixed:
+        return
+    others = [
+        name
+        for name in table.names
+        if name not in pred.names and folded(name) not in (*_NOT_PREDICTIONS, *ROLES.pred.usual)
+        if not is_key_name(name) and any(isinstance(cell, str) for cell in table.sample(name)[:1])
+    ]
+    if others:
         warn(
-            f"{len(absent):,} of {len(asked):,} questions have no prediction, and score 0: "
-            f"{listing(absent, 3)}."
+            f"The prediction of {table.name} is read from {quoted(pred.names[0])}, not from "
+            f"{listing(others)}. Choose with --pred."
         )
-        pred = Side(pred.name, [*pred.texts, *[""] * len(absent)], [*(pred.ids or ()), *absent])
-    return pred, set(absent)
+
+
+def _completed(examples: Examples, missing: Array) -> Examples:
+    """With the empty text for each question that has no prediction."""
+    pred, ids = examples.pred, examples.ids
+    assert pred is not None
+    for name, column in examples.columns.items():
+        if len(column) < len(missing):
+            raise InputError(
+                f"Only the predictions have {quoted(name)}, and some questions have no prediction."
+            )
+    which = "" if ids is None else f": {some_ids(ids, np.flatnonzero(missing))}"
+    warn(f"{missing.sum():,} of {len(missing):,} questions have no prediction, and score 0{which}.")
+    given, rows = iter(pred.values), np.cumsum(~missing) - 1
+    texts = ["" if absent else next(given) for absent in missing.tolist()]
+    return examples._replace(pred=Values(texts, lambda index: pred.place(int(rows[index]))))

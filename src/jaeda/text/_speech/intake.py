@@ -1,120 +1,90 @@
-"""Transcripts from lists, plain lines, JSON Lines, Kaldi text and TRN files."""
+"""Transcripts from any source."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.io.open import read_record_lines, suffix_of
-from jaeda.text._segments import Segments, both_sides, paired
-from jaeda.text._sides import Side, read_side
+from jaeda.io.tables import TableReader
+from jaeda.text._lookalikes import first_lines, id_pattern, plain_lines
+from jaeda.text._reading import TEXT_ROLES, check_plain_lines, opened_sides, read_texts
+from jaeda.text._segments import Segments, segments_of
+from jaeda.text._speech.transcripts import FORMATS, TimedText, by_segment, trn_id
 
-FORMATS = ("lines", "kaldi", "trn", "jsonl")
+ROLES = replace(
+    TEXT_ROLES,
+    truth=replace(TEXT_ROLES.truth, usual=(*TEXT_ROLES.truth.usual, "sentence", "transcript"), lists=False),
+    formats=FORMATS,
+)
 MOST_CHARACTERS = 5_000_000
 
-_TRN_ID = re.compile(r"\(\s*([^\s()]+)\s*\)\s*$")
-_TRN_COMMENTS = (";;", "**")
-_SPEAKER = re.compile(r"[^-_]*")
-_ID_LIKE = re.compile(r"\S*[0-9_]")
-_SURELY_ID = re.compile(r"\S*([^\W\d][0-9]|[0-9][-_][0-9]|_)")
 _ALTERNATION = re.compile(r"\{[^{}]*/[^{}]*\}")
-_LINES_TO_JUDGE_BY = 200
+_NUMBERED = re.compile(r"\S*[0-9_]")
 
 
 def intake(inputs: Inputs) -> Iterator[Segments]:
-    given = inputs.keywords
-    spellings: dict[str, str] = {}
-
-    def side(source: Any, name: str, text_key: str | None) -> Side:
-        form = given.get("format")
-        if not isinstance(source, Path):
-            return read_side(source, name, form, text_key, given.get("id_column"))
-        if form is None and suffix_of(source) in (".ctm", ".stm"):
-            raise InputError(f"{source} is named like a time-marked file. Convert it to TRN or Kaldi text.")
-        if form == "trn" or (form is None and suffix_of(source) == ".trn"):
-            return _read_trn(source, spellings)
-        if form == "kaldi":
-            return _read_kaldi(source)
-        read = read_side(source, name, form, text_key, given.get("id_column"))
-        if form is None and read.records is None:
-            _refuse_unread_ids(read)
-        return read
-
-    truth, pred = both_sides(inputs, side)
-    if inputs.columns:
-        truth, pred = _with_speakers(truth), _with_speakers(pred)
-    batch = paired(truth, pred, (), inputs.columns, several=False)
+    opened = opened_sides(replace(inputs, keywords={**inputs.keywords, "spellings": {}}), FORMATS)
+    truth, pred = (getattr(side, "source", None) for side in (opened.truth, opened.pred))
+    if (
+        isinstance(truth, TimedText)
+        and isinstance(pred, TimedText)
+        and (truth.format, pred.format) == ("stm", "ctm")
+    ):
+        opened.truth, opened.pred = map(
+            TableReader, by_segment(truth, pred), (str(truth.path), str(pred.path))
+        )
+    for side in (opened.truth, opened.pred) if "format" not in inputs.keywords else ():
+        if lines := plain_lines(side):
+            _refuse_unread_ids(side.name, lines)
+    check_plain_lines(opened, may_split=False)
+    batch = segments_of(read_texts(opened, ROLES), several=False)
     if batch.size and batch.characters.max() > MOST_CHARACTERS:
         raise InputError(
             f"The utterance at {batch.place(int(batch.characters.argmax()))} has over {MOST_CHARACTERS:,} "
             "characters with its hypothesis. Cut it into parts."
         )
-    if truth.lines and not any(metric.options.get("align") == "sclite" for metric in inputs.metrics):
-        _warn_of_alternations(batch, truth.name)
+    if truth and truth.format in ("keyed", "trn") and "speaker" in batch.columns:
+        _warn_of_one_utterance_each(batch)
+    is_file = truth and truth.format not in ("mapping", "records", "frame")
+    if is_file and not any(metric.options.get("align") == "sclite" for metric in inputs.metrics):
+        _warn_of_alternations(batch)
     yield batch
 
 
-def _read_kaldi(path: Path) -> Side:
-    rows = []
-    for number, line in enumerate(read_record_lines(path), 1):
-        if fields := line.split(None, 1):
-            rows.append((number, fields[0], fields[1].rstrip() if len(fields) > 1 else ""))
-    return _side(path, rows)
-
-
-def _read_trn(path: Path, spellings: dict[str, str]) -> Side:
-    """An id takes the letter case in which either file first had it."""
-    rows = []
-    for number, line in enumerate(read_record_lines(path), 1):
-        if not line.strip() or line.startswith(_TRN_COMMENTS):
-            continue
-        if not (found := _trn_id(line)):
-            raise InputError(
-                f"{path}, line {number}: a TRN line ends with its id in brackets, as in 'hello (spk1_001)', "
-                f"but this is {quoted(line)}."
-            )
-        rows.append((number, spellings.setdefault(found[1].lower(), found[1]), line[: found.start()].strip()))
-    return _side(path, rows)
-
-
-def _trn_id(line: str) -> re.Match[str] | None:
-    return _TRN_ID.match(line, max(line.rfind("("), 0))
-
-
-def _side(path: Path, rows: list[tuple[int, str, str]]) -> Side:
-    return Side(str(path), [row[2] for row in rows], [row[1] for row in rows], [row[0] for row in rows])
-
-
-def _with_speakers(side: Side) -> Side:
-    """Gives columns to a Kaldi or TRN file, the only kinds that have ids and lines but no records."""
-    if side.ids is None or side.lines is None or side.records is not None:
-        return side
-    return replace(side, records=[{"id": name, "speaker": _SPEAKER.findall(name)[0]} for name in side.ids])
-
-
-def _refuse_unread_ids(side: Side) -> None:
+def _refuse_unread_ids(name: str, all_lines: list[str]) -> None:
     """Ids that were taken for words would match, and lower the error rate."""
-    lines = [line for line in side.texts[:_LINES_TO_JUDGE_BY] if line.strip() and not line.startswith(";;")]
-    id_like = _ID_LIKE if len(lines) > 2 else _SURELY_ID
+    lines = [line for line in first_lines(all_lines) if not line.startswith(";;")]
+    starts = (line.split(None, 1)[0] for line in lines)
     for form, where, ids in (
-        ("trn", "end", [found[1] for line in lines if (found := _trn_id(line))]),
-        ("kaldi", "start", [first for line in lines if id_like.match(first := line.split(None, 1)[0])]),
+        ("trn", "end", [found[1] for line in lines if (found := trn_id(line))]),
+        (
+            "kaldi",
+            "start",
+            [word for word in starts if _NUMBERED.match(word) and id_pattern(lines).match(word)],
+        ),
     ):
         if ids and len(ids) >= 0.8 * len(lines) and 2 * len(set(ids)) > len(ids):
             raise InputError(
-                f"The lines of {side.name} seem to {where} with ids, such as {quoted(ids[0])}. "
+                f"The lines of {name} seem to {where} with ids, such as {quoted(ids[0])}. "
                 f"Pass --format {form}, or --format lines if those are words."
             )
 
 
-def _warn_of_alternations(batch: Segments, name: str) -> None:
+def _warn_of_one_utterance_each(batch: Segments) -> None:
+    speakers = batch.columns["speaker"].tolist()
+    if len(set(speakers)) == batch.size > 2:
+        warn(
+            f"Each utterance has a speaker of its own, such as {quoted(speakers[0])}: a speaker is read as "
+            "the id up to its first _ or -. Give the real ones in a file of ids and speakers: --by ./utt2spk."
+        )
+
+
+def _warn_of_alternations(batch: Segments) -> None:
     for index, text in enumerate(batch.references):
         if "{" in text and (found := _ALTERNATION.search(text)):
             warn(
-                f"{name}, {batch.place(index)}: {quoted(found[0])} is scored as plain words. "
+                f"{batch.place(index)}: {quoted(found[0])} is scored as plain words. "
                 "align=sclite reads it as alternatives."
             )
             return

@@ -1,17 +1,15 @@
 """The task `speech`."""
 
 from jaeda.core.task import Task
-from jaeda.text._keywords import format_keyword, key_keywords
-from jaeda.text._speech.details import details
-from jaeda.text._speech.intake import FORMATS, intake
+from jaeda.text._reading import column_keywords
+from jaeda.text._speech.intake import ROLES, intake
 
 TASK = Task(
     "speech",
     summary="Speech recognition and other transcription: word and character errors, as in jiwer or sclite.",
     unit="utterance",
-    files="An utterance a line; or Kaldi text, TRN or JSON Lines, which pair by id.",
+    files="An utterance a line; keyed text, TRN or a table, which pair by id; or STM against CTM.",
     intake=intake,
     default_metrics=("wer", "cer"),
-    keywords=(format_keyword(*FORMATS), *key_keywords()),
-    details=details,
+    keywords=column_keywords(ROLES, split=False),
 )

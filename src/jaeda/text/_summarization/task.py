@@ -1,15 +1,10 @@
 from collections.abc import Iterator
-from typing import cast
 
-from jaeda.core.additive import Totals
-from jaeda.core.details import Detail, Table
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Inputs, Keyword
-from jaeda.core.metric import Scored
 from jaeda.core.task import Task
-from jaeda.text._keywords import REFERENCES, format_keyword, key_keywords
-from jaeda.text._segments import Segments, read_segments
-from jaeda.text._summarization.overlaps import MEASURES, Overlaps
+from jaeda.text._reading import REFERENCES, TEXT_ROLES, column_keywords, read_segments
+from jaeda.text._segments import Segments
 
 
 def _intake(inputs: Inputs) -> Iterator[Segments]:
@@ -20,15 +15,6 @@ def _intake(inputs: Inputs) -> Iterator[Segments]:
     if separator != "\n":
         segments = segments.changed(lambda texts: [text.replace(separator, "\n") for text in texts])
     yield segments
-
-
-def _details(scored: Scored) -> dict[str, Detail]:
-    means: dict[str, list[float]] = {}
-    for metric, rows in scored:
-        (overlap,), totals = cast(Overlaps, metric.measure.statistic).wanted, Totals(rows, None)
-        means[metric.spec] = [float(totals[overlap.column(measure)] / totals.units) for measure in MEASURES]
-    columns = {measure: [row[index] for row in means.values()] for index, measure in enumerate(MEASURES)}
-    return {"measures": Table("Precision, recall and F", {"metric": list(means), **columns}, "f")}
 
 
 TASK = Task(
@@ -43,8 +29,6 @@ TASK = Task(
         Keyword(
             "sentence_separator", "What stands between sentences in place of a newline, such as <n>.", "text"
         ),
-        format_keyword("lines", "jsonl"),
-        *key_keywords(),
+        *column_keywords(TEXT_ROLES),
     ),
-    details=_details,
 )

@@ -6,10 +6,9 @@ from jaeda.core.errors import warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.options import Help
 from jaeda.core.task import Task
-from jaeda.text._keywords import REFERENCES, format_keyword, key_keywords
+from jaeda.text._reading import REFERENCES, TEXT_ROLES, column_keywords, read_segments
 from jaeda.text._scripts import excerpt
-from jaeda.text._segments import Segments, read_segments
-from jaeda.text._translation.details import details
+from jaeda.text._segments import Segments
 
 Lowercase = Annotated[bool, Help("Ignore letter case.")]
 
@@ -35,9 +34,8 @@ TASK = Task(
     "translation",
     summary="Machine translation, against one reference or several.",
     unit="segment",
-    files="One segment a line, in the same order; or JSON Lines with id and text.",
+    files="One segment a line, in the same order; or JSON Lines or a table with id and text.",
     intake=_intake,
     default_metrics=("bleu", "chrf"),
-    keywords=(REFERENCES, format_keyword("lines", "jsonl"), *key_keywords()),
-    details=details,
+    keywords=(REFERENCES, *column_keywords(TEXT_ROLES)),
 )

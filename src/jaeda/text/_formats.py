@@ -1,0 +1,163 @@
+"""Texts from files and from memory, as a table or else as the plain list that they are."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaeda.core.arrays import as_list
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.io.formats import Format, Head
+from jaeda.io.json import read_json, read_json_lines
+from jaeda.io.names import folded, is_key_name
+from jaeda.io.open import read_lines, read_record_lines
+from jaeda.io.sources import FixedColumns, Records, Source, indexed, on_lines
+from jaeda.io.table_formats import CSV, JSON_LINES, PARQUET, WORKBOOK, Keywords, TableFormat, json_table
+from jaeda.io.tables import TableReader, is_table, open_table
+
+TEXT_NAMES = (
+    *("id", "text", "reference", "references", "ref", "hypothesis", "hyp", "prediction", "pred", "target"),
+    *("answers", "answer", "prediction_text", "tags", "ner_tags"),
+)
+"""One of these shows that a dict has named fields, or that a line is a header."""
+
+_COLUMN_FLAGS = ("truth_column", "pred_column", "id_column")
+_REFERENCE_NAME = re.compile(r"(ref.*|column_)?[0-9]*", re.IGNORECASE)
+_BAR = re.compile(r"[^\s|]+ ?\|")
+
+
+def _lines(path: Path, keywords: Keywords) -> Source:
+    lines = read_lines(path)
+    return FixedColumns("lines", {"text": lines}, on_lines(path, range(1, len(lines) + 1)))
+
+
+def keyed_columns(path: Path, format: str, rows: Sequence[tuple[int, str, str]], **more: list[str]) -> Source:
+    """Each row is its line, its id and its text."""
+    columns = {"id": [row[1] for row in rows], "text": [row[2] for row in rows], **more}
+    return FixedColumns(format, columns, on_lines(path, [row[0] for row in rows]))
+
+
+def separator_of(lines: Sequence[str]) -> str | None:
+    """What follows the id in every line that has a text; None for any white space."""
+    full = [line for line in lines if len(line.split()) > 1 or "|" in line]
+    if full and all(" :: " in line or line.rstrip().endswith(" ::") for line in full):
+        return " ::"
+    if full and all("\t" in line for line in full):
+        return "\t"
+    return "|" if full and all(map(_BAR.match, lines)) else None
+
+
+def keyed_rows(path: Path, keywords: Keywords) -> list[tuple[int, str, str]]:
+    numbered = [(number, line) for number, line in enumerate(read_record_lines(path), 1) if line.strip()]
+    separator, rows = separator_of([line for _, line in numbered]), []
+    for number, line in numbered:
+        key, *text = line.split(separator, 1)
+        rows.append((number, key.strip(), "".join(text).strip()))
+    if separator and "split" not in keywords and all(separator in text for _, _, text in rows):
+        warn(
+            f"Every line of {path} has more than two fields, and all after the first are read as one text. "
+            "To choose one, give --format csv --no-header, with --id, --truth and --pred."
+        )
+    return rows
+
+
+def _has_fields(data: Mapping[Any, Any], keywords: Keywords) -> bool:
+    named = (str(keywords[flag]).partition(".")[0] for flag in _COLUMN_FLAGS if flag in keywords)
+    return any(name in data for name in (*TEXT_NAMES, *named))
+
+
+def _is_columns(data: Mapping[Any, Any], keywords: Keywords) -> bool:
+    """A dict may be named columns, or a text or a list of them for each id."""
+    return _has_fields(data, keywords) and not any(
+        isinstance(cell, str | int | float) for cell in data.values()
+    )
+
+
+def by_id(data: Mapping[Any, Any], name: str, format: str) -> Source:
+    ids = list(data)
+    columns = {"id": ids, "text": list(data.values())}
+    return FixedColumns(format, columns, lambda index: f"{name}, id {quoted(ids[index])}")
+
+
+def json_texts(path: Path, keywords: Keywords, content: object) -> Source:
+    name = str(path)
+    if isinstance(content, list) and not is_table(content):
+        return FixedColumns("json", {"text": content}, indexed(name))
+    if not isinstance(content, dict) or _is_columns(content, keywords):
+        return json_table(content, name)
+    if _has_fields(content, keywords):
+        return Records("json", [content], indexed(name))
+    return by_id(read_json(path, keys_are_ids=True), name, "json")
+
+
+def _json_lines(path: Path, keywords: Keywords) -> Source:
+    if not Head(path).text.startswith(('"', "[")):
+        return JSON_LINES.read(path, keywords)
+    numbered = read_json_lines(path)
+    return FixedColumns(
+        "jsonl", {"text": [text for _, text in numbered]}, on_lines(path, [n for n, _ in numbered])
+    )
+
+
+def _is_json(head: Head) -> bool:
+    opens = re.match(r'(\[\s*)?\{\s*"[^"]*"\s*:', head.text) or (
+        head.suffix == ".json" and head.text[:1] in "[{"
+    )
+    is_one_line = head.suffix in JSON_LINES.suffixes and head.text.startswith("{")
+    return bool(opens) and not head.is_json_lines and not is_one_line
+
+
+def _has_header(head: Head) -> bool:
+    cells = [cell.strip(' "') for cell in re.split("[,;\t]", head.lines[0])] if head.lines else []
+    are_names = len(cells) > 1 and all(re.fullmatch(r"[\w.]*", cell) for cell in cells)
+    return are_names and not re.search("[,;] ", head.lines[0]) and any(folded(c) in TEXT_NAMES for c in cells)
+
+
+JSON_TEXTS: TableFormat = Format(
+    "json", lambda path, given: json_texts(path, given, read_json(path)), tells=_is_json
+)
+TEXT_TABLES: tuple[TableFormat, ...] = (
+    PARQUET,
+    WORKBOOK,
+    JSON_TEXTS,
+    Format("jsonl", _json_lines, JSON_LINES.suffixes, JSON_LINES.tells),
+    Format("csv", CSV.read, CSV.suffixes, _has_header),
+)
+KEYED: tuple[TableFormat, ...] = tuple(
+    Format(name, lambda path, given: keyed_columns(path, "keyed", keyed_rows(path, given)))
+    for name in ("keyed", "kaldi")
+)
+LINES: TableFormat = Format("lines", _lines)
+TEXT_FORMATS = (*TEXT_TABLES, *KEYED, LINES)
+
+
+def as_texts(
+    source: Any, name: str, keywords: Keywords, formats: Sequence[TableFormat], *, has_columns: bool = False
+) -> "TableReader | Sequence[Any]":
+    """`has_columns` is True if a keyword names a column of this side."""
+    if isinstance(source, Path):
+        return open_table(
+            source,
+            name,
+            keywords,
+            (*formats[:-1], CSV) if has_columns and "format" not in keywords else formats,
+        )
+    if isinstance(source, Mapping) and not _is_columns(source, keywords):
+        return TableReader(by_id(source, name, "mapping"), name)
+    columns = list(getattr(source, "column_names", None) or getattr(source, "columns", ()))
+    is_keyed = has_columns or any(folded(str(own)) == "text" or is_key_name(str(own)) for own in columns)
+    if is_table(source) and (is_keyed or not columns):
+        return open_table(source, name, keywords)
+    if len(columns) > 1 and not all(_REFERENCE_NAME.fullmatch(str(column)) for column in columns):
+        warn(
+            f"Each column of {name} is taken as a reference: {listing(columns)}. "
+            "To use only one, name it with truth_column."
+        )
+    items = as_list(source, name)
+    if is_table(items):
+        return open_table(items, name, keywords)
+    return [row[0] for row in items] if getattr(source, "shape", ())[1:] == (1,) else items
+
+
+def swapped(evidence: str) -> InputError:
+    return InputError(f"The two sides seem swapped: {evidence}. The truth comes first.")

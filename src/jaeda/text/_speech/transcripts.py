@@ -1,0 +1,155 @@
+"""The formats of transcripts: keyed text and TRN with their speakers, and the time-marked STM and CTM."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.io.formats import Format, Head
+from jaeda.io.open import read_record_lines
+from jaeda.io.sources import FixedColumns, Source, on_lines
+from jaeda.io.table_formats import Keywords, TableFormat
+from jaeda.text._formats import LINES, TEXT_TABLES, keyed_columns, keyed_rows
+
+_TRN_ID = re.compile(r"\(\s*([^\s()]+)\s*\)\s*$")
+_COMMENTS = (";;", "**")
+_SPEAKER = re.compile(r"[^-_]*")
+_TIME = r"(\d+\.?\d*|\.\d+)"
+_STM = re.compile(
+    rf"\s*(\S+)\s+(\S+)\s+(\S+)\s+{_TIME}\s+{_TIME}(?:\s+<[^<>\s]*,[^<>]*>|\s+<[^<>\s]*>(?=\s))?(\s.*|)"
+)
+_CTM = re.compile(rf"\s*(\S+)\s+(\S+)\s+{_TIME}\s+{_TIME}\s+(\S+)(?:\s+(?:[-+.\deE]+|NA)\b.*)?\s*")
+_IGNORED = "ignore_time_segment_in_scoring"
+
+
+def trn_id(line: str) -> re.Match[str] | None:
+    return _TRN_ID.match(line, max(line.rfind("("), 0))
+
+
+def _records(path: Path) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(read_record_lines(path), 1)
+    return ((number, line) for number, line in numbered if line.strip() and not line.startswith(_COMMENTS))
+
+
+def _with_speakers(path: Path, format: str, rows: Sequence[tuple[int, str, str]]) -> Source:
+    return keyed_columns(path, format, rows, speaker=[_SPEAKER.findall(key)[0] for _, key, _ in rows])
+
+
+def _trn(path: Path, keywords: Keywords) -> Source:
+    """An id takes the letter case in which either file first had it."""
+    spellings, rows = keywords["spellings"], []
+    for number, line in _records(path):
+        if not (found := trn_id(line)):
+            raise InputError(
+                f"{path}, line {number}: a TRN line ends with its id in brackets, as in 'hello (spk1_001)', "
+                f"but this is {quoted(line)}. If the id comes first, give --format keyed."
+            )
+        rows.append((number, spellings.setdefault(found[1].lower(), found[1]), line[: found.start()].strip()))
+    return _with_speakers(path, "trn", rows)
+
+
+class Stretch(NamedTuple):
+    """A segment of an STM file, or a word of a CTM file."""
+
+    begin: float
+    end: float
+    text: str
+    speaker: str
+    line: int
+
+
+class TimedText(FixedColumns):
+    """As a table, it has a row for each recording. `channels` has each one's stretches in order of time."""
+
+    def __init__(self, path: Path, format: str, channels: dict[tuple[str, str], list[Stretch]]) -> None:
+        self.path, self.channels = (
+            path,
+            {key: sorted(each, key=lambda s: s.begin) for key, each in channels.items()},
+        )
+        names = [name for name, _ in channels]
+        has_channels = len(set(names)) < len(names)
+        columns = {
+            "id": ["_".join(key) if has_channels else key[0] for key in channels],
+            "text": [
+                " ".join(s.text for s in each if s.text.lower() != _IGNORED)
+                for each in self.channels.values()
+            ],
+        }
+        super().__init__(format, columns, on_lines(path, [each[0].line for each in channels.values()]))
+
+
+def _timed(path: Path, format: str, keywords: Keywords) -> Source:
+    channels: dict[tuple[str, str], list[Stretch]] = {}
+    for number, line in _records(path):
+        if not (found := (_STM if format == "stm" else _CTM).fullmatch(line)):
+            fields = "speaker, begin, end and text" if format == "stm" else "begin, duration and one word"
+            raise InputError(
+                f"{path}, line {number}: a line of {format.upper()} is a recording, a channel, then "
+                f"{fields}, but this is {quoted(line)}."
+            )
+        if format == "stm":
+            stretch = Stretch(float(found[4]), float(found[5]), found[6].strip(), found[3], number)
+        else:
+            stretch = Stretch(float(found[3]), float(found[3]) + float(found[4]), found[5], "", number)
+        recording, channel = (
+            keywords["spellings"].setdefault(word.lower(), word) for word in found.group(1, 2)
+        )
+        channels.setdefault((recording, channel), []).append(stretch)
+    return TimedText(path, format, channels)
+
+
+def by_segment(truth: TimedText, pred: TimedText) -> tuple[Source, Source]:
+    """As in sclite, a word belongs to the first segment that ends after its middle, or else to the last."""
+    if strays := [" ".join(key) for key in pred.channels if key not in truth.channels]:
+        known = listing((" ".join(key) for key in truth.channels), 3)
+        raise InputError(
+            f"{pred.path} has a recording or a channel that {truth.path} lacks: {listing(strays, 3)}. "
+            f"That has {known}."
+        )
+    if silent := [" ".join(key) for key in truth.channels if key not in pred.channels]:
+        warn(f"{pred.path} has no word for {listing(silent, 3)}, so all of their words count as deleted.")
+    said, heard, speakers, recordings = [], [], [], []
+    for key, segments in truth.channels.items():
+        ends = list(accumulate((segment.end for segment in segments), max))
+        words: list[list[str]] = [[] for _ in segments]
+        for word in pred.channels.get(key, ()):
+            words[min(bisect_right(ends, (word.begin + word.end) / 2), len(ends) - 1)].append(word.text)
+        for segment, own in zip(segments, words, strict=True):
+            if segment.text.lower() != _IGNORED:
+                name = f"{' '.join(key)} {segment.speaker} {segment.begin:09.3f}-{segment.end:09.3f}"
+                said.append((segment.line, name, segment.text))
+                heard.append((segment.line, name, " ".join(own)))
+                speakers.append(segment.speaker)
+                recordings.append(key[0])
+    return (
+        keyed_columns(truth.path, "stm", said, speaker=speakers, recording=recordings),
+        keyed_columns(truth.path, "ctm", heard),
+    )
+
+
+def _all_match(pattern: re.Pattern[str], head: Head) -> bool:
+    lines = [line for line in head.lines if not line.startswith(_COMMENTS)]
+    return bool(lines) and all(pattern.fullmatch(line) and re.search(r"\s\d+\.\d+\s", line) for line in lines)
+
+
+FORMATS: tuple[TableFormat, ...] = (
+    Format("trn", _trn, (".trn",)),
+    *TEXT_TABLES,
+    Format(
+        "ctm",
+        lambda path, given: _timed(path, "ctm", given),
+        (".ctm",),
+        lambda head: head.suffix != ".stm" and _all_match(_CTM, head),
+    ),
+    Format(
+        "stm", lambda path, given: _timed(path, "stm", given), (".stm",), lambda head: _all_match(_STM, head)
+    ),
+    *(
+        Format(name, lambda path, given: _with_speakers(path, "keyed", keyed_rows(path, given)))
+        for name in ("keyed", "kaldi")
+    ),
+    LINES,
+)
