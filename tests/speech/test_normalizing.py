@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import jiwer
 import pytest
@@ -9,6 +10,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 import jaeda
 from jaeda import InputError, JaedaWarning, text
+from tests.commands import run
 
 WORDS = [
     "Mr.",
@@ -54,6 +56,28 @@ def test_a_function_of_the_users():
     for function, fault in ((str.split, "must return text"), (int, "failed on 'a'")):
         with pytest.raises(InputError, match=fault):
             text.wer(["a"], ["b"], normalize=function)
+
+
+def test_a_saved_state_takes_its_function_again(tmp_path):
+    evaluator = jaeda.Evaluator("speech", "wer", normalize=str.upper)
+    evaluator.update(["a b"], ["A c"])
+    evaluator.save(tmp_path / "state")
+    with pytest.raises(InputError, match="normalize"):
+        jaeda.Evaluator.load(tmp_path / "state")
+    for restored in (
+        jaeda.Evaluator.load(tmp_path / "state", normalize=str.upper),
+        pickle.loads(pickle.dumps(evaluator)),
+    ):
+        restored.update(["d e"], ["D E"])
+        assert restored.compute()["wer"].value == 1 / 4
+
+
+def test_the_worst_utterances_come_aligned_and_counts_print_whole(tmp_path):
+    (tmp_path / "ref").write_text("call the dentist\ngood night\n")
+    (tmp_path / "hyp").write_text("call a dentist\ngood night\n")
+    printed = run("speech", tmp_path / "ref", tmp_path / "hyp", "-m", "substitutions", "--worst", 2).out
+    assert re.search(r"substitutions +1 ", printed)
+    assert re.search(r"REF: call the dentist\s+HYP: call a   dentist", printed)
 
 
 def test_scripts_that_a_normaliser_does_not_suit():

@@ -82,6 +82,8 @@ class Overlaps(Summed[Segments]):
     stemmer: Stemmer
     wanted: frozenset[Overlap]
 
+    truth_columns = ("references",)
+
     def joined(self, other: Statistic) -> Statistic | None:
         if isinstance(other, Overlaps) and (other.tokenize, other.stemmer) == (self.tokenize, self.stemmer):
             return replace(self, wanted=self.wanted | other.wanted)

@@ -79,6 +79,8 @@ class BertScores(Summed[Segments]):
     model: str
     layers: int
 
+    truth_columns = ("references",)
+
     def extract(self, batch: Segments) -> Rows:
         if (
             self.model == _MODELS["en"]

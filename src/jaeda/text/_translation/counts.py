@@ -26,6 +26,8 @@ class BleuCounts(Summed[Segments]):
     lowercase: bool
     order: int
 
+    truth_columns = ("references",)
+
     def extract(self, batch: Segments) -> Rows:
         warn_if_unsuited("BLEU", self.tokenize, batch)
         batch, tokenizer = batch.changed(lowered) if self.lowercase else batch, self.tokenize
@@ -83,6 +85,8 @@ class ChrfCounts(Summed[Segments]):
     lowercase: bool
     whitespace: bool
     eps_smoothing: bool
+
+    truth_columns = ("references",)
 
     def extract(self, batch: Segments) -> Rows:
         batch = batch.changed(lowered) if self.lowercase else batch

@@ -40,6 +40,8 @@ class MeteorScores(Summed[Segments]):
     beta: float
     gamma: float
 
+    truth_columns = ("references",)
+
     def extract(self, batch: Segments) -> Rows:
         warn_if_unsuited("METEOR", self.tokenize, batch)
         facts, synonyms = _mecab.version_facts(self.tokenize), None
