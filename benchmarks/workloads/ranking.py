@@ -47,7 +47,9 @@ def trec_files(queries: int) -> tuple[Path, Path]:
     return qrels, run
 
 
-@workload("TREC files, 6,980 × 1,000, five metrics", peer="pytrec_eval", step=8, goal=30, memory_limit_mb=400)
+@workload(
+    "TREC files, 6,980 × 1,000, five metrics", peer="pytrec_eval", step=25, goal=70, memory_limit_mb=400
+)
 def trec(scale: int) -> Race:
     qrels, run = trec_files(round(6980 * scale))
 
@@ -93,7 +95,7 @@ def recommender_tables(users: int, with_history: bool) -> dict:
     return tables
 
 
-@workload("Top-10 lists of 1M users, four metrics", peer="RecTools", step=20, goal=60)
+@workload("Top-10 lists of 1M users, four metrics", peer="RecTools", step=45, goal=120)
 def top_lists(scale: int) -> Race:
     tables = recommender_tables(round(1_000_000 * scale), with_history=False)
     return Race(

@@ -20,9 +20,23 @@ namespace {
 
 constexpr int kWindow = 64;
 constexpr int kEdges = 10;  // The starts and ends of five columns.
+[[maybe_unused]] constexpr uint64_t kEach = 0x0101010101010101ULL;
+[[maybe_unused]] constexpr uint64_t kLastBytes[4] = {0, 0, ~uint64_t{0}, ~uint64_t{0}};
 
 bool is_blank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+// The columns of the document and of its number. The query is in the first.
+template <int Document, int Value>
+struct Layout {
+  static constexpr int kDocument = Document, kValue = Value, kEdges = 2 * (Value + 1);
+};
+using RankedIds = Layout<1, 2>;
+using Judgements = Layout<2, 3>;
+using Run = Layout<2, 4>;
+
+template <class Form>
+constexpr bool kIsRun = Form::kValue == Run::kValue;
 
 // A bit for each byte of a window.
 struct Masks {
@@ -41,7 +55,6 @@ JAEDA_INLINE Masks classify(const char* at) {
     masks.line_end |= static_cast<uint64_t>(_mm_movemask_epi8(line_end)) << part;
   }
 #else
-  constexpr uint64_t kEach = 0x0101010101010101ULL;
   const auto below = [](uint64_t word, uint64_t limit) {
     const uint64_t tops = ~(((word & kEach * 0x7f) + kEach * (0x80 - limit)) | word) & kEach * 0x80;
     return (tops >> 7) * 0x0102040810204080ULL >> 56;
@@ -69,19 +82,19 @@ struct Line {
   const char *rank, *stop;
 };
 
-template <bool IsRun>
+template <class Form>
 JAEDA_INLINE Line line_from(const char* const (&at)[kEdges], int edges, const char* stop) {
   const auto column = [&](int index) {
     return std::string_view(at[2 * index], static_cast<size_t>(at[2 * index + 1] - at[2 * index]));
   };
-  return {edges, column(0), column(2), column(IsRun ? 4 : 3), at[6], stop};
+  return {edges, column(0), column(Form::kDocument), column(Form::kValue), at[6], stop};
 }
 
 JAEDA_INLINE uint64_t filled(const Masks& masks) {
   return ~masks.blank & (masks.line_end - 1) & ~masks.line_end;
 }
 
-template <bool IsRun>
+template <class Form>
 Line split_any(const char* start, const char* end) {
   const char* at[kEdges];
   std::fill_n(at, kEdges, start);
@@ -93,27 +106,27 @@ Line split_any(const char* start, const char* end) {
       if (edges < kEdges) at[edges] = window + lowest_bit(changes);
       ++edges;
     }
-    if (masks.line_end) return line_from<IsRun>(at, edges, window + lowest_bit(masks.line_end));
+    if (masks.line_end) return line_from<Form>(at, edges, window + lowest_bit(masks.line_end));
     inside = filled(masks) >> 63;
   }
 }
 
 // A full line within one window takes no loop.
-template <bool IsRun>
+template <class Form>
 JAEDA_INLINE Line split(const char* start, const char* end) {
   if (end - start >= kWindow) {
     const Masks masks = classify(start);
     uint64_t changes = filled(masks) ^ filled(masks) << 1;
     const int edges = static_cast<int>(std::bitset<64>(changes).count());
-    if (masks.line_end && edges >= (IsRun ? 10 : 8)) {
+    if (masks.line_end && edges >= Form::kEdges) {
       const char* at[kEdges] = {};
 #pragma GCC unroll 10
-      for (int edge = 0; edge < (IsRun ? 10 : 8); ++edge, changes &= changes - 1)
+      for (int edge = 0; edge < Form::kEdges; ++edge, changes &= changes - 1)
         at[edge] = start + lowest_bit(changes);
-      return line_from<IsRun>(at, edges, start + lowest_bit(masks.line_end));
+      return line_from<Form>(at, edges, start + lowest_bit(masks.line_end));
     }
   }
-  return split_any<IsRun>(start, end);
+  return split_any<Form>(start, end);
 }
 
 // Up to 15 digits with a point, all at once. One exact division rounds them correctly.
@@ -125,7 +138,6 @@ JAEDA_INLINE bool parse_short([[maybe_unused]] std::string_view word, [[maybe_un
   const size_t size = word.size() - negative;
   if (size < 2 || size > 16 || end - begin < 17) return false;
   const auto load = [](const void* at) { return _mm_loadu_si128(static_cast<const __m128i*>(at)); };
-  static constexpr uint64_t kLastBytes[4] = {0, 0, ~uint64_t{0}, ~uint64_t{0}};
   const auto last = [&](size_t count) { return load(reinterpret_cast<const char*>(kLastBytes) + count); };
   const __m128i bytes = load(end - 16);
   const int points = _mm_movemask_epi8(_mm_and_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('.')), last(size)));
@@ -159,7 +171,7 @@ JAEDA_INLINE bool same_query(std::string_view query, std::string_view last, cons
   return (eight_bytes(query.data()) ^ eight_bytes(last.data())) << (64 - 8 * query.size()) == 0;
 }
 
-template <bool IsRun>
+template <class Form>
 void scan_lines(std::string_view text, int columns, Columns& out) {
   const char* const end = text.data() + text.size();
   std::unordered_map<std::string_view, int32_t> codes;
@@ -168,7 +180,7 @@ void scan_lines(std::string_view text, int columns, Columns& out) {
   int32_t number = 0;
   for (const char* next = text.data(); next < end;) {
     const char* const start = next;
-    const auto [edges, query, document, word, rank, stop] = split<IsRun>(start, end);
+    const auto [edges, query, document, word, rank, stop] = split<Form>(start, end);
     next = stop == end ? end : stop + 1 + (*stop == '\r' && end - stop > 1 && stop[1] == '\n');
     ++number;
     if (edges == 0 || query[0] == '#') continue;
@@ -177,11 +189,11 @@ void scan_lines(std::string_view text, int columns, Columns& out) {
     Fault fault = Fault::kNone;
     if (edges < 2 * columns) {
       fault = Fault::kTooFewColumns;
-    } else if (IsRun && !is_digit(*rank) && *rank != '-') {
+    } else if (kIsRun<Form> && !is_digit(*rank) && *rank != '-') {
       fault = Fault::kNotARank;  // A blank inside an id would otherwise make the rank pass for the score.
     } else if (!parse_short(word, text.data(), value)) {
       const bool parsed = parse_number(word.data(), end, value) == word.data() + word.size();
-      if (IsRun ? !parsed && !parse_infinity(word, value) : !parsed || std::isinf(value))
+      if (kIsRun<Form> ? !parsed && !parse_infinity(word, value) : !parsed || std::isinf(value))
         fault = Fault::kNotANumber;
     }
     if (fault != Fault::kNone) {
@@ -217,7 +229,7 @@ void scan_lines(std::string_view text, int columns, Columns& out) {
 }  // namespace
 
 Columns scan(std::string_view text, int columns) {
-  if (columns < 4 || columns > 6) throw std::invalid_argument("a TREC file has 4 to 6 columns");
+  if (columns < 3 || columns > 6) throw std::invalid_argument("a line has 3 to 6 columns");
   if (text.size() >= size_t{1} << 31) throw std::invalid_argument("scan less than 2 GiB at a time");
   Columns out;
   out.ids.reset(new char[text.size() + 40]);
@@ -229,7 +241,8 @@ Columns scan(std::string_view text, int columns) {
     unsigned char seen = 0;
     for (const char c : text) seen |= static_cast<unsigned char>(c);
     out.ascii = seen < 0x80;
-    columns == 4 ? scan_lines<false>(text, columns, out) : scan_lines<true>(text, columns, out);
+    if (columns == 3) return scan_lines<RankedIds>(text, columns, out);
+    columns == 4 ? scan_lines<Judgements>(text, columns, out) : scan_lines<Run>(text, columns, out);
   });
   return out;
 }

@@ -26,7 +26,8 @@ struct Columns {
   std::string_view faulty_line;
 };
 
-// Judgements have 4 `columns`. A run has 6, or 5 without its tag. Further columns are passed over.
+// Judgements have 4 `columns`. A run has 6, or 5 without its tag; MS MARCO's has 3. Further
+// columns are passed over.
 Columns scan(std::string_view text, int columns);
 
 // Where the closing stretch of the text starts. A last line without an end is taken to be unfinished.

@@ -88,7 +88,7 @@ def test_empty_lists_and_new_items_are_kept_with_a_warning():
         ([{10, 20}, {30}], "not a set"),
         ([[10], [20, 30, 20]], "item 20 twice for user 8"),
         ([[0, 1], [2, 3]], "not row numbers"),
-        ([["10"], ["20"]], "returned '10', '20', but the items of the ratings are 10"),
+        ([["010"], ["020"]], "returned '010', '020', but the items of the ratings are 10"),
         (np.array([[0.9, 0.1], [0.8, 0.2]]), "or scores"),
         ([[10], [[20, 1, 2]]], "as an item for user 8"),
         ({"7": [10], "8": [20]}, "answered for '7', '8'"),

@@ -178,3 +178,10 @@ def test_attacks_that_could_show_nothing_are_refused():
         robustness(ItemMean, RATINGS.with_columns(rating=1), goal="sink")
     with pytest.raises(InputError, match="nobody to measure"):
         robustness(ItemMean, random_ratings(items=8), skip_raters=True)
+
+
+def test_a_bare_number_as_targets_is_an_id_and_never_a_count():
+    ratings = RATINGS.with_columns(pl.col("item_id") - 100)
+    with pytest.warns(JaedaWarning, match=r"targets=5 is the item with that id.*\[5\]"):
+        assert robustness(ItemMean, ratings, targets=5).settings["targets"] == [5]
+    assert not robustness(ItemMean, ratings, targets=[5]).warnings

@@ -30,9 +30,10 @@ size_t check_scan(std::string_view text, int columns, bool& accepted) {
                  "a record for each full line");
     stretch += out.offsets.at(stretch + 1) == int64_t(record);
     fuzz::expect(out.queries.at(out.owners.at(stretch)) == words[0], "the query of the first column");
-    fuzz::expect(out.ids.get() + out.documents[record] == words[2], "the document of the third column");
+    fuzz::expect(out.ids.get() + out.documents[record] == words[columns == 3 ? 1 : 2],
+                 "the document of its column");
     char* rest;
-    const double value = std::strtod(words[columns == 4 ? 3 : 4].c_str(), &rest);
+    const double value = std::strtod(words[std::min(columns, 5) - 1].c_str(), &rest);
     fuzz::expect(*rest == 0, "a value that is a number throughout");
     fuzz::expect(out.values[record] == value && out.lines[record] == int(line + 1), "its value and line");
     ++record;
@@ -45,7 +46,7 @@ size_t check_scan(std::string_view text, int columns, bool& accepted) {
 void check(std::string_view text) {
   bool accepted = false, unused = false;
   const size_t cut = jaeda::trec::last_stretch(text);
-  for (const int columns : {4, 5, 6}) {
+  for (const int columns : {3, 4, 5, 6}) {
     const size_t records = check_scan(text, columns, accepted);
     if (records == SIZE_MAX) continue;
     const size_t parts =

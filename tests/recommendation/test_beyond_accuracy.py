@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import scipy.sparse
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
@@ -99,11 +100,12 @@ def test_serendipity(world, k):
             if user in world["truth"]
         }
 
+    def most_popular_unseen(user, top):
+        return [item for item in popular if item not in world["history"].get(user, ())][: k or len(top)]
+
     users = had_by(world)
     popular = sorted(users, key=lambda item: (users[item], str(item)), reverse=True)
-    assert_per_user(
-        world, at("serendipity", k), shares(lambda _, top: popular[: k or len(top)]), baseline=None
-    )
+    assert_per_user(world, at("serendipity", k), shares(most_popular_unseen), baseline=None)
     assert_per_user(world, at("serendipity", k), shares(lambda user, _: world["baseline"].get(user, [])[:k]))
 
 
@@ -124,14 +126,30 @@ def test_diversity(world, k, width, values, seed):
             user: np.mean([distance(features[a], features[b]) for a, b in combinations(top, 2)] or 0)
             for user, top in tops(world, k).items()
         }
-        assert_per_user(world, at("diversity", k, f"(distance={name})"), expected, items=features)
+        spec = at("diversity", k, f"(distance={name})")
+        assert_per_user(world, spec, expected, items=features)
+        numbered = {user: list(map(world["items"].index, items)) for user, items in world["pred"].items()}
+        sparse = scipy.sparse.csr_array(np.array(list(features.values())))
+        assert_per_user({"truth": None, "pred": numbered}, spec, expected, items=sparse)
+
+
+def test_many_tags_stay_sparse():
+    """A dense matrix of these would have 10¹⁰ cells."""
+    size = 100_000
+    tags = {"item_id": np.arange(size), "tags": [f"t{n}|t{n + 1}| t{n + 2}|t{n}" for n in range(size)]}
+    rows = np.repeat(np.arange(size), 3)
+    matrix = scipy.sparse.csr_array((np.ones(3 * size), (rows, rows + np.tile([0, 1, 2], size))))
+    specs = [f"diversity(distance={name})" for name in ("cosine", "jaccard", "hamming")]
+    for keywords in ({"items": tags, "features": "tags"}, {"items": matrix}):
+        result = jaeda.evaluate("recommendation", None, [[70_000, 70_001]], specs, **keywords)
+        assert [score.value for score in result.values()] == pytest.approx([1 / 3, 1 / 2, 2])
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
 def test_cosine_ignores_the_scale_of_embeddings(scale):
-    assert recommendation.diversity(
-        None, [[0, 1]], items=np.array([[3, 4], [-4, -3]]) * scale
-    ) == pytest.approx(1.96)
+    vectors = np.pad([[3, 4], [-4, -3]], [(0, 0), (0, 70)]) * scale
+    for items in (vectors, scipy.sparse.csr_array(vectors)):
+        assert recommendation.diversity(None, [[0, 1]], items=items) == pytest.approx(1.96)
 
 
 @given(worlds())
@@ -195,6 +213,15 @@ def test_batches_must_share_their_catalogue():
     evaluator.update(None, {"u": [1]}, items=[1, 2])
     with pytest.raises(InputError, match="disagree on catalogue"):
         evaluator.update(None, {"v": [1]}, items=[1, 2, 3])
+
+
+def test_the_most_popular_unseen_items_hold_no_surprise(shared_data):
+    test, lists, train = (
+        shared_data / "movietweetings" / f"{n}.csv.gz" for n in ("test", "reco_popular", "train")
+    )
+    score = jaeda.evaluate("recommendation", test, lists, ["serendipity@10"], history=train)["serendipity@10"]
+    assert score.value < 0.0005
+    assert "primitive=popular_unseen" in score.signature
 
 
 def test_public_data_scores_as_rectools_does(shared_data):

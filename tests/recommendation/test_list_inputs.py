@@ -91,7 +91,7 @@ def test_an_array_has_only_the_ids_that_the_truth_gives_it():
 @pytest.mark.parametrize(
     ("truth", "pred", "pattern"),
     [
-        (TRUTH, ARRAY[:2], "in users, has 3 and the prediction has 2"),
+        (TRUTH, ARRAY[:2], "in users, has 3 rows and the prediction has 2"),
         (TRUTH, ARRAY[:, ::-1], "the item 8 of the user at index 2 follows -1"),
         (TRUTH, ARRAY / 10, "scores or grades in the prediction, not ids"),
         (np.eye(3, 9, dtype=int), ARRAY, "repeat their values"),
@@ -119,6 +119,7 @@ def test_features_in_every_form(tmp_path):
         {"items": pl.DataFrame({"item_id": ["1", "0"], "embedding": vectors.tolist()})},
         {"items": pd.DataFrame(vectors.astype(bool)).rename_axis("item_id")},
         {"items": described, "features": "genres"},
+        {"items": pl.DataFrame({"item_id": [0, 1], "tags": [["a", "b"], ["b", "c"]]}), "features": "tags"},
         {"items": described | {"a": [1, 0], "b": [1, 1], "c": [0, 1]}, "features": ["a", "b", "c"]},
     ):
         assert recommendation.diversity(None, [[0, 1]], **keywords) == pytest.approx(0.5)

@@ -1,4 +1,3 @@
-import gzip
 import json
 import os
 import random
@@ -13,7 +12,6 @@ import pytest
 
 import jaeda
 from jaeda import InputError, JaedaWarning, retrieval
-from jaeda.retrieval import _trec
 from tests import commands
 
 pytestmark = pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
@@ -37,21 +35,6 @@ RUN_TEXT = "".join(f"{q} Q0 {d} 0 {score} tag\n" for q, d, score in rows(RUN))
 def scores(truth, pred, **keywords):
     result = jaeda.evaluate("retrieval", truth, pred, SPECS, **keywords)
     return {spec: result.per_unit(spec) for spec in SPECS}
-
-
-@pytest.fixture
-def write(tmp_path):
-    def written(name, content):
-        content = content.encode() if isinstance(content, str) else content
-        (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
-        return tmp_path / name
-
-    return written
-
-
-@pytest.fixture(params=[64, 1 << 21], ids=["small blocks", "one block"])
-def blocks(request, monkeypatch):
-    monkeypatch.setattr(_trec, "_BLOCK", request.param)
 
 
 SAVED = {
@@ -80,7 +63,7 @@ def test_trec_files_however_saved(saved, suffix, write, blocks):
 
 
 def test_a_run_in_query_order_is_never_held_whole(write, blocks, monkeypatch):
-    monkeypatch.setattr("jaeda.retrieval._reader.read_trec", None)
+    monkeypatch.setattr("jaeda.retrieval._reader.read_trec", pytest.fail)
     assert scores(QRELS, write("run", RUN_TEXT)) == scores(QRELS, RUN)
 
 
@@ -122,6 +105,7 @@ def test_lists_pairs_and_ranks():
 def test_an_integer_is_the_same_id_as_its_text(write):
     assert retrieval.mrr({1: {7: 1}}, {"1": ["007", "7"]}) == 0.5
     assert retrieval.mrr({"1": {"7": 1}}, {1: [8, 7]}) == 0.5
+    assert retrieval.precision({1: {"7": 1}}, {1: ["a", 7, -1, -1]}) == 0.5
     assert retrieval.mrr({1: {7: 1}}, write("run", "1 Q0 007 1 2 t\n1 Q0 7 2 1 t")) == 0.5
     assert retrieval.mrr({2**70: {2**64: 1}}, {str(2**70): [3, 2**64]}) == 0.5
 
@@ -166,10 +150,11 @@ def test_a_fault_in_a_run_is_named_with_its_line(line, pattern, write, blocks):
         (QRELS_TEXT, "# nothing\n", "run is empty"),
         (QRELS_TEXT, "qid,docno,score\n", "run is empty: it has a header"),
         ("", RUN_TEXT, "qrels is empty"),
-        (QRELS_TEXT, RUN_TEXT.encode("utf-16"), "UTF-16"),
-        (QRELS_TEXT, "q1\td1\t1\n", "line 1: .* 3 columns.* needs a header"),
+        (QRELS_TEXT, RUN_TEXT.encode("utf-16"), "--encoding.*utf-16"),
+        (QRELS_TEXT, "q1\td1\t0.5\n", r"line 1\) has 0.5 in its third column.* needs a header"),
+        ("q1\td1\t1\n", RUN_TEXT, "line 1: .* 3 columns.* needs a header"),
         ("q1 0 d inf\n", RUN_TEXT, "line 1: the grade 'inf'"),
-        (QRELS_TEXT, '{"q1": {"a": 1, "a": 2}}', "'a' is listed twice"),
+        (QRELS_TEXT, '{"q1": {"a": 1, "a": 2}}', "'a' is repeated with different data"),
         (QRELS_TEXT, '{"q1": {"a": 1', "not valid JSON"),
         ("qid,docno,rank,score\n1,a,1,2\n", "qid,docno,label\n1,a,1\n", "look swapped"),
         ("qid,docno,stars\n1,a,1\n", RUN_TEXT, "there is 'stars'. Name the grades with --grade"),
@@ -191,13 +176,12 @@ def test_files_that_cannot_be_read(qrels, run, pattern, write):
         ({"q": {"a": "high"}}, "'high', which is not a number, at the document 'a' of the query 'q'"),
         ({"q": {"a": [1, 2]}}, "not a number"),
         ({"q": ["a", None]}, "null at position 1 of the query 'q'"),
-        ({"q": ["a", 1]}, "both text and numbers"),
         ({"q": [0.9, 0.1]}, "An id is an integer or text"),
         ({"q": ["a\0b"]}, "zero byte"),
         ({"q": {"a": 1}, "r": ["a"]}, "Use one form"),
         ({"q": [("a", 1), ("b",)]}, "not an id and a number"),
         ({"query_id": ["q"], "page": ["a"], "score": [1]}, "no column 'doc_id'.*--doc"),
-        ([["a"], ["b"]], "has 1 and the prediction has 2"),
+        ([["a"], ["b"]], "has 1 rows and the prediction has 2"),
         (5, "must be a sequence"),
     ],
 )

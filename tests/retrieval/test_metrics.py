@@ -34,7 +34,7 @@ def trec_names(k):
 def assert_matches_pytrec_eval(qrels, run, k, min_grade=1):
     names = trec_names(k)
     expected = pytrec_eval.RelevanceEvaluator(qrels, set(names.values()), min_grade).evaluate(run)
-    result = jaeda.evaluate("retrieval", qrels, run, names, min_grade=min_grade)
+    result = jaeda.evaluate("retrieval", qrels, run, list(names), min_grade=min_grade)
     for spec, name in names.items():
         each = {query: scores[name] for query, scores in expected.items()}
         assert result.per_unit(spec) == pytest.approx(each, abs=1e-12), spec
@@ -119,7 +119,7 @@ def test_ndcg_takes_fractional_grades_with_either_gain(pair, k, gain):
 def test_every_query_matches_the_output_that_nist_publishes(shared_data, qrels, run, output, min_grade):
     folder, names = shared_data / "trec_eval", trec_names(10)
     names |= {s: n for k in (5, 100, 1000) for s, n in trec_names(k).items() if "success" not in n}
-    result = jaeda.evaluate("retrieval", folder / qrels, folder / run, names, min_grade=min_grade)
+    result = jaeda.evaluate("retrieval", folder / qrels, folder / run, list(names), min_grade=min_grade)
     lines = (line.split() for line in (folder / output).read_text().splitlines())
     published = {(name, query): value for name, query, value in lines}
     for spec, name in names.items():

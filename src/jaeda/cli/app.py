@@ -12,6 +12,7 @@ _OTHERS = {
     "explain": "Show what a metric asks, its formula and its options.",
     "merge": "Score states from --save-state together.",
     "sacrebleu": "Print what sacreBLEU prints, from the same flags.",
+    "trec_eval": "Print what trec_eval prints, from the same flags.",
 }
 
 
@@ -32,6 +33,10 @@ def dispatch(words: list[str]) -> None:
         from jaeda.cli import sacrebleu
 
         sacrebleu.main(rest)
+    elif name == "trec_eval":
+        from jaeda.cli import trec_eval
+
+        trec_eval.main(rest)
     elif name == "merge":
         from jaeda.cli import merging
 

@@ -4,12 +4,14 @@
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 from unicodedata import is_normalized, normalize
 
 import numpy as np
 
+from jaeda._kernels.retrieval import find
 from jaeda.core.arrays import Place, as_labels, at_index
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.rows import Array, Coded, Column, Rows, differing, join, take
@@ -53,22 +55,37 @@ def some_ids(ids: Ids, places: Array, most: int = 3) -> str:
 def places_in(known: Ids, ids: Ids) -> Array:
     """Each id's place among the distinct known ones, or -1."""
     if isinstance(known, Coded) or isinstance(ids, Coded):
-        index = dict(zip(map(str, known.tolist()), range(len(known)), strict=True))
-        names = ids.names if isinstance(ids, Coded) else list(map(str, ids.tolist()))
-        places = np.fromiter(map(index.get, names, repeat(-1)), np.int32, len(names))
-        return places[ids.codes] if isinstance(ids, Coded) else places
-    if not len(known):
-        return np.full(len(ids), -1, np.int32)
+        return _looked_up(_by_text(known), ids)
     if np.array_equal(known, ids):
         return np.arange(len(ids), dtype=np.int32)
-    low, high = int(known.min()), int(known.max())
-    if high - low < 8 * (len(known) + len(ids)):  # Ids are mostly dense, and a table then beats a sort.
-        table = np.full(high - low + 2, -1, np.int32)
-        table[known - low] = np.arange(len(known))
-        return table[np.where((ids < low) | (ids > high), -1, ids - low)]
-    order = np.argsort(known)
-    nearest = order[np.minimum(np.searchsorted(known[order], ids), len(known) - 1)]
-    return np.where(known[nearest] == ids, nearest, -1).astype(np.int32)
+    places = np.empty(len(ids), np.int32)
+    find(known, ids, places)
+    return places
+
+
+def places_among(known: Ids) -> Callable[[Ids], Array]:
+    """`places_in` for many batches, each of which then costs by its own ids and not by the known ones."""
+    by_text, order = cache(lambda: _by_text(known)), cache(lambda: np.argsort(np.asarray(known)))
+
+    def places(ids: Ids) -> Array:
+        if isinstance(known, Coded) or isinstance(ids, Coded):
+            return _looked_up(by_text(), ids)
+        if 32 * len(ids) >= len(known):
+            return places_in(known, ids)
+        nearest = order().take(np.searchsorted(known, ids, sorter=order()), mode="clip")
+        return np.where(known[nearest] == ids, nearest, -1).astype(np.int32)
+
+    return places
+
+
+def _by_text(known: Ids) -> dict[str, int]:
+    return dict(zip(map(str, known.tolist()), range(len(known)), strict=True))
+
+
+def _looked_up(index: dict[str, int], ids: Ids) -> Array:
+    names = ids.names if isinstance(ids, Coded) else list(map(str, ids.tolist()))
+    places = np.fromiter(map(index.get, names, repeat(-1)), np.int32, len(names))
+    return places[ids.codes] if isinstance(ids, Coded) else places
 
 
 class Alignment(NamedTuple):

@@ -94,6 +94,9 @@ class Batch:
     kept: "Array | None" = None
     """A boolean for each unit of the input, if the task left some out."""
 
+    uses_ids: bool = False
+    """True if the intake finds further data by the user's `ids`, so that compact state takes them too."""
+
     def digests(self) -> "Array | None":
         """A hash of each unit's data, if its statistics alone cannot tell a repeat from a clash of ids."""
         return None

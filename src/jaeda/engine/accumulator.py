@@ -168,8 +168,9 @@ class Accumulator:
             for batch in task.batches(inputs):
                 plan = plan or self._plan_for(batch, inputs)
                 state = state or State.empty(plan.statistics, snapshot.keep_units)
-                if state.compact and tagger.needs_units:
-                    raise InputError(f"{tagger.needs_units[0]} needs units, which keep_units=False discards.")
+                needy = [name for name in tagger.needs_units if name != "ids" or not batch.uses_ids]
+                if state.compact and needy:
+                    raise InputError(f"{needy[0]} needs units, which keep_units=False discards.")
                 rows = [statistic.extract(batch) for statistic in plan.statistics]
                 tags = tagger.tags(batch)
                 if ids is not None and not self.is_for_one_batch:

@@ -1,17 +1,22 @@
 """A list of documents for each query, or of items for each user, and where judged ones stand in it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from jaeda._kernels import retrieval as kernel
-from jaeda.core.arrays import Place
+from jaeda.core.arrays import Place, as_labels, at_index
 from jaeda.core.errors import InputError, quoted, warn
-from jaeda.core.rows import Array, Coded, take
+from jaeda.core.ids import Ids, canonical, distinct_rows, places_among, repeats_in, some_ids
+from jaeda.core.reading import SideReading
+from jaeda.core.rows import Array, Coded, Column, Label, Ragged, take
 from jaeda.core.threads import parallel_map, spans
-from jaeda.retrieval._ids import Items, encoded
+from jaeda.retrieval._items import Items, encoded
+
+Outcome = TypeVar("Outcome")
 
 _RECORDS_A_CHUNK = 1 << 18
 _NO_SCORES = np.zeros(0)
@@ -27,11 +32,9 @@ class Nouns(NamedTuple):
 class Lists:
     """List i belongs to `owners[i]`, and has the records `offsets[i]:offsets[i + 1]`."""
 
-    name: str
-    """What a message calls the source: its path, or words such as "the truth"."""
-
+    reading: SideReading
     nouns: Nouns
-    owners: "Array | Coded | None"
+    owners: "Ids | None"
     """Distinct ids, or None if the lists have only their positions."""
 
     offsets: Array
@@ -43,22 +46,32 @@ class Lists:
     place: Place | None = None
     """Where a record came from, if it had a line or a row."""
 
-    columns: Mapping[str, Any] = field(default_factory=dict)
+    columns: Mapping[str, "Array | Coded"] = field(default_factory=dict)
     """Further columns, with a value for each list."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    @property
+    def name(self) -> str:
+        """What a message calls the source: its path, or words such as "the truth"."""
+        return self.reading.source
+
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
-    def ids(self) -> "Array | Coded":
+    def ids(self) -> Ids:
         return np.arange(len(self)) if self.owners is None else self.owners
+
+    @cached_property
+    def places(self) -> Callable[[Ids], Array]:
+        """Gives the list of each of these owners, or -1."""
+        return places_among(self.ids())
 
     def owner(self, index: int) -> str:
         if self.owners is None:
             return f"the {self.nouns.owner} at index {index}"
-        return f"the {self.nouns.owner} {quoted(take(self.owners, np.array([index])).tolist()[0])}"
+        return f"the {self.nouns.owner} {some_ids(self.owners, np.array([index]))}"
 
     def about(self, record: int) -> str:
         """Names a record by its ids and its place."""
@@ -81,6 +94,31 @@ class Lists:
         records = np.flatnonzero(kept)
         return self.of_records(records, np.searchsorted(records, self.offsets))
 
+    def take(self, places: Array, owners: "Ids | None" = None) -> "Lists":
+        """The lists at these places, under other owners. The place -1 gives an empty list."""
+        if len(places) == len(self) and np.array_equal(places, np.arange(len(self))):
+            return replace(self, owners=owners)
+        starts = self.offsets[places]
+        lengths = np.where(places < 0, 0, self.offsets[places + 1] - starts)
+        offsets = np.append(0, np.cumsum(lengths))
+        records = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+        columns = {
+            name: known_labels(np.array([*column.tolist(), None], object)[places].tolist())
+            for name, column in self.columns.items()
+        }
+        return replace(self.of_records(records, offsets), owners=owners, columns=columns)
+
+    def distinct(self) -> "Lists":
+        """With each owner once."""
+        if self.owners is None or not len(repeats_in(self.owners)[1]):
+            return self
+        records: dict[str, Column] = {"item": canonical(self.items.tolist(), self.name)}
+        if self.values is not None:
+            records["value"] = self.values
+        data: list[Column] = [Ragged(self.offsets, records), *self.columns.values()]
+        kept = np.asarray(distinct_rows(self.owners, data, self.name))
+        return self.take(kept, take(self.owners, kept))
+
     def scores(self, chunk: slice) -> Array:
         """For these lists, doubles of which the highest ranks first."""
         if self.values is None:
@@ -91,29 +129,21 @@ class Lists:
         )
 
 
-class Matched(NamedTuple):
-    """What is kept of a run once the judged documents have been found in it."""
-
-    owners: "Array | Coded"
-    units: Array
-    """Each list's place in the truth, or -1."""
-
-    lengths: Array
-    ranks: Array
-    """The rank of each judged item, or 0."""
-
-    first_item: str
-    """Quoted, as an example of the run's ids."""
+def known_labels(labels: Sequence[Label | None]) -> "Array | Coded":
+    """A column for slicing, in which units that have no label are a slice of their own."""
+    if len(set(map(type, labels))) > 1 or None in labels[:1]:
+        labels = ["(unknown)" if label is None else str(label) for label in labels]
+    return as_labels(labels, "the column")
 
 
-def by_chunk(offsets: Array, work: Callable[[slice, Array], Any]) -> list[Any]:
+def by_chunk(offsets: Array, work: Callable[[slice, Array], Outcome]) -> list[Outcome]:
     """`work(lists, their offsets)` for consecutive lists, in parallel."""
     cuts = np.searchsorted(offsets, np.arange(_RECORDS_A_CHUNK, offsets[-1], _RECORDS_A_CHUNK))
     edges = [0, *sorted(set(cuts.tolist()) - {len(offsets) - 1}), len(offsets) - 1]
     return parallel_map(lambda c: work(c, offsets[c.start : c.stop + 1]), list(map(slice, edges, edges[1:])))
 
 
-def grouping(owners: "Array | Coded") -> tuple["Array | Coded", Array, "Array | None"]:
+def grouping(owners: Ids) -> tuple[Ids, Array, "Array | None"]:
     """From each record's owner: the distinct owners as they appear, their offsets, and the records' order.
 
     The order is None if each owner's records are together already.
@@ -141,6 +171,33 @@ def grouping(owners: "Array | Coded") -> tuple["Array | Coded", Array, "Array | 
     )
 
 
+def from_records(
+    reading: SideReading,
+    nouns: Nouns,
+    owners: Ids,
+    items: Items,
+    values: "Array | None",
+    place: Place = at_index,
+    columns: Mapping[str, "Array | Coded"] | None = None,
+) -> Lists:
+    """From an owner, an item and a value for each record, in any order."""
+    distinct, offsets, order = grouping(owners)
+    lists = Lists(reading, nouns, distinct, offsets, items, values, place=place)
+    lists = lists if order is None else lists.of_records(order, offsets)
+    ordered = {name: each if order is None else take(each, order) for name, each in (columns or {}).items()}
+    return replace(lists, columns={name: _one_each(lists, name, each) for name, each in ordered.items()})
+
+
+def _one_each(lists: Lists, name: str, column: "Array | Coded") -> "Array | Coded":
+    labels, firsts = column.codes if isinstance(column, Coded) else column, lists.offsets[:-1]
+    if (odd := labels != np.repeat(labels[firsts], lists.lengths())).any():
+        raise InputError(
+            f"In {lists.name}, {quoted(name)} must have one value for each {lists.nouns.owner}, but it "
+            f"changes at {lists.about(int(odd.argmax()))}."
+        )
+    return take(column, firsts)
+
+
 def in_rank_order(lists: Lists) -> Lists:
     """Sorted, and so without values."""
     if (values := lists.values) is None:
@@ -158,7 +215,7 @@ def in_rank_order(lists: Lists) -> Lists:
     return lists.of_records(records, lists.offsets)
 
 
-def repeats_in(lists: Lists) -> tuple[Array, Array]:
+def repeated_items(lists: Lists) -> tuple[Array, Array]:
     """The first record of an item that its list has again, and the later one."""
     pairs = np.concatenate(by_chunk(lists.offsets, lambda _, at: kernel.repeats(at, *lists.items)))
     return pairs[:, 0], pairs[:, 1]
@@ -173,7 +230,7 @@ def without(lists: Lists, records: Array) -> Lists:
 
 
 def judged_once(truth: Lists) -> Lists:
-    first, later = repeats_in(truth)
+    first, later = repeated_items(truth)
     if not len(later):
         return truth
     if truth.values is not None and (clashes := truth.values[first] != truth.values[later]).any():
@@ -189,13 +246,12 @@ def judged_once(truth: Lists) -> Lists:
     return without(truth, later)
 
 
-def find_judged(lists: Lists, units: Array, judged: Lists, ranks: Array, *, by_key: bool = False) -> None:
+def find_judged(lists: Lists, units: Array, judged: Lists, ranks: Array) -> None:
     """Writes each judged item's rank. `units` gives each list's place in `judged`, or -1."""
-    listed, wanted = (Items(side.items.keys) if by_key else side.items for side in (lists, judged))
 
     def find(chunk: slice, at: Array) -> None:
         twice = kernel.rank_judged(
-            at, *listed, lists.scores(chunk), units[chunk], judged.offsets, *wanted, ranks
+            at, *lists.items, lists.scores(chunk), units[chunk], judged.offsets, *judged.items, ranks
         )
         if twice >= 0:
             raise InputError(f"In {lists.name}, {lists.about(twice)} is listed twice.")
@@ -203,10 +259,10 @@ def find_judged(lists: Lists, units: Array, judged: Lists, ranks: Array, *, by_k
     by_chunk(lists.offsets, find)
 
 
-def ranks_of(judged: Lists, lists: Lists, units: Array, *, by_key: bool = False) -> Array:
-    """The rank of each judged item, or 0. `by_key` is quicker, for sorted lists of one vocabulary."""
+def ranks_of(judged: Lists, lists: Lists, units: Array) -> Array:
+    """The rank of each judged item, or 0."""
     if bool(judged.items.text) != bool(lists.items.text):
         judged, lists = (replace(side, items=side.items.as_text()) for side in (judged, lists))
     ranks = np.zeros(len(judged.items.keys), np.int32)
-    find_judged(lists, units, judged, ranks, by_key=by_key)
+    find_judged(lists, units, judged, ranks)
     return ranks

@@ -1,29 +1,22 @@
 """The ranking metrics, as trec_eval -c has them."""
 
-from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 
+from jaeda.core.additive import additive
 from jaeda.core.errors import InputError
-from jaeda.core.measure import Measure
+from jaeda.core.measure import Measure, Sums, Value
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
-from jaeda.retrieval._ranking import Found, Queries, mean_of, share
-from jaeda.retrieval._task import TASK
+from jaeda.retrieval._options import Depth, MinGrade, Missing, ranking_metric
+from jaeda.retrieval._queries import Found, Queries, share
+from jaeda.retrieval._ranking import QueryScore, Ranking, counted_column, mean_of
 
-__all__ = ["bpref", "f1", "fall_out", "hit_rate", "map", "mrr", "ndcg", "precision", "r_precision", "recall"]
+__all__ = ["f1", "fall_out", "gm_map", "hit_rate", "map", "mrr", "ndcg", "precision", "r_precision", "recall"]
 
-Depth = Annotated[
-    int | None, Help("How far down each list to look. By default, to its end.", at_least=1, at_most=10**9)
-]
-MinGrade = Annotated[int | float, Help("The lowest grade that counts as relevant.", at_least=0)]
-Missing = Annotated[
-    Literal["zero", "skip"], Help("Whether a judged query or user with no results scores 0 or is left out.")
-]
-
+GEOMETRIC_FLOOR = 1e-5
 _LARGEST_EXPONENT = 900
-_metric = partial(TASK.metric, bounds=(0, 1), undefined="when nothing that is judged has results")
 
 
 def _precision(queries: Queries, k: int | None, min_grade: float) -> Array:
@@ -31,7 +24,7 @@ def _precision(queries: Queries, k: int | None, min_grade: float) -> Array:
     return hits / k if k else share(hits, queries.retrieved)
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula="relevant in the top k ÷ k, even if the list is shorter; without k, ÷ the length of the list",
     use="When people look at a page of k results, and each wasted place costs the same.",
@@ -46,7 +39,7 @@ def _recall(queries: Queries, k: int | None, min_grade: float) -> Array:
     return share(queries.total(queries.hits(k, min_grade)), queries.relevant(min_grade))
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula="relevant in the top k ÷ all relevant",
     use="For a first stage, whose misses a later stage cannot make good.",
@@ -62,7 +55,7 @@ def _f1(queries: Queries, k: int | None, min_grade: float) -> Array:
     return share(2 * hits, queries.relevant(min_grade) + (k or queries.retrieved))
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula="2 × precision × recall ÷ (precision + recall) for each list, then the mean",
     use="When the results are a set, and both stray and missed ones matter.",
@@ -84,11 +77,10 @@ def _fall_out(queries: Queries, k: int | None, min_grade: float, collection_size
             f"The collection is said to have {size:,} in all, but {seen:,} are retrieved or relevant for one "
             "list alone. Check collection_size."
         )
-    shown = queries.retrieved if k is None else np.minimum(queries.retrieved, k)
-    return share(shown - queries.total(queries.hits(k, min_grade)), size - relevant)
+    return share(queries.shown(k) - queries.total(queries.hits(k, min_grade)), size - relevant)
 
 
-@_metric(
+@ranking_metric(
     better="lower",
     formula="not relevant in the top k ÷ (collection size − all relevant); the unjudged are not relevant",
     use="When the cost is in how much of the irrelevant collection gets through, as in filtering.",
@@ -112,7 +104,7 @@ def _reciprocal_rank(queries: Queries, k: int | None, min_grade: float) -> Array
     return queries.total(hits, (np.diff(hits.queries, prepend=-1) != 0) / hits.ranks)
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula="1 ÷ the rank of the first relevant result, or 0 if the top k have none",
     use="When one good result is enough, as in question answering.",
@@ -123,7 +115,7 @@ def mrr(*, k: Depth = None, min_grade: MinGrade = 1, missing: Missing = "zero") 
     return mean_of("mrr", _reciprocal_rank, missing, k=k, min_grade=min_grade)
 
 
-def _discounted(queries: Queries, found: Found, gain: str) -> Array:
+def _with_gains(found: Found, gain: str) -> Found:
     gains = np.maximum(found.grades, 0)
     if gain == "exponential":
         if gains.max(initial=0) > _LARGEST_EXPONENT:
@@ -131,33 +123,32 @@ def _discounted(queries: Queries, found: Found, gain: str) -> Array:
                 f"The grade {gains.max():g} is too large for gain=exponential, which is 2^grade − 1."
             )
         gains = np.expm1(gains * np.log(2))
-    return queries.total(found, gains / np.log2(found.ranks + 1))
+    return found._replace(grades=gains)
 
 
 def _ndcg(queries: Queries, k: int | None, gain: str) -> Array:
+    if queries.only_grade is not None and queries.only_grade > 0:
+        return _ungraded_ndcg(queries, k)
+    found = queries.sharing_ties(_with_gains(queries.found, gain)).within(k)
+    gained, ideal = (
+        queries.total(each, each.grades / np.log2(each.ranks + 1))
+        for each in (found, _with_gains(queries.ideal().within(k), gain))
+    )
+    return np.asarray(gained / np.where(ideal > 0, ideal, 1))
+
+
+def _ungraded_ndcg(queries: Queries, k: int | None) -> Array:
+    """The gain cancels, and nothing needs a sort."""
     found = queries.found.within(k)
-    if (
-        queries.only_grade is not None and queries.only_grade > 0
-    ):  # The gain cancels, and nothing needs a sort.
-        discounts = np.append(
-            0, 1 / np.log2(np.arange(max(queries.judged.max(), found.ranks.max(initial=0))) + 2)
-        )
-        ideals = np.cumsum(discounts[: None if k is None else k + 1])
-        ideals[0] = 1
-        gained, ideal = (
-            queries.total(found, discounts.take(found.ranks)),
-            ideals.take(queries.judged, mode="clip"),
-        )
-    else:
-        gained, ideal = (
-            _discounted(queries, found, gain),
-            _discounted(queries, queries.ideal().within(k), gain),
-        )
-        ideal = np.where(ideal > 0, ideal, 1)
-    return np.asarray(gained / ideal)
+    deepest = max(queries.judged.max(), found.ranks.max(initial=0))
+    discounts = np.append(0, 1 / np.log2(np.arange(deepest) + 2))
+    ideals = np.cumsum(discounts[: None if k is None else k + 1])
+    ideals[0] = 1
+    gained = queries.total(found, discounts.take(found.ranks))
+    return np.asarray(gained / ideals.take(queries.judged, mode="clip"))
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula=(
         "Σ gain ÷ log₂(rank + 1) over the top k, ÷ the same for the best order of all that is judged. The "
@@ -182,7 +173,7 @@ def _average_precision(queries: Queries, k: int | None, min_grade: float, denomi
     return share(precisions, np.minimum(relevant, k) if k and denominator == "k" else relevant)
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula=(
         "Σ precision at each relevant result in the top k ÷ all relevant; with denominator=k, ÷ the smaller "
@@ -206,11 +197,33 @@ def map(
     return mean_of("map", _average_precision, missing, k=k, min_grade=min_grade, denominator=denominator)
 
 
+def _log_average_precision(queries: Queries, min_grade: float) -> Array:
+    """Counted from the floor, so that a query with no results adds 0."""
+    average = _average_precision(queries, None, min_grade, "relevant")
+    return np.asarray(np.log(np.maximum(average / GEOMETRIC_FLOOR, 1)))
+
+
+@ranking_metric(
+    better="higher",
+    formula="exp of the mean over the queries of ln max(average precision, 0.00001)",
+    use="When the hardest queries matter most: doubling any query's score counts alike.",
+    reference="trec_eval (gm_map)",
+)
+def gm_map(*, min_grade: MinGrade = 1, missing: Missing = "zero") -> Measure:
+    """The geometric mean of average precision."""
+    score = QueryScore("gm_map", _log_average_precision, (("min_grade", min_grade),))
+
+    def finish(totals: Sums) -> Value:
+        return np.minimum(GEOMETRIC_FLOOR * np.exp(totals[score.column] / totals[counted_column(missing)]), 1)
+
+    return additive(Ranking((score,)), finish)
+
+
 def _hit(queries: Queries, k: int | None, min_grade: float) -> Array:
     return queries.total(queries.hits(k, min_grade)) > 0
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula="1 if the top k have a relevant result, else 0",
     use="When any one relevant result makes the list a success.",
@@ -226,7 +239,7 @@ def _r_precision(queries: Queries, min_grade: float) -> Array:
     return share(queries.total(hits, hits.ranks <= relevant[hits.queries]), relevant)
 
 
-@_metric(
+@ranking_metric(
     better="higher",
     formula="relevant in the top R ÷ R, where R is the number of relevant",
     use="In place of precision@k, when the number of relevant results varies widely.",
@@ -235,25 +248,3 @@ def _r_precision(queries: Queries, min_grade: float) -> Array:
 def r_precision(*, min_grade: MinGrade = 1, missing: Missing = "zero") -> Measure:
     """Precision at the depth at which a perfect list would end."""
     return mean_of("r_precision", _r_precision, missing, min_grade=min_grade)
-
-
-def _bpref(queries: Queries, min_grade: float) -> Array:
-    found, relevant = queries.hits(None, 0), queries.relevant(min_grade)
-    is_relevant = found.grades >= min_grade
-    outranked = np.minimum(found.running_count(~is_relevant), relevant[found.queries])
-    most = np.minimum(relevant, queries.relevant(0) - relevant)[found.queries]
-    return share(queries.total(found, is_relevant * (1 - share(outranked, most))), relevant)
-
-
-@_metric(
-    better="higher",
-    formula=(
-        "Σ over relevant results of 1 − min(n, R) ÷ min(N, R), ÷ R. R are relevant, N are judged not to "
-        "be, and n of those rank above the result. A negative grade counts as unjudged"
-    ),
-    use="When the judgements are incomplete: unjudged results neither help nor harm.",
-    reference="trec_eval (bpref)",
-)
-def bpref(*, min_grade: MinGrade = 1, missing: Missing = "zero") -> Measure:
-    """Binary preference: how seldom what is judged not relevant outranks what is."""
-    return mean_of("bpref", _bpref, missing, min_grade=min_grade)

@@ -1,16 +1,47 @@
 """Pairs each list with its judgements, and says what did not pair."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from jaeda.core.arrays import require_same_length
-from jaeda.core.errors import InputError, listing, warn
+from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.ids import Ids, canonical, places_in, some_ids
 from jaeda.core.metric import ConfiguredMetric
-from jaeda.core.rows import Array, Coded, Ragged, take
-from jaeda.retrieval._ids import places_in
-from jaeda.retrieval._lists import Lists, Matched, ranks_of
+from jaeda.core.reading import SideReading
+from jaeda.core.rows import Array, Coded
+from jaeda.io.sides import require_as_many
+from jaeda.retrieval._lists import Lists, known_labels, ranks_of, repeated_items
+
+MATRIX_ADVICE = (
+    "If they are grades and scores, as scikit-learn takes them, use the retrieval task with "
+    "groups=range(len(scores)). A recommender's users × items matrix goes in scores=."
+)
+_HIGHEST_USUAL_GRADE = 10
+_SAMPLE = 1000
+
+
+class Matched(NamedTuple):
+    """What is kept of a run once the judged documents have been found in it."""
+
+    reading: SideReading
+    owners: "Ids | None"
+    units: Array
+    """Each list's place in the truth, or -1."""
+
+    lengths: Array
+    ranks: Array
+    """The rank of each judged item, or 0."""
+
+    first_item: str = ""
+    """Quoted, as an example of the run's ids."""
+
+    lists: Lists | None = None
+    """Unless the run was ranked as it was read."""
+
+    def ids(self) -> Ids:
+        return np.arange(len(self.units)) if self.owners is None else self.owners
 
 
 def units_of(lists: Lists, truth: Lists) -> Array:
@@ -20,10 +51,10 @@ def units_of(lists: Lists, truth: Lists) -> Array:
         if truth.owners is None:
             raise InputError(
                 f"There are {owner} ids in {lists.name} but none in {truth.name}. Give both as tables or "
-                "dicts."
+                f"dicts, or name the truth's {owners} with ids=."
             )
         return places_in(truth.owners, lists.owners)
-    require_same_length(len(truth), len(lists), f"{truth.name}, in {owners},", lists.name)
+    require_as_many(f"{truth.name}, in {owners},", len(truth), lists.name, len(lists))
     if truth.place is not None:
         ids = truth.ids()
         keys = ids.in_order().codes if isinstance(ids, Coded) else ids
@@ -36,9 +67,18 @@ def units_of(lists: Lists, truth: Lists) -> Array:
     return np.arange(len(lists), dtype=np.int32)
 
 
-def matched(truth: Lists, lists: Lists, units: Array, *, by_key: bool = False) -> Matched:
+def under_user_ids(truth: Lists, ids: "Array | Coded | None") -> Lists:
+    """A truth that has no ids of its own takes those that the user gave."""
+    if truth.owners is not None or ids is None:
+        return truth
+    require_as_many(truth.name, len(truth), "ids", len(ids))
+    return replace(truth, owners=canonical(ids, "ids")).distinct()
+
+
+def matched(truth: Lists, lists: Lists, units: Array) -> Matched:
     example = lists.items.name(0) if len(lists.items.keys) else ""
-    return Matched(lists.ids(), units, lists.lengths(), ranks_of(truth, lists, units, by_key=by_key), example)
+    ranks = ranks_of(truth, lists, units)
+    return Matched(lists.reading, lists.owners, units, lists.lengths(), ranks, example, lists)
 
 
 def by_unit(values: Array, units: Array, size: int) -> Array:
@@ -50,29 +90,23 @@ def by_unit(values: Array, units: Array, size: int) -> Array:
     return spread[:size]
 
 
-def ranked_fields(truth: Lists, run: Matched) -> dict[str, Any]:
-    """The fields of a `RankedBatch`."""
-    ungraded = np.broadcast_to(1.0, run.ranks.shape)
-    grades = ungraded if truth.values is None else truth.values.astype(np.float64)
-    return {
-        "size": len(truth),
-        "ids": truth.owners,
-        "judgements": Ragged(truth.offsets, {"rank": run.ranks, "grade": grades}),
-        "retrieved": by_unit(run.lengths, run.units, len(truth)),
-        "judged": truth.offsets[1:] > truth.offsets[:-1],
-    }
-
-
-def require_overlap(truth: Lists, name: str, owners: "Array | Coded", units: Array) -> None:
+def require_overlap(truth: Lists, name: str, owners: Ids, units: Array) -> None:
     if len(truth) and len(units) and units.max() < 0:
+        here, there = (some_ids(ids, np.arange(len(ids))) for ids in (truth.ids(), owners))
         raise InputError(
-            f"No {truth.nouns.owner} is in both {truth.name}, which has {_some(truth.ids())}, and {name}, "
-            f"which has {_some(owners)}."
+            f"No {truth.nouns.owner} is in both {truth.name}, which has {here}, and {name}, "
+            f"which has {there}."
         )
 
 
-def warn_of_swap(truth: Lists, lists: Lists) -> None:
-    """Dicts and JSON have one form for both sides, so only their numbers can tell."""
+def warn_of_misreading(truth: Lists, lists: Lists) -> None:
+    """Some forms can be read in two ways, and only their values can tell."""
+    _warn_of_swap(truth, lists)
+    _warn_of_grades(truth, lists)
+    _warn_of_joined_items(truth, lists)
+
+
+def _warn_of_swap(truth: Lists, lists: Lists) -> None:
     grades, scores = truth.values, lists.values
     if grades is None or scores is None or lists.are_ranks or not 0 < len(scores) <= len(grades):
         return
@@ -83,32 +117,47 @@ def warn_of_swap(truth: Lists, lists: Lists) -> None:
         )
 
 
-def _some(ids: "Array | Coded", chosen: "Array | None" = None) -> str:
-    places = np.arange(len(ids)) if chosen is None else np.flatnonzero(chosen)
-    more = f" and {len(places) - 3:,} more" if len(places) > 3 else ""
-    return listing(take(ids, places[:3]).tolist()) + more
+def _warn_of_grades(truth: Lists, lists: Lists) -> None:
+    """scikit-learn takes a row of grades and a row of scores, which whole numbers make look like ids."""
+    sides = (truth, lists)
+    if any(side.owners is not None or side.values is not None or side.items.text for side in sides):
+        return
+    grades, lengths = truth.items.keys, truth.lengths()
+    if not np.array_equal(truth.offsets, lists.offsets) or not 1 < lengths.min() == lengths.max():
+        return
+    is_on_a_scale = grades.min() == 0 and grades.max() <= _HIGHEST_USUAL_GRADE
+    if is_on_a_scale or 2 < lengths[0] >= grades.max() or len(repeated_items(truth)[0]):
+        warn(
+            f"The rows of {truth.name} and {lists.name} are read as {truth.nouns.item} ids. " + MATRIX_ADVICE
+        )
 
 
-def warn_of_gaps(
-    truth: Lists, run: Matched, fields: Mapping[str, Any], metrics: Sequence[ConfiguredMetric]
-) -> None:
-    """`metrics` are the ranking metrics, or none if the usual ones are still to be chosen."""
-    _, owners, item = truth.nouns
-    judged, ids = fields["judged"], truth.ids()
-    unanswered = judged & (fields["retrieved"] == 0)
-    if unanswered.any() and (not metrics or any(m.options["missing"] == "zero" for m in metrics)):
+def _warn_of_joined_items(truth: Lists, lists: Lists) -> None:
+    marks = {mark for mark in " ,;|" if mark.encode() in truth.items.text}
+    if not (marks := {mark for mark in marks if mark.encode() not in lists.items.text}):
+        return
+    listed = set(map(str, lists.items.take(slice(_SAMPLE)).tolist()))
+    for item in map(str, truth.items.take(slice(_SAMPLE)).tolist()):
+        for mark in sorted(marks, reverse=True):
+            if mark in item and not listed.isdisjoint(part.strip() for part in item.split(mark)):
+                warn(
+                    f"In {truth.name}, {quoted(item)} is read as one {truth.nouns.item}. If it is several, "
+                    f"give --split {quoted(mark)}."
+                )
+                return
+
+
+def warn_of_gaps(truth: Lists, run: Matched, metrics: Sequence[ConfiguredMetric]) -> None:
+    """`metrics` are the ranking metrics, or none if the default ones are still to be chosen."""
+    owners = truth.nouns.owners
+    judged, ids = truth.offsets[1:] > truth.offsets[:-1], truth.ids()
+    unanswered = np.flatnonzero(judged & (by_unit(run.lengths, run.units, len(truth)) == 0))
+    if len(unanswered) and (not metrics or any(m.options["missing"] == "zero" for m in metrics)):
         warn(
             f"Judged {owners} with no results score 0 (missing=skip leaves them out). There are "
-            f"{unanswered.sum():,} of {judged.sum():,}: {_some(ids, unanswered)}."
+            f"{len(unanswered):,} of {judged.sum():,}: {some_ids(ids, unanswered)}."
         )
-    for names, unjudged in ((run.owners, run.units < 0), (ids, ~judged)):
-        if unjudged.any():
-            warn(f"The ranking metrics leave out {owners} that have no judgements: {_some(names, unjudged)}.")
-    if run.first_item and len(run.ranks) and not run.ranks.any():
-        warn(
-            f"No {item} in any list is in its {truth.nouns.owner}'s truth. Check that the ids agree: the "
-            f"truth has {truth.items.name(0)}, and the lists have {run.first_item}."
-        )
+    warn_of_unmet_ids(truth, run)
     if len(run.ranks):
         highest = 1 if truth.values is None else truth.values.max()
         bars = [m.options["min_grade"] for m in metrics if "min_grade" in m.options] if metrics else [1]
@@ -119,18 +168,29 @@ def warn_of_gaps(
             )
 
 
-def unit_columns(truth: Lists, lists: Lists, units: Array, in_truth: int) -> dict[str, Any]:
-    """The further columns of either table. The truth's own cover only its first `in_truth` units."""
-    columns = dict(truth.columns)
-    for name in {*truth.columns, *lists.columns}:
-        if name in columns and in_truth == len(truth):
-            continue
-        labels = (
-            dict(zip(units.tolist(), lists.columns[name].tolist(), strict=True))
-            if name in lists.columns
-            else {}
+def warn_of_unmet_ids(truth: Lists, run: Matched) -> None:
+    if run.first_item and len(run.ranks) and not run.ranks.any():
+        warn(
+            f"No {truth.nouns.item} in any list is in its {truth.nouns.owner}'s truth. Check that the ids "
+            f"agree: the truth has {truth.items.name(0)}, and the lists have {run.first_item}."
         )
-        labels.update(enumerate(columns[name].tolist() if name in columns else ()))
-        filled = [labels.get(unit, "(unknown)") for unit in range(len(truth))]
-        columns[name] = filled if len(set(map(type, filled))) == 1 else list(map(str, filled))
+
+
+def warn_of_unjudged(truth: Lists, run: Matched) -> None:
+    for ids, unjudged in ((run.ids(), run.units < 0), (truth.ids(), truth.offsets[1:] == truth.offsets[:-1])):
+        if unjudged.any():
+            some = some_ids(ids, np.flatnonzero(unjudged))
+            warn(f"The ranking metrics leave out {truth.nouns.owners} that have no judgements: {some}.")
+
+
+def unit_columns(truth: Lists, run: Matched) -> dict[str, "Array | Coded"]:
+    """The further columns of either table. The truth's own may cover only its first units."""
+    columns, others = dict(truth.columns), run.lists.columns if run.lists else {}
+    for name in {*columns, *others}:
+        if name not in columns or len(columns[name]) < len(truth):
+            labels = (
+                dict(zip(run.units.tolist(), others[name].tolist(), strict=True)) if name in others else {}
+            )
+            labels.update(enumerate(columns[name].tolist() if name in columns else ()))
+            columns[name] = known_labels([labels.get(unit) for unit in range(len(truth))])
     return columns

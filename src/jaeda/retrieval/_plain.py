@@ -1,109 +1,91 @@
-"""Lists from data that is no table: dicts, lists of lists, arrays, sparse matrices and JSON."""
+"""Lists from data that is no table of records: dicts, lists of lists, arrays and sparse matrices."""
 
-import json
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import Place, as_array, as_list, as_numbers, at_index, library_of, require_finite
+from jaeda.core.arrays import as_array, as_list, as_numbers, library_of, require_finite
 from jaeda.core.errors import InputError, quoted
-from jaeda.core.rows import Coded
-from jaeda.io.open import opened, read_text
-from jaeda.retrieval._ids import Items, as_ids, as_items, encoded, packed
-from jaeda.retrieval._lists import Lists, Nouns, repeats_in
+from jaeda.core.ids import canonical
+from jaeda.core.reading import SideReading
+from jaeda.core.rows import Array
+from jaeda.retrieval._items import NO_ITEMS, Items, as_items, packed
+from jaeda.retrieval._lists import Lists, Nouns, repeated_items
+from jaeda.retrieval._pairing import MATRIX_ADVICE
 
+SPARSE = "sparse matrix"
 _PADDING = -1
-_HEAD = 1 << 16
-_TWO_OBJECTS = re.compile(rb"\}[ \t\r]*\n\s*\{")
-
-
-def is_json_lines(path: Path) -> bool:
-    """Within one JSON value, two objects never follow each other without a comma."""
-    if not path.is_file():
-        return False
-    with opened(path) as stream:
-        return bool(_TWO_OBJECTS.search(stream.read(_HEAD)))
-
-
-def read_json_once(path: Path) -> Any:
-    """Refuses a repeated key, of which a JSON parser would keep only the last."""
-
-    def checked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(made := dict(pairs)) < len(pairs):
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise InputError(f"In {path}, {quoted(key)} is listed twice in one object.")
-        return made
-
-    try:
-        return json.loads(read_text(path), object_pairs_hook=checked)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON ({error}).") from None
 
 
 def plain_lists(data: Any, name: str, nouns: Nouns, *, is_ranking: bool, interned: bool) -> Lists:
     """`interned` asks for equal keys wherever text ids are equal."""
-    empty = Lists(name, nouns, None, np.zeros(1, np.int64), Items(np.zeros(0, np.int64)))
+
+    def empty(form: str) -> Lists:
+        return Lists(SideReading(name, form), nouns, None, np.zeros(1, np.int64), NO_ITEMS)
+
     library = library_of(data)
     entries: Sequence[Any]
-    if library == "scipy":
-        return _from_sparse(data, empty, is_ranking)
+    if library == "scipy" or (library == "torch" and "sparse" in str(data.layout)):
+        return _from_sparse(data, empty(SPARSE), is_ranking)
     if isinstance(data, Mapping):
         keys, entries = list(data), list(data.values())
     elif library == "pandas" and not np.array_equal(data.index, np.arange(len(data))):
         keys, entries = data.index.tolist(), data.tolist()
-    elif getattr(data, "ndim", 0) >= 2:
-        return _from_array(data, empty, is_ranking)
+    elif getattr(data, "ndim", 0) >= 2 or (library == "builtins" and hasattr(data, "__array__")):
+        return _from_array(data, empty("array"), is_ranking)
     else:
         entries = as_list(data, name) if library in ("builtins", "polars", "pyarrow") else data.tolist()
-        return _unpadded(_from_entries(entries, empty, is_ranking, interned))
-    owners = as_ids(keys, f"the {nouns.owner} ids of {name}", at_index)
-    codes, distinct = encoded(owners.codes.astype(np.int64) if isinstance(owners, Coded) else owners)
-    if len(distinct) < len(codes):
-        twice = keys[int(np.argmax(codes != np.arange(len(codes))))]
-        raise InputError(f"In {name}, the {nouns.owner} {quoted(twice)} is listed twice.")
-    return _unpadded(_from_entries(entries, replace(empty, owners=owners), is_ranking, interned))
+        return from_entries(entries, empty("array"), is_ranking, interned)
+    keyed = replace(empty("dict"), owners=canonical(keys, f"the {nouns.owner} ids of {name}"))
+    return from_entries(entries, keyed, is_ranking, interned).distinct()
 
 
 def _from_sparse(matrix: Any, empty: Lists, is_ranking: bool) -> Lists:
+    if library_of(matrix) == "torch":
+        from scipy.sparse import coo_array
+
+        stored = matrix.to_sparse_coo().coalesce()
+        values, places = (as_array(each, empty.name) for each in (stored.values(), stored.indices()))
+        matrix = coo_array((values, tuple(places)), stored.shape)
     rows = matrix.tocsr(copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
     lists = replace(empty, offsets=rows.indptr.astype(np.int64), items=Items(rows.indices.astype(np.int64)))
-    return _with_values(lists, rows.data, is_ranking)
+    return with_values(lists, rows.data, is_ranking)
 
 
 def _from_array(data: Any, empty: Lists, is_ranking: bool) -> Lists:
     array, (owner, owners, item) = as_array(data, empty.name), empty.nouns
+    if array.ndim == 1:
+        return from_entries(array.tolist(), empty, is_ranking, interned=True)
     if array.ndim > 2:
         raise InputError(
             f"{owners.capitalize()} × k takes two dimensions, but {empty.name} has {array.shape}."
         )
     size, width = array.shape
     fractions = array.dtype.kind == "f" and (array % 1 > 0).any()
-    advice = f"Give a row of {item} ids for each {owner}" + (
-        ", best first." if is_ranking else ", or a sparse matrix."
-    )
+    form = ", best first" if is_ranking else ", or a sparse matrix"
+    advice = f"Give a row of {item} ids for each {owner}{form}. {MATRIX_ADVICE}"
     if fractions or array.dtype.kind == "b":
         raise InputError(f"There are scores or grades in {empty.name}, not ids. {advice}")
-    ids = as_ids(array.ravel(), empty.name, lambda at: f"index {at // width}, position {at % width}")
+    ids = canonical(array.ravel(), empty.name, lambda at: f"index {at // width}, position {at % width}")
     lists = _unpadded(replace(empty, offsets=np.arange(size + 1) * width, items=as_items(ids)))
-    if not is_ranking and not lists.items.text and len(repeats_in(lists)[0]) * 4 > len(lists.items.keys):
+    if not is_ranking and not lists.items.text and len(repeated_items(lists)[0]) * 4 > len(lists.items.keys):
         raise InputError(
             f"The rows of {empty.name} repeat their values, as grades do and ids do not. {advice}"
         )
     return lists
 
 
-def _unpadded(lists: Lists) -> Lists:
-    """Without the -1 with which faiss and implicit fill a short list."""
-    keys = lists.items.keys
-    if lists.items.text or keys.min(initial=0) >= 0 or (kept := keys != _PADDING).all():
+def _unpadded(lists: Lists, numbers: "Array | None" = None) -> Lists:
+    """Without the -1 with which faiss and implicit fill a short list. Among text, `numbers` marks it."""
+    if numbers is None and lists.items.text:
+        return lists
+    keys = lists.items.keys if numbers is None else numbers
+    if keys.min(initial=0) >= 0 or (kept := keys != _PADDING).all():
         return lists
     gaps = np.setdiff1d(np.flatnonzero(~kept[:-1] & kept[1:]) + 1, lists.offsets)
     if len(gaps) and lists.values is None:
@@ -113,7 +95,8 @@ def _unpadded(lists: Lists) -> Lists:
     return lists.where(kept)
 
 
-def _from_entries(entries: Sequence[Any], empty: Lists, is_ranking: bool, interned: bool) -> Lists:
+def from_entries(entries: Sequence[Any], empty: Lists, is_ranking: bool, interned: bool) -> Lists:
+    """Fills `empty` from an entry for each list: ids, pairs of an id and a number, or a dict of those."""
     name = empty.name
     if not set(map(type, entries)) <= {dict, list, tuple}:
         entries = [_entry(entry, empty, index, is_ranking) for index, entry in enumerate(entries)]
@@ -138,8 +121,13 @@ def _from_entries(entries: Sequence[Any], empty: Lists, is_ranking: bool, intern
         if (odd := next(odds, None)) is not None:
             raise InputError(f"In {name}, {quoted(ids[odd])} at {place(odd)} is not an id and a number.")
         ids, values = [pair[0] for pair in ids], [pair[1] for pair in ids]
-    lists = replace(lists, items=_items(ids, name, place, interned))
-    return lists if values is None else _with_values(lists, values, is_ranking)
+    kinds = set(map(type, ids))
+    if empty.owners is None and float in kinds and any(type(one) is float and one % 1 > 0 for one in ids):
+        raise InputError(f"There are scores or grades in {name}, not ids. {MATRIX_ADVICE}")
+    items = packed(ids) if kinds == {str} and not interned else as_items(canonical(ids, name, place))
+    lists = replace(lists, items=items)
+    padding = np.array([-int(one == _PADDING) for one in ids]) if items.text and len(kinds) > 1 else None
+    return _unpadded(lists if values is None else with_values(lists, values, is_ranking), padding)
 
 
 def _entry(entry: Any, lists: Lists, index: int, is_ranking: bool) -> Any:
@@ -155,13 +143,7 @@ def _entry(entry: Any, lists: Lists, index: int, is_ranking: bool) -> Any:
     return list(entry) if hasattr(entry, "__iter__") and not isinstance(entry, str | bytes) else [entry]
 
 
-def _items(ids: Sequence[Any], name: str, place: Place, interned: bool) -> Items:
-    if not interned and ids and set(map(type, ids)) == {str}:
-        return packed(ids)
-    return as_items(as_ids(ids, name, place))
-
-
-def _with_values(lists: Lists, values: Any, is_ranking: bool) -> Lists:
+def with_values(lists: Lists, values: Any, is_ranking: bool) -> Lists:
     numbers = as_numbers(values, lists.name, check=False, place=lists.about)
     if numbers.ndim > 1:
         raise InputError(f"In {lists.name}, {lists.about(0)} has {quoted(values[0])}, which is not a number.")

@@ -1,124 +1,39 @@
 """The statistic behind every ranking metric: each query's score, from the ranks of its judged documents."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from jaeda._kernels import retrieval as kernel
 from jaeda.core.additive import Summed, ratio
-from jaeda.core.inputs import Batch
+from jaeda.core.details import Curve, Curves, Details
 from jaeda.core.measure import Measure, Statistic
-from jaeda.core.rows import Array, Ragged, Rows
+from jaeda.core.metric import ConfiguredMetric, Scored
+from jaeda.core.rows import Array, Column, Ragged, Rows
 from jaeda.core.spec import format_pairs
 from jaeda.core.threads import parallel_map, spans
+from jaeda.retrieval._batch import RankedBatch
+from jaeda.retrieval._queries import Queries
+
+Setting: TypeAlias = float | str | None
 
 _QUERIES_A_CHUNK = 1 << 15
-
-
-@dataclass(kw_only=True, slots=True)
-class RankedBatch(Batch):
-    judgements: Ragged
-    """Each judged document's "grade" and "rank". The rank is 0 if it was not retrieved."""
-
-    retrieved: Array
-    judged: Array
-    """False for a user who has a list but is not in the truth, and so counts in no ranking metric."""
-
-    catalogue_size: int | None = None
-
-
-class Found(NamedTuple):
-    """Retrieved, judged documents, by query and then by rank."""
-
-    queries: Array
-    ranks: Array
-    grades: Array
-
-    def where(self, kept: Array) -> "Found":
-        return self if kept.all() else Found(*(column[kept] for column in self))
-
-    def within(self, k: int | None) -> "Found":
-        return self if k is None else self.where(self.ranks <= k)
-
-    def running_count(self, counted: "Array | None" = None) -> Array:
-        """How many of the query's documents here are counted, down to each one."""
-        totals = np.arange(1, len(self.ranks) + 1) if counted is None else np.cumsum(counted)
-        before = totals - (1 if counted is None else counted)
-        before[1:] *= self.queries[1:] != self.queries[:-1]
-        return np.asarray(totals - np.maximum.accumulate(before))
-
-
-class Queries:
-    """Consecutive queries, and the counts that their formulas share."""
-
-    def __init__(self, judgements: Ragged, retrieved: Array, span: slice, catalogue_size: int | None) -> None:
-        offsets = judgements.offsets[span.start : span.stop + 1]
-        records = slice(offsets[0], offsets[-1])
-        self.offsets: Array = offsets - offsets[0]
-        self.retrieved = retrieved[span]
-        self.ranks, self.grades = judgements["rank"][records], judgements["grade"][records]
-        self.catalogue_size = catalogue_size
-        self._hits: dict[tuple[int | None, float], Found] = {}
-
-    @cached_property
-    def judged(self) -> Array:
-        return np.diff(self.offsets)
-
-    @cached_property
-    def only_grade(self) -> float | None:
-        """The grade, if all the judgements have the same."""
-        same = len(self.grades) and (not self.grades.strides[0] or (self.grades == self.grades[0]).all())
-        return float(self.grades[0]) if same else None
-
-    @cached_property
-    def found(self) -> Found:
-        queries, records = kernel.found_in_order(self.offsets, self.ranks)
-        return Found(queries, self.ranks.take(records), self.grades[records])
-
-    def relevant(self, min_grade: float) -> Array:
-        """How many judgements have at least this grade."""
-        if self.only_grade is not None:
-            return self.judged if self.only_grade >= min_grade else np.zeros_like(self.judged)
-        return np.diff(np.searchsorted(np.flatnonzero(self.grades >= min_grade), self.offsets))
-
-    def hits(self, k: int | None, min_grade: float) -> Found:
-        if (k, min_grade) not in self._hits:
-            self._hits[k, min_grade] = self.found.where(self.found.grades >= min_grade).within(k)
-        return self._hits[k, min_grade]
-
-    def ideal(self) -> Found:
-        """The documents with a grade above 0, as the best ranking has them."""
-        records = np.flatnonzero(self.grades > 0)
-        offsets, grades = np.searchsorted(records, self.offsets), self.grades[records]
-        queries = np.repeat(np.arange(len(self.judged)), np.diff(offsets))
-        order = kernel.rank_order(offsets, np.zeros(len(records), np.int64), b"", grades)
-        return Found(
-            queries,
-            np.arange(1, len(records) + 1) - offsets[queries],
-            grades[order] if len(order) else grades,
-        )
-
-    def total(self, found: Found, values: "Array | None" = None) -> Array:
-        return np.bincount(found.queries, values, len(self.judged))
-
-
-def share(part: Array, whole: Array) -> Array:
-    """For a part of a count. It is 0 where the count is, as in trec_eval."""
-    return np.asarray(part / np.maximum(whole, 1))
 
 
 @dataclass(frozen=True)
 class QueryScore:
     name: str
     formula: Callable[..., Array]
-    options: tuple[tuple[str, Any], ...]
+    options: tuple[tuple[str, Setting], ...]
 
     @property
     def column(self) -> str:
         return f"{self.name}({format_pairs(dict(self.options))})"
+
+    def of(self, queries: Queries) -> Array:
+        return self.formula(queries, **dict(self.options))
 
 
 def scores_of(
@@ -129,14 +44,14 @@ def scores_of(
     def fill(span: slice) -> None:
         queries = Queries(judgements, retrieved, span, catalogue_size)
         for score in scores:
-            columns[score.column][span] = score.formula(queries, **dict(score.options))
+            columns[score.column][span] = score.of(queries)
 
     parallel_map(fill, spans(len(retrieved), _QUERIES_A_CHUNK))
     return columns
 
 
 @dataclass(frozen=True)
-class Ranking(Summed):
+class Ranking(Summed[RankedBatch]):
     """A column for each score. Full rows also keep the judgements, from which details try other depths."""
 
     scores: tuple[QueryScore, ...]
@@ -147,7 +62,7 @@ class Ranking(Summed):
         )
 
     def extract(self, batch: RankedBatch) -> Rows:
-        columns: dict[str, Any] = {
+        columns: dict[str, Column] = {
             **scores_of(self.scores, batch.judgements, batch.retrieved, batch.catalogue_size),
             "judged": batch.judged,
             "answered": batch.judged & (batch.retrieved > 0),
@@ -158,8 +73,49 @@ class Ranking(Summed):
         return Rows(batch.size, columns, {"catalogue": batch.catalogue_size} if sized else {})
 
     def compact(self, rows: Rows) -> Rows:
+        return super().compact(self.terms(rows))
+
+    def terms(self, rows: Rows) -> Rows:
         columns = {name: column for name, column in rows.columns.items() if name != "judgements"}
-        return super().compact(Rows(rows.size, columns, rows.facts))
+        return Rows(rows.size, columns, rows.facts)
+
+    def details(self, scored: Scored) -> Details:
+        cut = [(metric, rows) for metric, rows in scored if "k" in metric.options and "judgements" in rows]
+        return {"by_depth": partial(_by_depth, cut)} if cut and cut[0][1]["retrieved"].any() else {}
+
+
+def ranking_metrics(metrics: Sequence[ConfiguredMetric]) -> list[ConfiguredMetric]:
+    return [metric for metric in metrics if isinstance(metric.measure.statistic, Ranking)]
+
+
+def score_of(metric: ConfiguredMetric) -> QueryScore:
+    assert isinstance(metric.measure.statistic, Ranking)
+    return metric.measure.statistic.scores[0]
+
+
+def _by_depth(scored: Scored) -> Curves:
+    curves: dict[str, Curve] = {}
+    for metric, rows in scored:
+        options = metric.definition.options
+        chosen = {n: v for n, v in metric.options.items() if n != "k" and v != options[n].default}
+        name = metric.definition.name + (f"({format_pairs(chosen)})" if chosen else "")
+        if name not in curves:
+            depths = _depths(int(rows["retrieved"].max()))
+            totals = np.array([_total(score_of(metric), k, rows) for k in depths.tolist()])
+            curves[name] = Curve(name, depths, totals / rows[counted_column(metric.options["missing"])].sum())
+    return Curves("Metrics against k", "k", "Score", list(curves.values()))
+
+
+def _depths(longest: int) -> Array:
+    """Every depth to 10, then round ones, to the end of the longest list."""
+    rounds = [step * 10**power for power in range(9) for step in (15, 20, 30, 50, 75, 100)]
+    return np.array([k for k in (*range(1, 11), *rounds) if k < longest] + [longest])
+
+
+def _total(score: QueryScore, k: int, rows: Rows) -> np.float64:
+    cut = replace(score, options=tuple({**dict(score.options), "k": k}.items()))
+    columns = scores_of([cut], rows.ragged("judgements"), rows["retrieved"], rows.facts.get("catalogue"))
+    return np.float64(columns[cut.column][rows["judged"]].sum())
 
 
 def counted_column(missing: str) -> str:
@@ -167,7 +123,7 @@ def counted_column(missing: str) -> str:
 
 
 def mean_of(
-    name: str, formula: Callable[..., Array], missing: str, *, yes_or_no: bool = False, **options: Any
+    name: str, formula: Callable[..., Array], missing: str, *, yes_or_no: bool = False, **options: Setting
 ) -> Measure:
     """The mean over the queries of `formula(queries, **options)`, which is 0 for a query with no results."""
     score, counted = QueryScore(name, formula, tuple(options.items())), counted_column(missing)
@@ -175,7 +131,7 @@ def mean_of(
     def proportion(rows: Rows) -> tuple[float, float]:
         return float(rows[score.column].sum()), float(rows[counted].sum())
 
-    def facts(rows: Rows) -> Mapping[str, Any]:
+    def facts(rows: Rows) -> Mapping[str, object]:
         return rows.facts if ("collection_size", None) in score.options else {}
 
     return ratio(

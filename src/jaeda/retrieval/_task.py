@@ -3,13 +3,29 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from jaeda.core.inputs import Inputs, Keyword
+from jaeda.core.inputs import Inputs
 from jaeda.core.task import Task
+from jaeda.core.user_data import wants_user_data
+from jaeda.io.formats import format_keyword
+from jaeda.io.tables import TABLE_FORMATS
 from jaeda.retrieval import _pairing as pairing
-from jaeda.retrieval._details import ranking_details
-from jaeda.retrieval._ranking import RankedBatch
-from jaeda.retrieval._reader import Field, Reader
+from jaeda.retrieval._batch import RankedBatch
+from jaeda.retrieval._columns import Field
+from jaeda.retrieval._groups import GROUPS, grouped
+from jaeda.retrieval._ranking import ranking_metrics
+from jaeda.retrieval._reader import Reader
 from jaeda.retrieval._trec import NOUNS, streamed
+
+RANKING_ALIASES = {
+    **dict.fromkeys(("p", "정밀도"), "precision"),
+    "재현율": "recall",
+    **dict.fromkeys(("f1_score", "f1점수"), "f1"),
+    **dict.fromkeys(("ap", "average_precision", "mean_average_precision", "map_cut", "평균정밀도"), "map"),
+    **dict.fromkeys(("rr", "reciprocal_rank", "mean_reciprocal_rank", "recip_rank", "평균역순위"), "mrr"),
+    **dict.fromkeys(("ndcg_cut", "정규화할인누적이득"), "ndcg"),
+    **dict.fromkeys(("hr", "hit_ratio", "success", "적중률"), "hit_rate"),
+    **dict.fromkeys(("rprec", "r정밀도"), "r_precision"),
+}
 
 _FIELD = Field(
     NOUNS,
@@ -26,47 +42,58 @@ _FIELD = Field(
         "document",
     ),
     item_keyword="doc_column",
+    table_formats=TABLE_FORMATS,
     is_search=True,
 )
 
 
 def _intake(inputs: Inputs) -> Iterator[RankedBatch]:
-    reader, pred = Reader(_FIELD, inputs), inputs.pred
-    truth = reader.judgements(inputs.truth)
+    if batch := grouped(inputs) if "groups" in inputs.keywords else paired(inputs):
+        pairing.warn_of_gaps(batch.truth, batch.run, ranking_metrics(inputs.metrics))
+        pairing.warn_of_unjudged(batch.truth, batch.run)
+        yield batch
+
+
+def paired(inputs: Inputs) -> RankedBatch | None:
+    reader = Reader(_FIELD, inputs)
+    truth, pred = reader.judgements(inputs.truth), reader.pred
     if not len(truth):
-        return
-    is_trec = isinstance(pred, Path) and truth.owners is not None and reader.format_of(pred) == "trec"
-    if is_trec and (run := streamed(pred, truth)):
-        name, columns = str(pred), truth.columns
-    else:
+        return None
+    can_stream = truth.owners is not None and not (
+        reader.finder.by_position or wants_user_data(inputs.metrics)
+    )
+    is_trec = isinstance(pred, Path) and reader.format_of(pred).name == "trec"
+    if not (run := can_stream and is_trec and streamed(pred, truth)):
         lists = reader.ranking(pred)
-        pairing.warn_of_swap(truth, lists)
-        run, name = pairing.matched(truth, lists, pairing.units_of(lists, truth)), lists.name
-        columns = pairing.unit_columns(truth, lists, run.units, len(truth))
-    reader.finish()
-    pairing.require_overlap(truth, name, run.owners, run.units)
-    fields = pairing.ranked_fields(truth, run)
-    pairing.warn_of_gaps(truth, run, fields, inputs.metrics)
-    yield RankedBatch(**fields, columns=columns)
+        pairing.warn_of_misreading(truth, lists)
+        if lists.owners is not None:
+            truth = pairing.under_user_ids(truth, inputs.user_ids)
+        run = pairing.matched(truth, lists, pairing.units_of(lists, truth))
+    reader.finder.finish()
+    pairing.require_overlap(truth, run.reading.source, run.ids(), run.units)
+    return RankedBatch(truth=truth, run=run, reading=reader.reading(truth, run))
 
 
 TASK = Task(
     "retrieval",
     summary="Ranked search results against relevance judgements.",
     unit="query",
-    files="Judgements, then a run: each a TREC file, BEIR's TSV, JSON or a table.",
+    files="Judgements, then a run: each a TREC file, BEIR's TSV, JSON or a table; or a run of MS MARCO.",
     intake=_intake,
     default_metrics=("ndcg@10", "map", "mrr", "precision@10", "recall@100"),
     keywords=(
-        Keyword(
-            "format",
-            "How to read both files. By default, each one's name and first lines tell.",
-            "text",
-            choices=("trec", "json", "table"),
-        ),
+        format_keyword("trec", "json", "table"),
         *_FIELD.keywords(
             "The truth table's column of grades, if it is not relevance, grade, label or score."
         ),
+        GROUPS,
     ),
-    details=ranking_details,
+    aliases={
+        **RANKING_ALIASES,
+        **dict.fromkeys(("gmap", "기하평균정밀도"), "gm_map"),
+        **dict.fromkeys(("expected_reciprocal_rank", "기대역순위"), "err"),
+        **dict.fromkeys(("rank_biased_precision", "순위편향정밀도"), "rbp"),
+        **dict.fromkeys(("inferred_ap", "추정평균정밀도"), "infap"),
+        "판정률": "judged",
+    },
 )

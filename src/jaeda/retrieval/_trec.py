@@ -1,6 +1,5 @@
-"""TREC judgements (query, iteration, document, grade) and runs (query, Q0, document, rank, score, tag)."""
+"""TREC judgements and runs, and MS MARCO's runs: a document a line, in columns apart by white space."""
 
-import codecs
 import re
 import threading
 from collections.abc import Generator
@@ -15,23 +14,40 @@ import numpy as np
 from jaeda._kernels import retrieval as kernel
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.progress import track
+from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array, Coded
 from jaeda.core.threads import parallel_map
-from jaeda.io.open import opened
-from jaeda.retrieval._ids import Items, distinct_texts
-from jaeda.retrieval._lists import Lists, Matched, Nouns, find_judged, grouping
+from jaeda.io.formats import Head
+from jaeda.io.open import decoded, opened_utf8
+from jaeda.retrieval._items import Items, distinct_texts
+from jaeda.retrieval._lists import Lists, Nouns, find_judged, from_records
+from jaeda.retrieval._pairing import Matched
 
 NOUNS = Nouns("query", "queries", "document")
 
 _BLOCK = 1 << 21
 _LARGEST_BLOCK = 1 << 30
 _BLOCKS_A_ROUND = 32
-_DATA_LINE = re.compile(rb"(?:^|\r)[ \t]*([^#\s][^\r\n]*)", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_FORMS = {
-    True: "a run has query, Q0, document, rank, score and tag",
-    False: "a judgement has query, iteration, document and grade",
-}
+_ITERATIONS = ("0", "Q0")
+_TABLE_ADVICE = (
+    "A table needs a header, such as query_id, doc_id, score; or name its columns, as in --id column_1 "
+    "--doc column_2 --{} column_3."
+)
+
+
+class LineForm(NamedTuple):
+    format: str
+    columns: int
+    number: str
+    """What the number of a line is."""
+
+    rule: str
+
+
+_JUDGEMENT = LineForm("trec", 4, "grade", "a judgement has query, iteration, document and grade")
+_RESULT = LineForm("trec", 6, "score", "a run has query, Q0, document, rank, score and tag")
+_MS_MARCO = LineForm("msmarco", 3, "rank", "a run of MS MARCO has query, document and rank")
 
 
 class _Scanned(NamedTuple):
@@ -48,16 +64,36 @@ class _Scanned(NamedTuple):
     faulty_line: bytes
 
 
-def _first_line(head: bytes) -> str:
-    """The first line that is neither blank nor a comment."""
-    found = _DATA_LINE.search(head.removeprefix(codecs.BOM_UTF8))
-    return found[1].decode(errors="replace") if found else ""
+def first_words(head: Head) -> list[str]:
+    """Of the first line that is neither blank nor a comment."""
+    lines = (line.split() for line in head.text.splitlines())
+    return next((words for words in lines if words and not words[0].startswith("#")), [])
 
 
-def _blocks(path: Path, is_run: bool) -> Generator[tuple[Array, int], None, None]:
-    """Pieces of the file that end where the query changes, each with the number of columns to expect."""
-    with opened(path) as stream:
-        rest, columns = np.frombuffer(stream.read(3).removeprefix(codecs.BOM_UTF8), np.uint8), 0
+def has_iteration(words: list[str]) -> bool:
+    """True if the second of these words is the one that only TREC files have."""
+    return len(words) > 3 and words[1] in _ITERATIONS
+
+
+def _line_form(path: Path, is_run: bool) -> LineForm:
+    words, swapped = first_words(Head(path)), "Give the judgements first and the run second."
+    if not is_run:
+        if len(words) > 4 and all(map(_NUMBER.fullmatch, words[3:5])):
+            raise InputError(f"{path} has ranks and scores, so it looks like a run. {swapped}")
+        return _JUDGEMENT
+    if len(words) == 3 or (len(words) == 4 and words[2] == "1" and not has_iteration(words)):
+        return _MS_MARCO  # ColBERT adds the score as a fourth column.
+    if len(words) == 4 and _NUMBER.fullmatch(words[3]):
+        raise InputError(
+            f"{path} has four columns, so it looks like judgements, but {_RESULT.rule}. {swapped}"
+        )
+    return _RESULT._replace(columns=5) if len(words) == 5 else _RESULT
+
+
+def _blocks(path: Path) -> Generator[Array, None, None]:
+    """Pieces of the file that end where the query changes."""
+    with opened_utf8(path) as stream:
+        rest = np.zeros(0, np.uint8)
         while True:
             if len(rest) > _LARGEST_BLOCK // 2:
                 raise InputError(
@@ -69,64 +105,54 @@ def _blocks(path: Path, is_run: bool) -> Generator[tuple[Array, int], None, None
             cut = kernel.last_stretch(block) if size == len(block) else size
             rest = block[cut:size]
             if cut:
-                columns = columns or _columns(path, block[:cut].tobytes(), is_run)
-                yield block[:cut], columns
+                yield block[:cut]
             if size < len(block):
                 return
 
 
-def _columns(path: Path, head: bytes, is_run: bool) -> int:
-    if b"\0" in head:
-        raise InputError(f"{path} is not UTF-8 text: it has zero bytes, as UTF-16 does. Save it as UTF-8.")
-    words = _first_line(head).split()
-    swapped = "Give the judgements first and the run second."
-    if not is_run and len(words) > 4 and all(map(_NUMBER.fullmatch, words[3:5])):
-        raise InputError(f"{path} has ranks and scores, so it looks like a run. {swapped}")
-    if is_run and len(words) == 4 and _NUMBER.fullmatch(words[3]):
-        raise InputError(
-            f"{path} has four columns, so it looks like judgements, but {_FORMS[True]}. {swapped}"
-        )
-    return 4 if not is_run else 5 if len(words) == 5 else 6
-
-
-def _scanned(path: Path, block: Array, columns: int, lines_before: int = 0) -> _Scanned:
-    scanned = _Scanned(*kernel.scan_trec(block, columns))
-    if not scanned.ascii:
-        try:
-            text = str(block.data, "utf-8")
-        except UnicodeDecodeError as error:
-            line = lines_before + len(block[: error.start + 1].tobytes().splitlines())
-            raise InputError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
-        if not is_normalized("NFC", text):
-            composed = np.frombuffer(normalize("NFC", text).encode(), np.uint8)
-            scanned = _Scanned(*kernel.scan_trec(composed, columns))
+def _scanned(path: Path, block: Array, form: LineForm, lines_before: int = 0) -> _Scanned:
+    scanned = _Scanned(*kernel.scan_trec(block, form.columns))
+    if not scanned.ascii and not is_normalized(
+        "NFC", text := decoded(block.tobytes(), path, lines_before + 1)
+    ):
+        composed = np.frombuffer(normalize("NFC", text).encode(), np.uint8)
+        scanned = _Scanned(*kernel.scan_trec(composed, form.columns))
     if scanned.fault:
-        raise InputError(f"{path}, line {lines_before + scanned.line_count}: {_fault(scanned, columns > 4)}")
+        raise InputError(f"{path}, line {lines_before + scanned.line_count}: {_fault(scanned, form)}")
     return scanned
 
 
-def _fault(scanned: _Scanned, is_run: bool) -> str:
+def _fault(scanned: _Scanned, form: LineForm) -> str:
     words = [word.decode() for word in re.findall(rb"[^\0- ]+", scanned.faulty_line)]
+    table = "" if len(scanned.values) else " " + _TABLE_ADVICE.format(form.number)
     if scanned.fault == 1:
-        table = "" if len(scanned.values) else " A table needs a header, such as query_id, doc_id, score."
         found = f"{quoted(scanned.faulty_line.decode())} has {len(words)} column{'s' * (len(words) > 1)}"
-        return f"{found}, but {_FORMS[is_run]}, apart by white space.{table}"
-    noun, word = (
-        ("grade", words[3])
-        if not is_run
-        else ("score", words[4])
-        if scanned.fault == 2
-        else ("rank", words[3])
-    )
-    return f"the {noun} {quoted(word)} is not a number; {_FORMS[is_run]}."
+        return f"{found}, but {form.rule}, apart by white space.{table}"
+    noun, word = (form.number, words[min(form.columns, 5) - 1]) if scanned.fault == 2 else ("rank", words[3])
+    return f"the {noun} {quoted(word)} is not a number; {form.rule}.{table}"
+
+
+def _ranked_by_line(lists: Lists) -> Lists:
+    """A third column is a rank only if it runs 1, 2, 3, ..., since it could as well be a score."""
+    assert lists.values is not None
+    places = np.arange(1, len(lists.values) + 1) - np.repeat(lists.offsets[:-1], lists.lengths())
+    if (odd := lists.values != places).any():
+        at = int(odd.argmax())
+        raise InputError(
+            f"In {lists.name}, {lists.about(at)} has {lists.values[at]:g} in its third column, where a run "
+            f"of MS MARCO would have the rank {places[at]}. {_TABLE_ADVICE.format('score')} For ranks, use "
+            "--rank."
+        )
+    return replace(lists, values=None)
 
 
 def read_trec(path: Path, is_run: bool) -> Lists:
+    form = _line_form(path, is_run)
     index: dict[bytes, int] = {}
     owners, keys, texts, values, lines = [], [], [], [], []
     lines_before = text_before = 0
-    for block, columns in track(_blocks(path, is_run), f"Reading {path.name}"):
-        scanned = _scanned(path, block, columns, lines_before)
+    for block in track(_blocks(path), f"Reading {path.name}"):
+        scanned = _scanned(path, block, form, lines_before)
         codes = np.array([index.setdefault(query, len(index)) for query in scanned.queries], np.int32)
         owners.append(np.repeat(codes[scanned.owners], np.diff(scanned.offsets)))
         keys.append(scanned.documents + text_before)
@@ -136,13 +162,12 @@ def read_trec(path: Path, is_run: bool) -> Lists:
         lines_before, text_before = lines_before + scanned.line_count, text_before + len(scanned.text)
     if not index:
         raise InputError(f"{path} is empty: it has no {'results' if is_run else 'judgements'}.")
-    queries, offsets, order = grouping(Coded(_drained(owners), [query.decode() for query in index]))
+    queries = Coded(_drained(owners), [query.decode() for query in index])
     items, numbers = Items(_drained(keys), b"".join(texts)), _drained(lines)
     texts.clear()
-    lists = Lists(
-        str(path), NOUNS, queries, offsets, items, _drained(values), False, lambda r: f"line {numbers[r]}"
-    )
-    return lists if order is None else lists.of_records(order, offsets)
+    reading = SideReading(str(path), form.format)
+    lists = from_records(reading, NOUNS, queries, items, _drained(values), lambda at: f"line {numbers[at]}")
+    return _ranked_by_line(lists) if form is _MS_MARCO else lists
 
 
 def _drained(parts: list[Array]) -> Array:
@@ -156,12 +181,12 @@ def streamed(path: Path, truth: Lists) -> Matched | None:
 
     That is so if a query's lines are apart, and also if there is a fault, whose line is not known here.
     """
-    if not path.is_file():
-        return None  # A pipe could not be read again.
+    form = _line_form(path, is_run=True)
+    reading = SideReading(str(path), form.format)
     truth = replace(truth, items=truth.items.as_text())
     unit_of = {str(query).encode(errors="surrogatepass"): u for u, query in enumerate(truth.ids().tolist())}
     ranks = np.zeros(len(truth.items.keys), np.int32)
-    source = _blocks(path, is_run=True)
+    source = _blocks(path)
     blocks, lock = enumerate(source), threading.Lock()
     parts: dict[int, tuple[list[bytes], Array, Array, str]] = {}
     seen: set[bytes] = set()
@@ -170,16 +195,16 @@ def streamed(path: Path, truth: Lists) -> Matched | None:
         with lock:
             if (numbered := next(blocks, None)) is None:
                 return False
-        scanned = _scanned(path, *numbered[1])
+        scanned = _scanned(path, numbered[1], form)
         with lock:
             if len(scanned.owners) > len(scanned.queries) or not seen.isdisjoint(scanned.queries):
                 raise InputError("A query's lines are apart.")
             seen.update(scanned.queries)
         if scanned.queries:
             units = np.array([unit_of.get(query, -1) for query in scanned.queries], np.int32)
-            lists = Lists(
-                "", NOUNS, None, scanned.offsets, Items(scanned.documents, scanned.text), scanned.values
-            )
+            documents = Items(scanned.documents, scanned.text)
+            lists = Lists(reading, NOUNS, None, scanned.offsets, documents, scanned.values)
+            lists = _ranked_by_line(lists) if form is _MS_MARCO else lists
             find_judged(lists, units, truth, ranks)
             parts[numbered[0]] = (scanned.queries, units, lists.lengths(), lists.items.name(0))
         return True
@@ -197,4 +222,4 @@ def streamed(path: Path, truth: Lists) -> Matched | None:
         return None
     queries, units, lengths, documents = zip(*(parts[number] for number in sorted(parts)), strict=True)
     names = distinct_texts([query.decode() for part in queries for query in part])
-    return Matched(names, np.concatenate(units), np.concatenate(lengths), ranks, documents[0])
+    return Matched(reading, names, np.concatenate(units), np.concatenate(lengths), ranks, documents[0])

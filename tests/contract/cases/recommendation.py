@@ -25,9 +25,10 @@ def table(units, names, entries, column):
 
 
 def background():
+    """Its users are none of the units, whose names change from test to test."""
     features = np.random.default_rng(0).integers(0, 3, (3, 25))
     return {
-        "history": table(range(100, 140), range(40), judged, "rating"),
+        "history": table(range(100, 140), range(1000, 1040), judged, "rating"),
         "items": {"item_id": np.arange(25), **dict(zip("abc", features, strict=True))},
     }
 
@@ -55,7 +56,19 @@ def personal(units, names, system):
 
 def arrays(units, names, system):
     rows = [(list(scored(unit, system)) + [-1] * 6)[:6] for unit in units]
-    return {"truth": [list(judged(u)) for u in units], "pred": np.array(rows).reshape(-1, 6), **background()}
+    truth, baseline = ([list(judged(unit + shift)) for unit in units] for shift in (0, 200))
+    return {"truth": truth, "pred": np.array(rows).reshape(-1, 6), "baseline": baseline, **background()}
+
+
+def matrix(units, names, system):
+    scores = [[scored(unit, system).get(item, -1) for item in range(25)] for unit in units]
+    return {
+        "truth": [list(judged(unit)) for unit in units],
+        "pred": None,
+        "scores": np.array(scores, float).reshape(-1, 25),
+        "history": [list(judged(unit + 100)) for unit in units],
+        "exclude_seen": True,
+    }
 
 
 def broken(**columns):
@@ -84,4 +97,5 @@ CASES = [
     ),
     Case("recommendation-personal", "recommendation", PERSONAL, SIZE, personal, True, PERSONAL),
     Case("recommendation-arrays", "recommendation", ["ndcg@5", "mrr(missing=skip)", *BEYOND], SIZE, arrays),
+    Case("recommendation-matrix", "recommendation", ["ndcg@5", "map", "entropy@3"], SIZE, matrix),
 ]

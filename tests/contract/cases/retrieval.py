@@ -45,6 +45,26 @@ def dicts(units, names, system):
     }
 
 
+def grouped(units, names, system):
+    rows = [
+        (name, judged(unit).get(item, 0), scored(unit, system).get(item, 0))
+        for name, unit in zip(names, units, strict=True)
+        for item in range(12)
+    ]
+    return {key: [row[at] for row in rows] for at, key in enumerate(["groups", "truth", "pred"])}
+
+
+FURTHER_SPECS = [
+    "judged@5",
+    "judged(variant=trec_eval,missing=skip)",
+    "err@5",
+    "rbp",
+    "rbp(p=0.9,graded=true)",
+    "infap",
+    "gm_map",
+    "gm_map(missing=skip)",
+]
+
 CASES = [
     Case(
         "retrieval",
@@ -65,5 +85,7 @@ CASES = [
                 "'b' of the query 'q' is listed twice",
             ),
         },
-    )
+    ),
+    Case("retrieval-further", "retrieval", FURTHER_SPECS, SIZE, dicts, True, ["gm_map(missing=skip)"]),
+    Case("retrieval-groups", "retrieval", ["ndcg@5", "map"], SIZE, grouped, True, ["ndcg@5", "map"]),
 ]

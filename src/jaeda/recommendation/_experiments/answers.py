@@ -8,6 +8,7 @@ import numpy as np
 
 from jaeda.core.arrays import as_array, as_coded, as_labels, as_list, as_numbers, as_vector, library_of
 from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.ids import canonical, composed
 from jaeda.core.rows import Array
 
 _LISTS = "the result of recommend"
@@ -32,10 +33,12 @@ class ListReader:
     """Turns lists into item codes. Items that are not in the ratings get codes after those that are."""
 
     item_ids: Array
-    _codes: dict[Any, int] = field(init=False)
+    _codes: dict[str, int] = field(init=False)
 
     def __post_init__(self) -> None:
-        self._codes = {item: code for code, item in enumerate(self.item_ids.tolist())}
+        self._codes = {
+            str(item): code for code, item in enumerate(canonical(self.item_ids, "items").tolist())
+        }
 
     def read(self, answer: Any, users: Array, k: int) -> Array:
         """A users × k array, each row padded at its end with −1."""
@@ -50,7 +53,7 @@ class ListReader:
         ordered = np.sort(lists, axis=1)
         if len(repeats := np.argwhere((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0))):
             row, column = repeats[0]
-            item = list(self._codes)[ordered[row, column]]
+            item = [*self.item_ids, *list(self._codes)[len(self.item_ids) :]][ordered[row, column]]
             raise InputError(f"recommend lists the item {quoted(item)} twice for user {quoted(users[row])}.")
         if (lists[:, 0] < 0).any():
             warn(f"recommend gave an empty list to some users: {listing(users[lists[:, 0] < 0], 3)}.")
@@ -62,11 +65,13 @@ class ListReader:
             absent = [item is None or type(item).__name__ == "NAType" for item in items.tolist()]
             items = np.where(absent, np.nan, items)
         nulls: Array = items != items
-        return nulls if -1 in self._codes else nulls | (items == -1)
+        return nulls if "-1" in self._codes else nulls | (items == -1)
 
     def _coded(self, items: Array, users: Array) -> Array:
-        labels = as_coded(as_labels(items, _LISTS, place=lambda index: f"user {quoted(users[index])}"))
-        codes = np.array([self._codes.setdefault(name, len(self._codes)) for name in labels.names])
+        labels = as_coded(
+            composed(as_labels(items, _LISTS, place=lambda index: f"user {quoted(users[index])}"))
+        )
+        codes = np.array([self._codes.setdefault(str(name), len(self._codes)) for name in labels.names])
         unknown = [name for name, code in zip(labels.names, codes, strict=True) if code >= len(self.item_ids)]
         if len(unknown) == len(codes):
             raise InputError(

@@ -1,15 +1,17 @@
 """The ratings that an experiment starts from, validated and numbered."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_coded, as_labels, as_numbers
+from jaeda.core.arrays import as_coded, as_numbers
 from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.ids import canonical, repeats_in
 from jaeda.core.rows import Array
 from jaeda.io.tables import Piece, open_table
-from jaeda.recommendation._lists.task import ITEM_COLUMNS, USER_COLUMNS
+from jaeda.recommendation._lists.intake import FIELD
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,28 +62,30 @@ def read_ratings(source: Any, rating_scale: Any) -> Ratings:
     try:
         piece = _columns(source)
     except InputError as error:
-        if "--decimal" in str(error) or "--separator" in str(error):
+        if re.search("--(decimal|separator|encoding|(no-)?header)", str(error)):
             raise InputError(
                 f"{error} The experiments have no such flag: read the file, and pass the frame."
             ) from None
         raise
     (users, user_ids), (items, item_ids) = _numbered(piece["user_id"]), _numbered(piece["item_id"])
-    frame = piece.frame.with_columns(pl.col("rating").cast(pl.Float64)).rechunk()
+    frame = pl.DataFrame(
+        [user_ids.gather(users), item_ids.gather(items), piece["rating"].cast(pl.Float64)]
+    ).rechunk()
     values = frame["rating"].to_numpy()
     scale = _scale(rating_scale, values, piece)
     if len(repeats := _repeats(users * len(item_ids) + items, values, piece)):
         kept = np.delete(np.arange(len(values)), repeats)
         frame, users, items, values = frame[kept], users[kept], items[kept], values[kept]
-    return Ratings(frame, users, items, values, user_ids, item_ids, scale)
+    return Ratings(frame, users, items, values, _as_array(user_ids), _as_array(item_ids), scale)
 
 
 def _columns(source: Any) -> Piece:
     if isinstance(source, str):
         raise InputError(f"The ratings must be a table or a pathlib.Path, not the string {quoted(source)}.")
-    table = open_table(source, "the ratings")
+    table = open_table(source, "the ratings", formats=FIELD.table_formats)
     aliases = {
-        "user_id": table.usual(*USER_COLUMNS),
-        "item_id": table.usual(*ITEM_COLUMNS),
+        "user_id": table.usual(*FIELD.owner_names),
+        "item_id": table.usual(*FIELD.item_names),
         "rating": table.usual("rating"),
     }
     piece = table.read({"user_id": "id", "item_id": "id", "rating": "number"}, aliases=aliases)
@@ -92,10 +96,16 @@ def _columns(source: Any) -> Piece:
     return piece
 
 
-def _numbered(ids: "pl.Series") -> tuple[Array, Array]:
-    coded = as_coded(as_labels(ids, ids.name))
-    names = np.array(coded.names, object if isinstance(coded.names[0], str) else np.int64)
-    return coded.codes.astype(np.int64), names
+def _numbered(ids: "pl.Series") -> tuple[Array, "pl.Series"]:
+    """Each row's number, and the ids as they are first spelled, which is how the model knows them."""
+    codes = as_coded(canonical(ids, ids.name)).codes.astype(np.int64)
+    firsts = np.full(codes.max() + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return codes, ids.gather(firsts)
+
+
+def _as_array(ids: "pl.Series") -> Array:
+    return np.array(ids.to_list(), np.int64 if ids.dtype.is_integer() else object)
 
 
 def _scale(given: Any, values: Array, piece: Piece) -> tuple[float, float]:
@@ -115,9 +125,7 @@ def _scale(given: Any, values: Array, piece: Piece) -> tuple[float, float]:
 
 def _repeats(pairs: Array, values: Array, piece: Piece) -> Array:
     """The rows that say again what an earlier row said. Two ratings for one pair are an error."""
-    order = np.argsort(pairs, kind="stable")
-    same = np.flatnonzero(pairs[order[1:]] == pairs[order[:-1]])
-    earlier, later = order[same], order[same + 1]
+    earlier, later = repeats_in(pairs)
     if (clashes := values[earlier] != values[later]).any():
         first, second = int(earlier[clashes][0]), int(later[clashes][0])
         raise InputError(

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING, Any
-from unicodedata import normalize
 
 import numpy as np
 
-from jaeda.core.arrays import as_labels
 from jaeda.core.details import Curve, Curves, Detail, Forest
 from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.ids import canonical, places_in, some_ids
 from jaeda.core.page import Page
 from jaeda.core.progress import track
 from jaeda.core.rows import Array
@@ -135,8 +134,8 @@ def robustness(
             own. "bandwagon" is "random", and also rates `popular` well-known items as it does the target.
         goal: "push" gives the target the highest rating, and "sink" the lowest.
         size: Fake users ÷ genuine users, rounded to at least one user. Several sizes give a curve.
-        targets: The items to attack, each on its own. By default five: random ones to push, the most rated
-            to sink.
+        targets: The ids of the items to attack, each on its own; never a count. By default five items:
+            random ones to push, the most rated to sink.
         fillers: The filler items in a fake profile. By default, as many as a genuine user rates on average.
         popular: The well-known items in a bandwagon profile.
         k: The length of the lists.
@@ -208,17 +207,20 @@ def _default_targets(data: Ratings, goal: Goal, random: np.random.Generator) -> 
 def _target_codes(data: Ratings, targets: Any) -> list[int]:
     if isinstance(targets, set | frozenset):
         targets = sorted(targets, key=str)
-    names = as_labels([targets] if np.isscalar(targets) else targets, "targets").tolist()
-    if not names:
+    names = canonical([targets] if np.isscalar(targets) else targets, "targets")
+    if not len(names):
         raise InputError("targets is empty. Name at least one item, or leave it out.")
-    codes = {str(item): code for code, item in enumerate(data.item_ids.tolist())}
-    codes = {normalize(form, item): code for form in ("NFC", "NFD") for item, code in codes.items()} | codes
-    if unknown := [name for name in names if str(name) not in codes]:
+    codes = places_in(canonical(data.item_ids, "the items"), names)
+    if len(unknown := np.flatnonzero(codes < 0)):
         raise InputError(
-            f"targets has items that are not in the ratings: {listing(unknown)}. "
-            f"The items are {listing(data.item_ids, 3)}."
+            f"targets has items that are not in the ratings: {some_ids(names, unknown)}. It takes ids, not a "
+            f"count, and the items are {listing(data.item_ids, 3)}."
         )
-    return list(dict.fromkeys(codes[str(name)] for name in names))
+    if isinstance(targets, int | np.integer) and 0 < targets <= data.item_count:
+        warn(
+            f"targets={targets} is the item with that id, not a count of items. To say so, write [{targets}]."
+        )
+    return list(dict.fromkeys(codes.tolist()))
 
 
 @dataclass(frozen=True, eq=False)

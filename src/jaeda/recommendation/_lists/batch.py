@@ -6,16 +6,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from jaeda._kernels.recommendation import tally
 from jaeda.core.additive import Summed, ratio
 from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Measure
 from jaeda.core.rows import Array, Rows
 from jaeda.recommendation._lists.catalogue import Catalogue
-from jaeda.retrieval._ids import Items, encoded, places_in
-from jaeda.retrieval._lists import Lists, by_chunk, repeats_in
-from jaeda.retrieval._pairing import by_unit
-from jaeda.retrieval._ranking import RankedBatch
+from jaeda.recommendation._lists.features import Features
+from jaeda.recommendation._lists.further_data import FurtherData
+from jaeda.recommendation._lists.history import History, Popularity
+from jaeda.recommendation._lists.users import Users
+from jaeda.retrieval._batch import RankedBatch
+from jaeda.retrieval._items import Items, encoded
+from jaeda.retrieval._lists import Lists, by_chunk
+from jaeda.retrieval._ranking import Setting
 
 Kept = TypeVar("Kept")
 
@@ -27,36 +30,15 @@ class Top(NamedTuple):
     codes: Array
     lengths: Array
 
-    def sums(self, kernel: Callable[[Array, Array, Array], Array], table: Array) -> Array:
+    def sums(self, kernel: Callable[..., Array], *table: Array) -> Array:
         """A kernel's sum for each list, given a row of the table for each recommended item."""
-        return np.concatenate(by_chunk(self.offsets, lambda _, offsets: kernel(offsets, self.codes, table)))
-
-
-class Popularity(NamedTuple):
-    """For each item of the history, its distinct users and its rows."""
-
-    keys: Array
-    users: Array
-    rows: Array
-    all_users: int
-
-    def of(self, keys: Array, counts: Array) -> Array:
-        """These items' counts, which are 0 for an item that is not in the history."""
-        return np.asarray(np.append(counts, 0)[places_in(self.keys, keys)])
+        return np.concatenate(by_chunk(self.offsets, lambda _, offsets: kernel(offsets, self.codes, *table)))
 
 
 @dataclass(kw_only=True, slots=True)
 class ListBatch(RankedBatch):
-    """Equal items have equal keys throughout, and the lists are in rank order."""
-
-    truth: Lists
-    lists: Lists
-    units: Array
-    """Each list's user."""
-
-    history: Lists | None
-    baseline: Lists | None
-    catalogue: Catalogue | None
+    users: Users
+    further: FurtherData
     _cache: dict[Hashable, Any] = field(default_factory=dict)
 
     def _cached(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
@@ -65,8 +47,14 @@ class ListBatch(RankedBatch):
         kept: Kept = self._cache[key]
         return kept
 
-    def by_user(self, values: Array) -> Array:
-        return by_unit(values, self.units, self.size)
+    @property
+    def lists(self) -> Lists:
+        """In rank order, with equal keys for equal items."""
+        assert self.run.lists is not None
+        return self.run.lists
+
+    def shown(self, k: int | None) -> Array:
+        return self.retrieved if k is None else np.minimum(self.retrieved, k)
 
     def _coded(self) -> tuple[Array, Array]:
         return self._cached("coded", lambda: encoded(self.lists.items.keys))
@@ -87,20 +75,20 @@ class ListBatch(RankedBatch):
 
         return self._cached(("top", k), cut)
 
-    def needed_history(self, metric: str) -> Lists:
-        if self.history is None:
+    def needed_history(self, metric: str) -> History:
+        if self.further.history is None:
             raise InputError(f"{metric} needs what the users had before: give history (--history FILE).")
-        return self.history
+        return self.further.history
 
     def needed_catalogue(self, metric: str) -> Catalogue:
-        if self.catalogue is None:
+        if self.further.catalogue is None:
             raise InputError(f"{metric} needs the catalogue: give items (--items FILE).")
-        return self.catalogue
+        return self.further.catalogue
 
     def catalogue_places(self, metric: str) -> Array:
         """Where the catalogue has each recommended item."""
         catalogue = self.needed_catalogue(metric)
-        places = self._cached("places", lambda: places_in(catalogue.items.keys, self.recommended().keys))
+        places = self._cached("places", lambda: catalogue.places(self.recommended().ids()))
         if (absent := places < 0).any():
             record = int(np.argmax(self._coded()[0] == absent.argmax()))
             raise InputError(
@@ -110,29 +98,21 @@ class ListBatch(RankedBatch):
             )
         return places
 
-    def features(self, metric: str) -> Array:
+    def features(self, metric: str) -> Features:
         """A row for each item of the catalogue."""
         catalogue = self.needed_catalogue(metric)
         if catalogue.read_features is None:
             raise InputError(f"{metric} needs features, but there are only ids in {catalogue.name}.")
-        return self._cached("features", catalogue.read_features)
+        return catalogue.read_features()
 
     def popularity(self, metric: str) -> Popularity:
-        history = self.needed_history(metric)
-
-        def count() -> Popularity:
-            codes, keys = encoded(history.items.keys)
-            rows = tally(codes, len(keys))
-            users = rows - tally(codes[repeats_in(history)[1]], len(keys))
-            recommended = self.recommended()
-            if len(recommended.keys) and places_in(keys, recommended.keys).max() < 0:
-                warn(
-                    f"No recommended item is in the history. Check that the ids agree: it has "
-                    f"{history.items.name(0)}, and the lists have {recommended.name(0)}."
-                )
-            return Popularity(keys, users, rows, int(np.count_nonzero(history.lengths())))
-
-        return self._cached("popularity", count)
+        popularity, recommended = self.needed_history(metric).popularity, self.recommended()
+        if len(recommended.keys) and not popularity.of(recommended, popularity.rows).any():
+            warn(
+                f"No recommended item is in the history. Check that the ids agree: it has "
+                f"{popularity.items.name(0)}, and the lists have {recommended.name(0)}."
+            )
+        return popularity
 
 
 class PerUser(NamedTuple):
@@ -140,20 +120,22 @@ class PerUser(NamedTuple):
     """0 for a user who does not count."""
 
     counted: Array
-    facts: Mapping[str, Any] = {}
+    facts: Mapping[str, str | int] = {}
 
 
 @dataclass(frozen=True)
-class _UserScores(Summed):
+class _UserScores(Summed[ListBatch]):
     formula: Callable[..., PerUser]
-    options: tuple[tuple[str, Any], ...]
+    options: tuple[tuple[str, Setting], ...]
 
     def extract(self, batch: ListBatch) -> Rows:
         scores, counted, facts = self.formula(batch, **dict(self.options))
         return Rows(batch.size, {"score": scores, "counted": counted}, facts)
 
 
-def mean_over_users(formula: Callable[..., PerUser], *, yes_or_no: bool = False, **options: Any) -> Measure:
+def mean_over_users(
+    formula: Callable[..., PerUser], *, yes_or_no: bool = False, **options: Setting
+) -> Measure:
     """The mean of `formula(batch, **options)` over the users that it counts."""
 
     def proportion(rows: Rows) -> tuple[float, float]:

@@ -3,66 +3,103 @@
 import re
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from jaeda.core.arrays import as_numbers, at_index
-from jaeda.core.errors import InputError, warn
+from jaeda.core.arrays import library_of
+from jaeda.core.errors import InputError, collecting_warnings, warn
+from jaeda.core.ids import Ids, canonical, places_among, repeats_in
+from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array
-from jaeda.io.arrays import read_array
-from jaeda.io.open import suffix_of
 from jaeda.io.tables import is_table, open_table
-from jaeda.recommendation._lists.features import of_entries, of_table
-from jaeda.retrieval._ids import Items, as_ids, as_items, encoded
-from jaeda.retrieval._plain import is_json_lines, read_json_once
+from jaeda.recommendation._lists.features import Features, of_entries, of_matrix, of_table
+from jaeda.retrieval._items import Items, as_items
 from jaeda.retrieval._reader import Reader
+from jaeda.retrieval._tables import items_of
 
+Read = TypeVar("Read")
+
+_MOST_COLUMNS = 5000
 _SAVED_INDEX = re.compile(r"|index|Unnamed: [\d.]+|__index_level_\d+__")
 """The names under which a pandas index comes back."""
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    name: str
+    reading: SideReading
     items: Items
     """Distinct."""
 
-    read_features: Callable[[], Array] | None
+    read_features: Callable[[], Features] | None
     """Gives a row for each item. None if the items came without features."""
 
+    @property
+    def name(self) -> str:
+        return self.reading.source
 
-def read_catalogue(source: Any, reader: Reader, keywords: Mapping[str, Any]) -> Catalogue:
-    name, chosen = str(source) if isinstance(source, Path) else "items", _chosen(keywords.get("features"))
+    @cached_property
+    def places(self) -> Callable[[Ids], Array]:
+        return places_among(self.items.ids())
+
+
+def once(read: Callable[[], Read]) -> Callable[[], Read]:
+    """Reads at the first call, and gives the warnings of that reading at every call."""
+
+    @cache
+    def kept() -> tuple[Read, list[str]]:
+        with collecting_warnings() as said:
+            return read(), said
+
+    def again() -> Read:
+        for message in kept()[1]:
+            warn(message)
+        return kept()[0]
+
+    return again
+
+
+def read_catalogue(source: Any, reader: Reader) -> Catalogue:
+    reading, chosen = SideReading("items", "array"), _chosen(reader.finder.keywords.get("features"))
     if isinstance(source, str):
         raise InputError("items is a bare string. Pass pathlib.Path(...) for a file.")
-    if isinstance(source, Path) and suffix_of(source) == ".npy":
-        source = read_array(source)
-    elif isinstance(source, Path) and suffix_of(source) == ".json" and not is_json_lines(source):
-        source = read_json_once(source)
-    features: Callable[[], Array] | None = None
-    if is_table(source) and (not isinstance(source, Mapping) or reader.names_items(source)):
-        table = open_table(source, name, keywords)
+    if isinstance(source, Path):
+        form = reader.format_of(source)
+        reading, source = SideReading(str(source), form.name), form.read(source)
+    name = reading.source
+    features: Callable[[], Features] | None = None
+    is_keyed = isinstance(source, Mapping) and not (
+        len(source) < _MOST_COLUMNS and reader.finder.names_items(source, "id")
+    )
+    if is_table(source) and not is_keyed:
+        table = open_table(source, name)
         is_bare = len(table.names) == 1 and not table.has_header
-        column = table.names[0] if is_bare else reader.item_column(table, "id")
-        items = reader.items_of(table.read({column: "id"}), column)
+        column = table.names[0] if is_bare else reader.finder.item(table, "further", "id")
+        items = items_of(table.read({column: "id"}), column, reader.field)
+        reading = table.reading({"item": [column]})
         others = [n for n in table.names if n != column and not _SAVED_INDEX.fullmatch(n)]
         if columns := [table.column(n) for n in chosen] or others:
             features = partial(of_table, table, columns, bool(chosen))
     elif chosen:
         raise InputError(f"--features names columns, but {name} is no table.")
-    elif isinstance(source, Mapping):
-        items = as_items(as_ids(list(source), name, at_index))
+    elif is_keyed:
+        items = as_items(canonical(list(source), name))
         features = partial(of_entries, list(source.values()), items)
-    elif getattr(source, "ndim", 1) == 2 and source.shape[1] > 1:
-        items, features = Items(np.arange(source.shape[0])), partial(as_numbers, source, name)
+    elif getattr(source, "ndim", 1) == 2 and (source.shape[1] > 1 or library_of(source) == "scipy"):
+        items, features = Items(np.arange(source.shape[0])), partial(of_matrix, source, name)
     else:
-        items = as_items(as_ids(list(source) if isinstance(source, Set) else source, name, at_index))
+        items = as_items(canonical(list(source) if isinstance(source, Set) else source, name))
     if not len(items.keys):
         raise InputError(f"The catalogue is empty: there is nothing in {name}.")
-    return _distinct(Catalogue(name, items, features))
+    earlier, later = repeats_in(items.keys)
+    if len(later):
+        warn(
+            f"Repeated items count once; {len(later):,} dropped from {name}, such as {items.name(later[0])}."
+        )
+        features = features and partial(_once_each, features, earlier, later, items, name)
+    return Catalogue(reading, Items(np.delete(items.keys, later), items.text), features and once(features))
 
 
 def _chosen(features: Any) -> list[str]:
@@ -74,21 +111,10 @@ def _chosen(features: Any) -> list[str]:
     return list(map(str, features))
 
 
-def _distinct(catalogue: Catalogue) -> Catalogue:
-    name, items, read = catalogue.name, catalogue.items, catalogue.read_features
-    codes, keys = encoded(items.keys)
-    if len(keys) == len(codes):
-        return catalogue
-    firsts = np.unique(codes, return_index=True)[1]
-    example = items.name(int(np.argmax(firsts[codes] != np.arange(len(codes)))))
-    warn(f"Repeated items count once; {len(codes) - len(keys):,} dropped from {name}, such as {example}.")
-
-    def features(read: Callable[[], Array]) -> Array:
-        rows = read()
-        if (clashes := (rows != rows[firsts[codes]]).any(axis=1)).any():
-            raise InputError(
-                f"In {name}, {items.name(int(clashes.argmax()))} is repeated with different features."
-            )
-        return np.asarray(rows[firsts])
-
-    return Catalogue(name, Items(keys, items.text), read and partial(features, read))
+def _once_each(
+    read: Callable[[], Features], earlier: Array, later: Array, items: Items, name: str
+) -> Features:
+    rows = read()
+    if len(clashes := np.flatnonzero((rows[earlier] != rows[later]).sum(axis=1))):
+        raise InputError(f"In {name}, {items.name(later[clashes[0]])} is repeated with different features.")
+    return rows[np.delete(np.arange(rows.shape[0]), later)]

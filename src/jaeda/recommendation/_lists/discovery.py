@@ -1,24 +1,23 @@
 """How new the recommended items are: to users at large, to this user, and beside a primitive recommender."""
 
 import math
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from jaeda._kernels.recommendation import list_sums
-from jaeda._kernels.retrieval import found_in_order, rank_order
+from jaeda._kernels.retrieval import found_in_order
 from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
 from jaeda.recommendation._lists.batch import ListBatch, PerUser, mean_over_users
+from jaeda.recommendation._lists.history import History
 from jaeda.recommendation._lists.task import TASK
-from jaeda.retrieval._ids import places_in
-from jaeda.retrieval._lists import Lists, ranks_of, repeats_in, without
-from jaeda.retrieval._metrics import Depth, MinGrade
-from jaeda.retrieval._pairing import by_unit, require_overlap, units_of
-from jaeda.retrieval._ranking import share
+from jaeda.retrieval._lists import Lists, ranks_of
+from jaeda.retrieval._options import Depth, MinGrade
+from jaeda.retrieval._pairing import require_overlap
+from jaeda.retrieval._queries import share
 
 __all__ = ["familiarity", "novelty", "serendipity"]
 
@@ -26,51 +25,26 @@ _VARIANT = Help("Which of the definitions in the formula to use.")
 _NO_LISTS = "when no user has a list"
 
 
-def _shown(batch: ListBatch, k: int | None) -> Array:
-    return batch.retrieved if k is None else np.minimum(batch.retrieved, k)
-
-
-def _users_of(side: Lists, batch: ListBatch) -> Array:
-    """The user of each of the side's lists, or -1."""
-    if (
-        batch.ids is None
-        and side.owners is not None
-        and np.array_equal(side.owners.tolist(), range(batch.size))
-    ):
-        side = replace(side, owners=None)
-    return units_of(side, batch.truth)
-
-
 def _self_information(batch: ListBatch, k: int | None) -> PerUser:
     popularity, top = batch.popularity("novelty"), batch.top(k)
-    users = np.maximum(popularity.of(batch.recommended().keys, popularity.users), 1)
-    sums = top.sums(list_sums, np.log2(popularity.all_users / users)[:, np.newaxis])
+    users = np.maximum(popularity.of(batch.recommended(), popularity.users), 1)
+    sums = top.sums(list_sums, np.log2(popularity.all_users / users))
     facts = {"history_users": popularity.all_users}
-    return PerUser(batch.by_user(share(sums, top.lengths)), batch.retrieved > 0, facts)
+    return PerUser(batch.by_unit(share(sums, top.lengths)), batch.retrieved > 0, facts)
 
 
 def _known(batch: ListBatch, k: int | None, min_rating: float | None, metric: str) -> Array:
     """How many of each user's top items are in that user's history."""
-    history = batch.needed_history(metric)
-    if min_rating is not None:
-        if history.values is None:
-            raise InputError(f"min_rating needs a column 'rating' in {history.name}.")
-        history = history.where(history.values >= min_rating)
-    history = without(history, repeats_in(history)[1])
-    users = _users_of(history, batch)
-    if users.max() < 0:
-        warn(
-            f"None of the users is in the history. Check that the ids agree: it has {history.owner(0)}, and "
-            f"{batch.truth.name} has {batch.truth.owner(0)}."
-        )
-    histories = by_unit(np.arange(1, len(history) + 1, dtype=np.int32), users, batch.size) - 1
-    ranks = ranks_of(history, batch.lists, histories[batch.units], by_key=True)
-    owners, records = found_in_order(history.offsets, ranks)
-    return np.bincount(users[owners], ranks[records] <= (k or math.inf), batch.size)
+    history, lists = batch.needed_history(metric), batch.lists
+    if min_rating is not None and history.lists.values is None:
+        raise InputError(f"min_rating needs a column 'rating' in {history.lists.name}.")
+    had = history.has(lists, batch.users.needed_lists_in(history.lists)[batch.run.units], min_rating)
+    counts, starts = np.append(0, np.cumsum(had)), lists.offsets[:-1]
+    return batch.by_unit(counts[starts + batch.top(k).lengths] - counts[starts])
 
 
 def _unseen(batch: ListBatch, k: int | None) -> PerUser:
-    shown = _shown(batch, k)
+    shown = batch.shown(k)
     return PerUser(share(shown - _known(batch, k, None, "novelty"), shown), shown > 0)
 
 
@@ -97,7 +71,7 @@ def novelty(
 
 
 def _familiar(batch: ListBatch, k: int | None, min_rating: float | None) -> PerUser:
-    shown = _shown(batch, k)
+    shown = batch.shown(k)
     return PerUser(share(_known(batch, k, min_rating, "familiarity"), shown), shown > 0)
 
 
@@ -135,37 +109,52 @@ def _hits(batch: ListBatch, k: int | None, min_grade: float) -> tuple[Array, Arr
     return (users, records) if kept.all() else (users[kept], records[kept])
 
 
-def _most_popular(batch: ListBatch, depth: int) -> Array:
-    popularity = batch.popularity("serendipity, if there is no baseline,")
-    near = popularity.users >= np.sort(popularity.users)[-depth:][0]
-    keys, users = popularity.keys[near], popularity.users[near].astype(np.float64)
-    order = rank_order(np.array([0, len(keys)]), keys, batch.lists.items.text, users)
-    return np.asarray(keys[order] if len(order) else keys)[:depth]
+def _among_unseen(history: History, places: Array, ranks: Array, depth: Array) -> Array:
+    """Ranks by popularity once the items of each one's history (at `places`) are left out; 0 for those."""
+    popularity, offsets = history.popularity, history.lists.offsets
+    seen = np.where(places < 0, 0, offsets[places + 1] - offsets[places])
+    near = np.flatnonzero((ranks > 0) & (seen > 0) & (ranks - seen <= depth))  # The others stay as they are.
+    users, user_of = np.unique(places[near], return_inverse=True)
+    had, span = history.lists.take(users), len(popularity.ranks) + 1
+    keys = np.unique(
+        np.repeat(np.arange(len(had)) * span, had.lengths()) + popularity.of(had.items, popularity.ranks)
+    )
+    own = user_of * span + ranks[near]
+    above = np.searchsorted(keys, own)
+    is_seen = keys.take(above, mode="clip") == own
+    ranks[near] = np.where(is_seen, 0, ranks[near] - (above - np.searchsorted(keys, user_of * span)))
+    return ranks
 
 
 def _baseline_ranks(batch: ListBatch, baseline: Lists) -> Array:
-    users = _users_of(baseline, batch)
-    require_overlap(batch.truth, baseline.name, baseline.ids(), users)
-    lacking = batch.judged & (batch.retrieved > 0) & (by_unit(baseline.lengths(), users, batch.size) == 0)
-    if lacking.any():
+    places = batch.users.needed_lists_in(baseline)
+    require_overlap(batch.truth, baseline.name, baseline.ids(), places)
+    own = baseline.take(places)
+    if (lacking := batch.judged & (batch.retrieved > 0) & (own.lengths() == 0)).any():
         warn(
             f"Every relevant item counts as unexpected for users who have no baseline list. There are "
             f"{lacking.sum():,}, such as {batch.truth.owner(int(lacking.argmax()))}."
         )
-    return ranks_of(batch.truth, baseline, users, by_key=True)
+    return ranks_of(batch.truth, own, np.arange(batch.size, dtype=np.int32))
 
 
 def _unexpected(batch: ListBatch, k: int | None, min_grade: float) -> PerUser:
-    (users, records), shown = _hits(batch, k, min_grade), _shown(batch, k)
-    facts: dict[str, Any]
-    depth: float | Array
-    if batch.baseline is None:
-        popular = _most_popular(batch, k or int(shown.max()) or 1)
-        ranks, depth = places_in(popular, batch.truth.items.keys[records]) + 1, k or shown[users]
-        facts = {"primitive": "popular", "history_users": batch.popularity("serendipity").all_users}
+    (users, records), shown = _hits(batch, k, min_grade), batch.shown(k)
+    facts: dict[str, str | int] = {"primitive": "baseline"}
+    if (baseline := batch.further.baseline) is not None:
+        ranks, depth = _baseline_ranks(batch, baseline)[records], np.array(k or math.inf)
     else:
-        ranks, depth = _baseline_ranks(batch, batch.baseline)[records], k or math.inf
-        facts = {"primitive": "baseline"}
+        history = batch.needed_history("serendipity, if there is no baseline,")
+        popularity, depth = batch.popularity("serendipity"), np.array(k) if k else shown[users]
+        ranks = popularity.of(batch.truth.items.take(records), popularity.ranks)
+        facts = {"primitive": "popular", "history_users": popularity.all_users}
+        if (places := batch.users.lists_in(history.lists)) is None:
+            warn(
+                "serendipity is overstated: nothing tells which history is whose, so the primitive "
+                "recommender cannot leave out seen items. Name the users with ids=."
+            )
+        else:
+            ranks, facts["primitive"] = _among_unseen(history, places[users], ranks, depth), "popular_unseen"
     surprises = np.bincount(users, (ranks == 0) | (ranks > depth), batch.size)
     return PerUser(share(surprises, shown), batch.judged & (shown > 0), facts)
 
@@ -174,9 +163,9 @@ def _above_popularity(batch: ListBatch, k: int | None, min_grade: float) -> PerU
     metric = "serendipity(variant=rectools)"
     popularity, size = batch.popularity(metric), len(batch.needed_catalogue(metric).items.keys)
     batch.catalogue_places(metric)
-    (users, records), shown = _hits(batch, k, min_grade), _shown(batch, k)
-    dense_ranks = np.unique(-popularity.rows, return_inverse=True)[1] + 1
-    for_anyone = popularity.of(batch.truth.items.keys[records], size + 1 - dense_ranks)
+    (users, records), shown = _hits(batch, k, min_grade), batch.shown(k)
+    ranks = popularity.of(batch.truth.items.take(records), popularity.shared_ranks)
+    for_anyone = np.where(ranks > 0, size + 1 - ranks, 0)
     lifts = np.maximum(size + 1 - batch.judgements["rank"][records] - for_anyone, 0) / size
     facts = {"catalogue": size, "history_users": popularity.all_users}
     return PerUser(share(np.bincount(users, lifts, batch.size), shown), shown > 0, facts)
@@ -187,9 +176,9 @@ def _above_popularity(batch: ListBatch, k: int | None, min_grade: float) -> PerU
     better="higher",
     formula=(
         "the share of a list's top k that is relevant and not in the top k of a primitive recommender: the "
-        "baseline's list for that user, or else the items that most users had (some divide by the unexpected "
-        "items alone). With variant=rectools: the mean over the top k of relevant × max(popularity rank − "
-        "rank, 0) ÷ catalogue size"
+        "baseline's list for that user, or else the items that most users had and this one has not (some "
+        "divide by the unexpected items alone). With variant=rectools: the mean over the top k of relevant × "
+        "max(popularity rank − rank, 0) ÷ catalogue size"
     ),
     use="To see how many hits an obvious recommender would not have had.",
     reference="The formula itself; RecTools (Serendipity) for its variant",

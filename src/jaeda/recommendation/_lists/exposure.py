@@ -13,14 +13,14 @@ from jaeda.core.rows import Array, Rows
 from jaeda.recommendation._lists.batch import ListBatch, PerUser, mean_over_users
 from jaeda.recommendation._lists.shown import Shown, exposures
 from jaeda.recommendation._lists.task import TASK
-from jaeda.retrieval._metrics import Depth
+from jaeda.retrieval._options import Depth
 
 __all__ = ["coverage", "entropy", "gini", "user_coverage"]
 
 _BIASED = "a resample has fewer distinct users, and so shows fewer distinct items than the sample does"
 
 
-def _of_exposure(k: int | None, finish: Callable[[Array, Any], float], sized: str | None = None) -> Measure:
+def _of_exposure(k: int | None, finish: Callable[[Array, int], float], sized: str | None = None) -> Measure:
     """`finish` gets the counts above 0, ascending, and the catalogue's size, which `sized` needs."""
 
     def prepare(rows: Rows) -> Scorer:
@@ -116,7 +116,7 @@ def gini(
 def entropy(*, k: Depth = None) -> Measure:
     """The entropy of exposure, in bits."""
 
-    def finish(counts: Array, _: int | None) -> float:
+    def finish(counts: Array, _: int) -> float:
         return float(np.sum(counts * np.log2(counts.sum() / counts)) / counts.sum())
 
     return _of_exposure(k, finish)

@@ -1,26 +1,51 @@
-"""A row of numbers for each item, from vectors, tags, or the columns of a table."""
+"""A row of numbers for each item, from vectors, tags, or the columns of a table. Tags stay sparse."""
 
-from collections.abc import Iterable, Sequence, Set
-from typing import Any
+from collections.abc import Sequence, Set
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from jaeda.core.arrays import as_numbers
+from jaeda.core.arrays import as_coded, as_numbers, library_of, require_finite
 from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.ids import canonical
 from jaeda.core.rows import Array
 from jaeda.io.tables import TableReader
-from jaeda.retrieval._ids import Items
+from jaeda.retrieval._items import Items
 
-_MOST_INDICATORS = 500_000_000
+if TYPE_CHECKING:
+    import polars as pl
+    from scipy.sparse import csr_array
+
+Features: TypeAlias = "Array | csr_array"
+
 _MOST_DISTINCT = 0.9
 """Text with a greater share of distinct tags names its items, as a title does, and describes nothing."""
 
 _LIKE_A_NUMBER = r"(?i)^([-+]?[\d.,]+(e[-+]?\d+)?|true|false)$"
 
 
-def of_entries(entries: list[Any], items: Items) -> Array:
+def as_sparse(matrix: Any) -> "csr_array":
+    """With each entry once, and no stored zero."""
+    from scipy.sparse import csr_array
+
+    rows = csr_array(matrix, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
+
+
+def of_matrix(matrix: Any, name: str) -> Features:
+    if library_of(matrix) != "scipy":
+        return as_numbers(matrix, name)
+    rows = as_sparse(matrix)
+    require_finite(rows.data, name, place=lambda at: f"index {np.searchsorted(rows.indptr, at, 'right') - 1}")
+    return rows
+
+
+def of_entries(entries: list[Any], items: Items) -> Features:
     if all(map(_is_tags, entries)):
-        return _indicators([_tags(entry) if isinstance(entry, str) else entry for entry in entries])
+        return _of_tag_lists(entries)
     numbers = as_numbers(entries, "items", place=lambda at: f"the item {items.name(at)}")
     return numbers.reshape(len(entries), -1)
 
@@ -31,7 +56,7 @@ def _is_tags(entry: Any) -> bool:
     )
 
 
-def of_table(table: TableReader, columns: Sequence[str], are_chosen: bool) -> Array:
+def of_table(table: TableReader, columns: Sequence[str], are_chosen: bool) -> Features:
     try:
         piece = table.read(dict.fromkeys(columns, "number"))
     except InputError:
@@ -43,7 +68,7 @@ def of_table(table: TableReader, columns: Sequence[str], are_chosen: bool) -> Ar
         read = {column: _numbers_or_tags(table, column) for column in columns}
     except InputError as error:
         raise InputError(f"{error}{advice}") from None
-    tagged = [column for column, cells in read.items() if isinstance(cells, list)]
+    tagged = [column for column, cells in read.items() if not isinstance(cells, np.ndarray)]
     if not are_chosen:
         names = [column for column in tagged if _is_naming(read[column])]
         read = {column: cells for column, cells in read.items() if column not in names}
@@ -53,18 +78,25 @@ def of_table(table: TableReader, columns: Sequence[str], are_chosen: bool) -> Ar
         if tagged:
             warn(
                 f"The features in {table.name} are taken to be {listing(read)}"
-                + (", with text as tags parted by |" if len(tagged) > len(names) else "")
+                + (", with text as tags separated by |" if len(tagged) > len(names) else "")
                 + (f"; {left_out}." if names else ".")
                 + advice
             )
-    return np.column_stack([_indicators(c) if isinstance(c, list) else c for c in read.values()])
+    if all(isinstance(cells, np.ndarray) for cells in read.values()):
+        return np.column_stack(list(read.values()))
+    from scipy.sparse import hstack
+
+    return hstack([as_sparse(cells.reshape(cells.shape[0], -1)) for cells in read.values()], "csr")
 
 
-def _numbers_or_tags(table: TableReader, column: str) -> "Array | list[list[str]]":
+def _numbers_or_tags(table: TableReader, column: str) -> Features:
     """A few words among numbers are a fault, but a few numbers among words are titles such as 1917."""
     try:
         return table.read({column: "number"}).numbers(column)
     except InputError:
+        if (sample := table.sample(column)) and all(_is_tags(c) and not isinstance(c, str) for c in sample):
+            (lists,), _ = table.values([column])
+            return _of_tag_lists([() if tags is None else tags for tags in lists])
         cells = table.read({column: "text"}, nullable=[column])[column]
         present = cells.drop_nulls()
         if len(present) and 2 * present.str.contains(_LIKE_A_NUMBER).sum() >= len(present):
@@ -72,28 +104,28 @@ def _numbers_or_tags(table: TableReader, column: str) -> "Array | list[list[str]
     if len(present) and present.str.contains(r"(?s)^\[.*\]$").all():
         raise InputError(
             f"In {table.name}, {quoted(column)} holds lists written as text, such as {quoted(present[0])}. "
-            "Give each number a column, or part the tags by |."
+            "Give each number a column, or separate the tags by |."
         )
-    return [_tags(cell or "") for cell in cells]
+    tags = cells.fill_null("").str.split("|")
+    rows, words = np.repeat(np.arange(len(tags)), tags.list.len()), tags.explode().str.strip_chars()
+    return _indicators(rows[(words != "").to_numpy()], words.filter(words != ""), len(tags))
 
 
-def _tags(text: str) -> list[str]:
-    return [tag for part in text.split("|") if (tag := part.strip())]
+def _of_tag_lists(entries: Sequence[Any]) -> "csr_array":
+    lists = [
+        [tag for part in entry.split("|") if (tag := part.strip())] if isinstance(entry, str) else entry
+        for entry in entries
+    ]
+    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    return _indicators(rows, list(map(str, chain.from_iterable(lists))), len(lists))
 
 
-def _is_naming(tag_lists: Iterable[Iterable[str]]) -> bool:
-    tags = [tag for tags in tag_lists for tag in tags]
-    return len(set(tags)) >= _MOST_DISTINCT * len(tags)
+def _indicators(rows: Array, tags: "pl.Series | list[str]", size: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    coded = as_coded(canonical(tags, "the tags"))
+    return csr_array((np.ones(len(rows), bool), (rows, coded.codes)), (size, len(coded.names)))
 
 
-def _indicators(tag_lists: list[Any]) -> Array:
-    index = {tag: code for code, tag in enumerate(dict.fromkeys(tag for tags in tag_lists for tag in tags))}
-    if len(index) * len(tag_lists) > _MOST_INDICATORS:
-        raise InputError(
-            f"{len(index):,} distinct tags for {len(tag_lists):,} items are too many: the limit on their "
-            f"product is {_MOST_INDICATORS:,}. Keep the common tags, or give embeddings."
-        )
-    matrix = np.zeros((len(tag_lists), len(index)), bool)
-    for row, tags in enumerate(tag_lists):
-        matrix[row, [index[tag] for tag in tags]] = True
-    return matrix
+def _is_naming(tags: "csr_array") -> bool:
+    return bool(tags.shape[1] >= _MOST_DISTINCT * tags.nnz)

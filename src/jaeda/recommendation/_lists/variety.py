@@ -9,15 +9,20 @@ from jaeda._kernels import recommendation as kernel
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
-from jaeda.recommendation._lists.batch import ListBatch, PerUser, mean_over_users
+from jaeda.recommendation._lists.batch import ListBatch, PerUser, Top, mean_over_users
+from jaeda.recommendation._lists.features import Features, as_sparse
 from jaeda.recommendation._lists.task import TASK
-from jaeda.retrieval._metrics import Depth
-from jaeda.retrieval._ranking import share
+from jaeda.retrieval._items import encoded
+from jaeda.retrieval._options import Depth
+from jaeda.retrieval._queries import share
 
 __all__ = ["diversity"]
 
+_FEW_FEATURES = 64
+"""Up to this many, vector instructions beat following the stored entries."""
 
-def _padded(rows: Array, multiple: int, dtype: Any) -> Array:
+
+def _padded(rows: Array, multiple: int, dtype: type) -> Array:
     padded = np.zeros((len(rows), -(-rows.shape[1] // multiple) * multiple), dtype)
     padded[:, : rows.shape[1]] = rows
     return padded
@@ -36,18 +41,40 @@ def _bit_sets(features: Array) -> Array:
     return _padded(np.packbits(features != 0, axis=1), 8, np.uint8).view(np.uint64)
 
 
+def _sparse_distances(top: Top, features: Features, distance: str, pairs: Array) -> Array:
+    """The cost follows the stored entries, and only for jaccard the square of a list's length."""
+    rows = as_sparse(features)
+    starts, values, sizes = rows.indptr.astype(np.int64), rows.data.astype(np.float64), np.diff(rows.indptr)
+    columns = encoded(rows.indices.astype(np.int64))[0]
+    if distance == "jaccard":
+        return top.sums(kernel.sparse_jaccard, starts, columns)
+    if distance == "cosine":
+        owners, largest = np.repeat(np.arange(len(sizes)), sizes), np.zeros(len(sizes))
+        np.maximum.at(largest, owners, np.abs(values))
+        values /= largest[owners]
+        values /= np.sqrt(np.bincount(owners, values**2))[owners]
+        return np.asarray(pairs - top.sums(kernel.sparse_products, starts, columns, values))
+    # A feature differs if either item has it, unless both have it with one value.
+    ones, (codes, distinct) = np.ones(len(values)), encoded(values.view(np.int64))
+    both = alike = top.sums(kernel.sparse_products, starts, columns, ones)
+    if len(distinct) > 1:
+        valued = encoded(columns.astype(np.int64) * len(distinct) + codes)[0]
+        alike = top.sums(kernel.sparse_products, starts, valued, ones)
+    return np.asarray((top.lengths - 1) * top.sums(kernel.list_sums, sizes.astype(np.float64)) - both - alike)
+
+
 def _diversity(batch: ListBatch, k: int | None, distance: str) -> PerUser:
     features, top = batch.features("diversity")[batch.catalogue_places("diversity")], batch.top(k)
-    pairs = top.lengths * (top.lengths - 1) // 2
-    if distance == "cosine":
-        sums = np.maximum(pairs - top.sums(kernel.pair_products, _unit_vectors(features)), 0)
-    elif distance == "jaccard":
-        sums = top.sums(kernel.pair_jaccard, _bit_sets(features))
-    elif ((features == 0) | (features == 1)).all():
-        sums = top.sums(kernel.pair_differing_bits, _bit_sets(features))
+    pairs, width = top.lengths * (top.lengths - 1) // 2, features.shape[1]
+    if not isinstance(features, np.ndarray) and width <= _FEW_FEATURES:
+        features = features.toarray()
+    if distance == "hamming" or not isinstance(features, np.ndarray):
+        sums = _sparse_distances(top, features, distance, pairs)
+    elif distance == "cosine":
+        sums = pairs - top.sums(kernel.pair_products, _unit_vectors(features))
     else:
-        sums = top.sums(kernel.pair_differing_values, np.ascontiguousarray(features, np.float64))
-    return PerUser(batch.by_user(share(sums, pairs)), batch.retrieved > 0, {"features": features.shape[1]})
+        sums = top.sums(kernel.pair_jaccard, _bit_sets(features))
+    return PerUser(batch.by_unit(share(np.maximum(sums, 0), pairs)), batch.retrieved > 0, {"features": width})
 
 
 @TASK.metric(

@@ -10,8 +10,10 @@ from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure, Scorer
 from jaeda.core.options import Help
 from jaeda.core.rows import Rows
-from jaeda.recommendation._ratings.statistics import Dropping, Intervals, RatingErrors, Uncertain, mean_of
+from jaeda.recommendation._ratings.batch import RatingErrors
+from jaeda.recommendation._ratings.intervals import RatingIntervals, mean_of
 from jaeda.recommendation._ratings.task import TASK
+from jaeda.recommendation._ratings.uncertainty import Dropping, Uncertain
 from jaeda.regression._errors import error_measure
 
 __all__ = ["confidence", "interval_coverage", "interval_width", "mae", "rmse"]
@@ -73,7 +75,7 @@ def interval_coverage(
     sample_weight: Any = None,
 ) -> Measure:
     """The share of ratings that lie in their predicted interval, ends included."""
-    return additive(Intervals(), lambda totals: mean_of(totals, "inside"), proportion=_trials)
+    return additive(RatingIntervals(), lambda totals: mean_of(totals, "inside"), proportion=_trials)
 
 
 @TASK.metric(
@@ -86,7 +88,7 @@ def interval_coverage(
 )
 def interval_width(*, lower: Any = None, upper: Any = None, sample_weight: Any = None) -> Measure:
     """The mean width of the predicted intervals."""
-    return additive(Intervals(), lambda totals: mean_of(totals, "width"))
+    return additive(RatingIntervals(), lambda totals: mean_of(totals, "width"))
 
 
 @TASK.metric(

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from jaeda.core.arrays import as_sample_weight
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.rows import Array
+from jaeda.core.sample_weights import checked_weights
 from jaeda.core.task import DefaultMetrics, Task
 from jaeda.io.examples import Values, read_examples
 from jaeda.io.roles import PRED_NAMES, SAMPLE_WEIGHT, TABLE_KEYWORDS, TRUTH_NAMES, Role, Roles
-from jaeda.recommendation._ratings.details import details
-from jaeda.recommendation._ratings.statistics import Ratings
+from jaeda.io.table_formats import RATING_FORMATS
+from jaeda.recommendation._ratings.batch import RatingBatch
 
 _ROLES = Roles(
     truth=Role("number", ("rating", "r_ui", "평점", *TRUTH_NAMES)),
@@ -22,22 +22,23 @@ _ROLES = Roles(
         "sample_weight": Role("number"),
     },
     key=("user_id", "item_id"),
+    formats=RATING_FORMATS,
 )
 
 
-def _intake(inputs: Inputs) -> Iterator[Ratings]:
+def _intake(inputs: Inputs) -> Iterator[RatingBatch]:
     for examples in read_examples(inputs, _ROLES):
         truth, extra_columns = examples.truth.vector("the truth"), examples.extra_columns
         size = len(truth.values)
         weight, uncertainty = extra_columns.get("sample_weight"), extra_columns.get("uncertainty")
-        yield Ratings(
+        yield RatingBatch(
             size=size,
             ids=examples.ids,
             columns=examples.columns,
             reading=examples.reading,
             truth=truth,
             pred=examples.pred and examples.pred.vector("the prediction", size),
-            weight=weight and as_sample_weight(weight.values, size, place=weight.place),
+            weight=weight and checked_weights(weight.values, size, weight.place),
             interval=_interval(extra_columns, size),
             uncertainty=uncertainty and uncertainty.vector("uncertainty", size).values,
         )
@@ -61,7 +62,7 @@ def _interval(extra_columns: Mapping[str, Values], size: int) -> tuple[Array, Ar
     return lower, upper
 
 
-def _default_metrics(batch: Ratings) -> DefaultMetrics:
+def _default_metrics(batch: RatingBatch) -> DefaultMetrics:
     intervals = ["interval_coverage", "interval_width"] if batch.interval else []
     if intervals and batch.pred is None:
         return intervals
@@ -89,6 +90,12 @@ TASK = Task(
         ),
         SAMPLE_WEIGHT,
     ),
-    details=details,
+    aliases={
+        **dict.fromkeys(("root_mean_squared_error", "평균제곱근오차"), "rmse"),
+        **dict.fromkeys(("mean_absolute_error", "평균절대오차"), "mae"),
+        **dict.fromkeys(("picp", "구간포함률"), "interval_coverage"),
+        **dict.fromkeys(("mpiw", "구간너비"), "interval_width"),
+        "신뢰도": "confidence",
+    },
     streams=True,
 )

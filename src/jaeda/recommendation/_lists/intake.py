@@ -1,0 +1,204 @@
+"""From the truth, the lists or a matrix of scores, and further data, to a batch of users."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jaeda.core.arrays import library_of
+from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.ids import Ids, canonical, some_ids
+from jaeda.core.inputs import Inputs
+from jaeda.core.metric import ConfiguredMetric
+from jaeda.core.reading import BY_ID, SideReading
+from jaeda.core.rows import Coded, take
+from jaeda.io.sides import require_as_many
+from jaeda.io.table_formats import RATING_FORMATS
+from jaeda.recommendation._lists.batch import ListBatch
+from jaeda.recommendation._lists.further_data import read_further_data
+from jaeda.recommendation._lists.history import History
+from jaeda.recommendation._lists.score_matrix import NOUNS, ranked_matrix
+from jaeda.recommendation._lists.users import Users
+from jaeda.retrieval import _pairing as pairing
+from jaeda.retrieval._columns import Field
+from jaeda.retrieval._items import NO_ITEMS, distinct_texts
+from jaeda.retrieval._lists import Lists, in_rank_order
+from jaeda.retrieval._pairing import Matched
+from jaeda.retrieval._plain import SPARSE
+from jaeda.retrieval._ranking import ranking_metrics
+from jaeda.retrieval._reader import Reader
+
+DEFAULT_DEPTH = 10
+FIELD = Field(
+    NOUNS,
+    owner_names=("user_id", "userid", "user", "uid", "customer_id"),
+    item_names=("item_id", "itemid", "item", "iid", "movie_id", "movieid", "product_id", "article_id"),
+    item_keyword="item_column",
+    table_formats=RATING_FORMATS,
+    is_search=False,
+)
+
+
+def intake(inputs: Inputs) -> Iterator[ListBatch]:
+    reader, metrics, has_scores = Reader(FIELD, inputs), inputs.metrics, "scores" in inputs.keywords
+    truth, lists = _sides(inputs, reader)
+    further = read_further_data(inputs, reader)
+    reader.finder.finish()
+    if truth is not None and not len(truth):
+        return
+    named = None if inputs.user_ids is None else canonical(inputs.user_ids, "ids")
+    seen, is_keyed = (
+        _history_to_exclude(inputs, further.history),
+        truth is not None and truth.owners is not None,
+    )
+    notes = further.notes() + ["Seen items are left out of the lists."] * bool(seen)
+    if has_scores and is_keyed and truth is not None and named is not None:
+        truth = _of_named_rows(truth, named, inputs.is_only_batch)
+        notes.append("Only the users that ids names are scored.")
+    elif has_scores and is_keyed and lists is not None:
+        lists = replace(lists, owners=lists.ids())
+    if lists is None:
+        users, run = _from_matrix(inputs, truth, named, seen)
+    else:
+        users, run = _from_lists(truth, lists, named, seen, as_text=further.has_text_ids())
+    if not len(users.truth):
+        return
+    ranking = ranking_metrics(metrics)
+    is_beyond = any(metric not in ranking and not metric.definition.is_users for metric in metrics)
+    if is_beyond or (not metrics and (further.history or further.catalogue)):
+        users, run = _with_every_user(users, run)
+    if ranking or (not metrics and truth is not None):
+        pairing.warn_of_gaps(users.truth, run, ranking)
+        if not has_scores:  # A matrix scores everyone, with a truth or not.
+            pairing.warn_of_unjudged(users.truth, run)
+    reading = reader.reading(truth, run, notes)
+    yield ListBatch(
+        truth=users.truth,
+        run=run,
+        reading=replace(reading, pairing=BY_ID) if has_scores and is_keyed else reading,
+        catalogue_size=len(further.catalogue.items.keys) if further.catalogue else None,
+        uses_ids=named is not None
+        and (has_scores or further.history is not None or further.baseline is not None),
+        users=users,
+        further=further,
+    )
+
+
+def _sides(inputs: Inputs, reader: Reader) -> tuple[Lists | None, Lists | None]:
+    """The truth, if there is one, and the lists, unless a dense matrix of scores stands for them."""
+    truth, pred, scores, metrics = inputs.truth, reader.pred, inputs.keywords.get("scores"), inputs.metrics
+    needy = ranking_metrics(metrics) or [
+        metric for metric in metrics if metric.definition.name == "serendipity"
+    ]
+    if scores is not None and pred is not None:
+        raise InputError("Give the lists or scores, not both.")
+    if scores is None and pred is None and metrics and not needy:
+        truth, pred = None, truth  # A lone input is the lists.
+    if truth is None and needy:
+        raise InputError(f"The truth is missing, and {needy[0].spec} needs it.")
+    judgements = None if truth is None else reader.judgements(truth)
+    if scores is None:
+        return judgements, reader.ranking(pred)
+    return judgements, reader.ranking(scores) if library_of(scores) == "scipy" else None
+
+
+def _history_to_exclude(inputs: Inputs, history: History | None) -> History | None:
+    if not isinstance(excludes := inputs.keywords.get("exclude_seen", False), bool | np.bool_):
+        raise InputError(
+            f"exclude_seen is True or False, not {quoted(excludes)}. The seen items go in history."
+        )
+    if excludes and history is None:
+        raise InputError("exclude_seen needs what the users had before: give history (--history FILE).")
+    return history if excludes else None
+
+
+def _of_named_rows(truth: Lists, named: Ids, is_only_batch: bool) -> Lists:
+    """The truth of a matrix's rows. Other batches may have the other users."""
+    places = truth.places(named)
+    if is_only_batch:
+        pairing.require_overlap(truth, "ids", named, places)
+        if len(others := np.setdiff1d(np.arange(len(truth)), places)):
+            warn(
+                f"Users of {truth.name} whom ids does not name are left out: {some_ids(truth.ids(), others)}."
+            )
+    return truth.take(places)
+
+
+def _without_truth(owners: "Ids | None", size: int) -> Lists:
+    return Lists(SideReading("the lists", "array"), NOUNS, owners, np.zeros(size + 1, np.int64), NO_ITEMS)
+
+
+def _from_lists(
+    truth: Lists | None, lists: Lists, named: "Ids | None", seen: History | None, *, as_text: bool
+) -> tuple[Users, Matched]:
+    if truth is None:
+        truth, are_rows = _without_truth(lists.owners, len(lists)), lists.reading.format == SPARSE
+    else:
+        pairing.warn_of_misreading(truth, lists)
+        are_rows = SPARSE in (truth.reading.format, lists.reading.format)
+    lists = in_rank_order(lists)
+    if as_text or truth.items.text:  # So that all batches name their items alike.
+        lists = replace(lists, items=lists.items.as_text())
+    if lists.owners is not None:
+        truth = pairing.under_user_ids(truth, named)
+    elif truth.owners is None and named is not None:
+        require_as_many(truth.name, len(truth), "ids", len(named))
+    users, units = Users(truth, named, are_rows), pairing.units_of(lists, truth)
+    pairing.require_overlap(truth, lists.name, lists.ids(), units)
+    if seen and len(truth):
+        is_keyed = lists.owners is not None and seen.lists.owners is not None
+        places = (
+            Users(lists, None, False).needed_lists_in(seen.lists)
+            if is_keyed
+            else np.append(users.needed_lists_in(seen.lists), -1)[units]
+        )
+        lists = lists.where(~seen.has(lists, places))
+    return users, pairing.matched(truth, lists, units)
+
+
+def _from_matrix(
+    inputs: Inputs, truth: Lists | None, named: "Ids | None", seen: History | None
+) -> tuple[Users, Matched]:
+    hidden = seen.lists if seen else None
+    if named is not None:
+        truth = _without_truth(None, len(named)) if truth is None else truth
+        require_as_many(truth.name, len(truth), "ids", len(named))
+        if hidden is not None:
+            hidden = hidden.take(Users(truth, named, True).needed_lists_in(hidden))
+    run = ranked_matrix(inputs.keywords["scores"], truth, hidden, _depth(inputs.metrics))
+    users = Users(_without_truth(None, len(run.units)) if truth is None else truth, named, True)
+    pairing.require_overlap(users.truth, f"{run.reading.source} (without ids=)", run.ids(), run.units)
+    if seen and named is None:
+        users.needed_lists_in(seen.lists)  # Refuses a batch whose rows are not named.
+    return users, run
+
+
+def _depth(metrics: Sequence[ConfiguredMetric]) -> int:
+    """How much of each row is needed as a list. The ranking metrics need only ranks."""
+    if len(ranking := ranking_metrics(metrics)) == len(metrics):
+        return 0 if metrics else DEFAULT_DEPTH
+    deepest: int = max(metric.options.get("k") or 0 for metric in metrics)
+    for metric in metrics:
+        is_users = metric.definition.is_users
+        if metric not in ranking and not (deepest if is_users else metric.options["k"]):
+            example = "precision@10 beside it" if is_users else f"{metric.definition.name}@10"
+            raise InputError(
+                f"A matrix scores every item, so {metric.spec} needs a depth: ask for {example}."
+            )
+    return deepest
+
+
+def _with_every_user(users: Users, run: Matched) -> tuple[Users, Matched]:
+    """Users who have a list but are not in the truth follow the others, with no judgements."""
+    if not len(strangers := np.flatnonzero(run.units < 0)):
+        return users, run
+    truth, units = users.truth, run.units.copy()
+    known, more = truth.ids(), take(run.ids(), strangers)
+    owners: Ids
+    if isinstance(known, Coded) or isinstance(more, Coded):
+        owners = distinct_texts([str(user) for side in (known, more) for user in side.tolist()])
+    else:
+        owners = np.concatenate([known, more])
+    units[strangers] = len(truth) + np.arange(len(strangers))
+    truth = replace(truth, owners=owners, offsets=np.pad(truth.offsets, (0, len(strangers)), "edge"))
+    return users._replace(truth=truth), run._replace(units=units)
