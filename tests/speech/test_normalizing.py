@@ -101,3 +101,10 @@ def test_the_most_frequent_confusions():
         ("d", "", "deletion", 1),
         ("", "f", "insertion", 1),
     ]
+
+
+def test_alignments_read_files_as_the_metrics_do(tmp_path):
+    (tmp_path / "ref").write_bytes("비가 온다\n".encode("cp949"))
+    assert text.alignments(tmp_path / "ref", ["비가"], encoding="cp949")[0][1] == ("deletion", "온다", "")
+    with pytest.raises(InputError, match="Did you mean 'lowercase'"):
+        text.alignments(["a"], ["a"], lowercas=True)

@@ -12,4 +12,5 @@ TASK = Task(
     intake=intake,
     default_metrics=("precision", "recall", "f1", "accuracy"),
     keywords=column_keywords(ROLES),
+    aliases={"f1_score": "f1", "정밀도": "precision", "재현율": "recall", "정확도": "accuracy"},
 )

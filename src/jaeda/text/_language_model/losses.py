@@ -24,7 +24,7 @@ _ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
-class Losses(Summed[Sequences]):
+class TokenLosses(Summed[Sequences]):
     ignore_index: int
     shift: bool | None
 

@@ -9,7 +9,7 @@ from jaeda.core.additive import Totals, additive, ratio
 from jaeda.core.measure import Measure, Value
 from jaeda.core.options import Help
 from jaeda.text._language_model.intake import PADDING
-from jaeda.text._language_model.losses import Losses
+from jaeda.text._language_model.losses import TokenLosses
 from jaeda.text._language_model.task import TASK
 
 __all__ = ["bits_per_byte", "cross_entropy", "perplexity"]
@@ -45,7 +45,9 @@ def perplexity(*, ignore_index: IgnoreIndex = PADDING, shift: Shift = None) -> M
     The prediction is logits, with one axis more than the target ids, or else the natural log-probability of
     each token. Log-probabilities may also be the only argument. A causal model's logits need `shift=True`.
     """
-    return additive(Losses(ignore_index, shift), lambda totals: np.exp(totals["nats"] / totals["tokens"]))
+    return additive(
+        TokenLosses(ignore_index, shift), lambda totals: np.exp(totals["nats"] / totals["tokens"])
+    )
 
 
 @TASK.metric(
@@ -58,7 +60,7 @@ def perplexity(*, ignore_index: IgnoreIndex = PADDING, shift: Shift = None) -> M
 )
 def cross_entropy(*, ignore_index: IgnoreIndex = PADDING, shift: Shift = None) -> Measure:
     """The mean loss over all tokens, in nats."""
-    return ratio(Losses(ignore_index, shift), "nats", "tokens")
+    return ratio(TokenLosses(ignore_index, shift), "nats", "tokens")
 
 
 @TASK.metric(
@@ -73,7 +75,7 @@ def bits_per_byte(
     *, byte_counts: Any = None, ignore_index: IgnoreIndex = PADDING, shift: Shift = None
 ) -> Measure:
     """The loss in bits for each byte of the text in UTF-8."""
-    return additive(Losses(ignore_index, shift), _bits_per_byte)
+    return additive(TokenLosses(ignore_index, shift), _bits_per_byte)
 
 
 def _bits_per_byte(totals: Totals) -> Value:

@@ -26,4 +26,11 @@ TASK = Task(
         ),
         *column_keywords(ROLES, split=False),
     ),
+    aliases={
+        "ppl": "perplexity",
+        "bpb": "bits_per_byte",
+        "퍼플렉시티": "perplexity",
+        "혼란도": "perplexity",
+        "교차엔트로피": "cross_entropy",
+    },
 )

@@ -42,11 +42,12 @@ def squad_questions(document: Mapping[str, Any], name: str) -> list[Mapping[str,
 def _with_an_answer(question: Mapping[str, Any]) -> Mapping[str, Any]:
     """An empty text means "no answer" only from SQuAD 2.0 on. Before, it is an answer, as a blank is."""
     answers = question["answers"]
-    if isinstance(answers, Mapping):
-        texts = answers.get("text")
-    else:
-        texts = [each.get("text") for each in answers if isinstance(each, Mapping)] if answers else None
-    only_empty = isinstance(texts, list) and texts and all(text == "" for text in texts)
+    texts = answers.get("text") if isinstance(answers, Mapping) else answers
+    only_empty = (
+        isinstance(texts, list)
+        and len(texts) > 0
+        and all((each.get("text") if isinstance(each, Mapping) else each) == "" for each in texts)
+    )
     return {**question, "answers": [" "]} if only_empty else question
 
 

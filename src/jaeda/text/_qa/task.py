@@ -12,4 +12,11 @@ TASK = Task(
     intake=intake,
     default_metrics=("exact_match", "f1"),
     keywords=column_keywords(ROLES),
+    aliases={
+        "em": "exact_match",
+        "완전일치": "exact_match",
+        "f1_score": "f1",
+        "정밀도": "precision",
+        "재현율": "recall",
+    },
 )

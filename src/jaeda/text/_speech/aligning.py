@@ -3,6 +3,8 @@
 from typing import Any
 
 from jaeda.core.details import Step
+from jaeda.core.errors import InputError, nearest, quoted
+from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Inputs
 from jaeda.text._segments import Segments
 from jaeda.text._speech.edits import Edits, steps
@@ -28,11 +30,13 @@ def alignments(
     truth_column: str | None = None,
     pred_column: str | None = None,
     id_column: str | None = None,
+    **reading: Any,
 ) -> list[list[Step]]:
     """Each utterance's words or characters beside those of its hypothesis, in the order of the truth.
 
     A step is a named tuple: its `kind` ("equal", "substitution", "deletion" or "insertion"), then the
-    `reference` and the `hypothesis` token. The side that has no token is empty.
+    `reference` and the `hypothesis` token. The side that has no token is empty. Further keywords say
+    how files are read, such as `encoding`.
     """
     options = {
         "unit": unit,
@@ -49,9 +53,16 @@ def alignments(
         "truth_column": truth_column,
         "pred_column": pred_column,
         "id_column": id_column,
+        **reading,
     }
+    for name in reading.keys() - TASK.keywords.keys():
+        raise InputError(
+            f"alignments has no option {quoted(name)}. {nearest(name, [*options, *TASK.keywords])}"
+        )
+    with reading_files(reading.get("encoding")):
+        batches = list(TASK.batches(Inputs(truth, pred, keywords, (metric,))))
     aligned = []
-    for batch in TASK.batches(Inputs(truth, pred, keywords, (metric,))):
+    for batch in batches:
         assert isinstance(batch, Segments)
         texts = edits.preparation.applied(batch)
         aligned += [

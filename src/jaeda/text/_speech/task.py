@@ -12,4 +12,12 @@ TASK = Task(
     intake=intake,
     default_metrics=("wer", "cer"),
     keywords=column_keywords(ROLES, split=False),
+    aliases={
+        "word_error_rate": "wer",
+        "character_error_rate": "cer",
+        "단어오류율": "wer",
+        "문자오류율": "cer",
+        "음절오류율": "cer",
+        "문장오류율": "ser",
+    },
 )

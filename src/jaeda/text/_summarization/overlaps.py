@@ -34,7 +34,7 @@ _TINY = np.finfo(np.float64).tiny
 
 
 @dataclass(frozen=True)
-class Overlap:
+class RougeKind:
     """One kind of ROUGE."""
 
     name: str
@@ -80,7 +80,7 @@ class Overlap:
 class Overlaps(Summed[Segments]):
     tokenize: str
     stemmer: Stemmer
-    wanted: frozenset[Overlap]
+    wanted: frozenset[RougeKind]
 
     truth_columns = ("references",)
 
@@ -124,7 +124,7 @@ class Overlaps(Summed[Segments]):
         return {"measures": Table("Precision, recall and F", {"metric": specs, **means}, "f")}
 
 
-def _too_long(overlap: Overlap, counts: Array, batch: Segments) -> InputError:
+def _too_long(overlap: RougeKind, counts: Array, batch: Segments) -> InputError:
     reference = int(np.isnan(counts[0]).argmax())
     place = batch.place(int(np.searchsorted(batch.offsets, reference, "right")) - 1)
     ours, theirs, limit = counts[1, reference], counts[2, reference], overlap.request()[2]

@@ -10,7 +10,7 @@ from jaeda.core.options import Help
 from jaeda.core.rows import Rows
 from jaeda.text._mecab import VERSION
 from jaeda.text._references import MEASURES, Which, references_per_unit
-from jaeda.text._summarization.overlaps import Combine, Overlap, Overlaps
+from jaeda.text._summarization.overlaps import Combine, Overlaps, RougeKind
 from jaeda.text._summarization.task import TASK
 
 __all__ = ["rouge", "rouge_l", "rouge_lsum", "rouge_n", "rouge_s", "rouge_su", "rouge_w"]
@@ -29,7 +29,7 @@ Skip = Annotated[
 ]
 
 
-def _mean(overlap: Overlap, measure: str, tokenize: str, stem: bool, stemmer: Stemmer) -> Measure:
+def _mean(overlap: RougeKind, measure: str, tokenize: str, stem: bool, stemmer: Stemmer) -> Measure:
     def facts(rows: Rows) -> dict[str, object]:
         version = {"tok": rows.facts[VERSION]} if rows.facts else {}
         return {"nrefs": references_per_unit(rows), **version}
@@ -56,7 +56,7 @@ def rouge_n(
     combine: Combining = "best-f",
 ) -> Measure:
     """ROUGE-N: the overlap of word n-grams, as in rouge1 and rouge2."""
-    return _mean(Overlap(f"rouge{n}", Kind.NGRAMS, n, combine), measure, tokenize, stem, Stemmer.NLTK)
+    return _mean(RougeKind(f"rouge{n}", Kind.NGRAMS, n, combine), measure, tokenize, stem, Stemmer.NLTK)
 
 
 @TASK.metric(
@@ -71,7 +71,7 @@ def rouge_l(
     *, measure: Which = "f", tokenize: Tokenize = "unicode", stem: Stem = False, combine: Combining = "best-f"
 ) -> Measure:
     """ROUGE-L: the longest common subsequence (LCS) of the two whole texts."""
-    return _mean(Overlap("rougeL", Kind.LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
+    return _mean(RougeKind("rougeL", Kind.LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
 
 
 @TASK.metric(
@@ -86,7 +86,7 @@ def rouge_lsum(
     *, measure: Which = "f", tokenize: Tokenize = "unicode", stem: Stem = False, combine: Combining = "best-f"
 ) -> Measure:
     """ROUGE-Lsum: longest common subsequences sentence by sentence, so that their order does not matter."""
-    return _mean(Overlap("rougeLsum", Kind.UNION_LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
+    return _mean(RougeKind("rougeLsum", Kind.UNION_LCS, 1, combine), measure, tokenize, stem, Stemmer.NLTK)
 
 
 @TASK.metric(
@@ -114,7 +114,7 @@ def rouge_w(
     twice, so that identical texts score below 1. `variant="paper"` does none of these.
     """
     kind = Kind.WEIGHTED_LCS if variant == "paper" else Kind.WEIGHTED_UNION_LCS
-    overlap = Overlap(f"rougeW(weight={weight},variant={variant})", kind, weight, combine)
+    overlap = RougeKind(f"rougeW(weight={weight},variant={variant})", kind, weight, combine)
     return _mean(overlap, measure, tokenize, stem, Stemmer.ROUGE_155)
 
 
@@ -172,10 +172,10 @@ def rouge_su(
     return _mean(overlap, measure, tokenize, stem, Stemmer.ROUGE_155)
 
 
-def _skipping(name: str, kind: Kind, skip: int | None, options: str, combine: Combine) -> Overlap:
+def _skipping(name: str, kind: Kind, skip: int | None, options: str, combine: Combine) -> RougeKind:
     if skip is None:
-        return Overlap(name + options, kind, math.inf, combine)
-    return Overlap(f"{name}{skip}{options}", kind, skip + 1, combine)
+        return RougeKind(name + options, kind, math.inf, combine)
+    return RougeKind(f"{name}{skip}{options}", kind, skip + 1, combine)
 
 
 _KINDS: dict[str, Any] = {

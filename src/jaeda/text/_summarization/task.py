@@ -5,6 +5,7 @@ from jaeda.core.inputs import Inputs, Keyword
 from jaeda.core.task import Task
 from jaeda.text._reading import REFERENCES, TEXT_ROLES, column_keywords, read_segments
 from jaeda.text._segments import Segments
+from jaeda.text._translation.task import LENT_ALIASES
 
 
 def _intake(inputs: Inputs) -> Iterator[Segments]:
@@ -31,4 +32,5 @@ TASK = Task(
         ),
         *column_keywords(TEXT_ROLES),
     ),
+    aliases={"루지": "rouge", "루지1": "rouge1", "루지2": "rouge2", "루지L": "rougeL", **LENT_ALIASES},
 )

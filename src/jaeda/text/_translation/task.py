@@ -11,6 +11,8 @@ from jaeda.text._scripts import excerpt
 from jaeda.text._segments import Segments
 
 Lowercase = Annotated[bool, Help("Ignore letter case.")]
+LENT_ALIASES = {"번역편집률": "ter", "메테오": "meteor", "버트스코어": "bertscore"}
+"""Of the metrics that summarization has too."""
 
 
 def _intake(inputs: Inputs) -> Iterator[Segments]:
@@ -26,7 +28,7 @@ def _warn_if_one_side_is_decomposed(segments: Segments) -> None:
     if len(odd) == 1:
         warn(
             f"Only the {odd[0]} have decomposed characters, which match nothing in composed text. "
-            "BLEU and chrF never normalise: convert both sides to NFC first."
+            "No translation metric normalises: convert both sides to NFC first."
         )
 
 
@@ -38,4 +40,11 @@ TASK = Task(
     intake=_intake,
     default_metrics=("bleu", "chrf"),
     keywords=(REFERENCES, *column_keywords(TEXT_ROLES)),
+    aliases={
+        "chrf+": "chrf(word_order=1)",
+        "chrf++": "chrf(word_order=2)",
+        "sacrebleu": "bleu",
+        "블루": "bleu",
+        **LENT_ALIASES,
+    },
 )
