@@ -1,9 +1,10 @@
-"""Whole processes, against one that only imports NumPy."""
+"""Whole processes, imports included."""
 
+import json
 import subprocess
 import sys
 
-from benchmarks.race import ROOT, Race, workload
+from benchmarks.race import ROOT, SHARED, Race, workload
 
 
 def python(*words):
@@ -26,3 +27,14 @@ def startup_command(scale):
         "forest",
     ]
     return Race(python("-m", "jaeda", *words), python("-c", "import numpy"), tolerance=None)
+
+
+@workload("The whole command: BLEU of WMT22 de-en", linear=False, peer="`sacrebleu`", step=1.8, goal=2.5)
+def bleu_command(scale):
+    reference, hypothesis = (SHARED / f"data/wmt22/de-en.{name}" for name in ("ref.A", "hyp.Online-B"))
+    ours = python("-m", "jaeda", "translation", reference, hypothesis, "-m", "bleu", "--json")
+    peer = python("-m", "sacrebleu", reference, "-i", hypothesis, "-m", "bleu", "-b", "-w", "12")
+    return Race(
+        lambda: json.loads(ours().stdout)["systems"][0]["metrics"]["bleu"]["value"],
+        lambda: float(peer().stdout),
+    )

@@ -16,17 +16,17 @@ class Displayed:
     _renderers: ClassVar[dict[str, Callable[[Any], str]]] = {}
     """For "text" and "html". Results fill this in, since the core does not know the report."""
 
-    def __str__(self) -> str:
-        return self._renderers.get("text", repr)(self)
+    def _shown(self) -> "Displayed":
+        return self
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def __repr__(self) -> str:
+        return self._renderers.get("text", object.__repr__)(self._shown())
 
     def _repr_html_(self) -> str | None:
-        return self._renderers["html"](self) if self._renderers else None
+        return self._renderers["html"](self._shown()) if self._renderers else None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table(Displayed):
     """Named columns of one length. The first names the rows."""
 
@@ -55,7 +55,7 @@ class Table(Displayed):
         return pl.DataFrame(dict(self.columns), strict=False)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Confusion(Displayed):
     """`counts[i, j]` had the true label i and the predicted label j."""
 
@@ -64,15 +64,18 @@ class Confusion(Displayed):
     counts: Array
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve(Displayed):
     name: str
     x: Array
     y: Array
     thresholds: "Array | None" = None
 
+    def _shown(self) -> "Curves":
+        return Curves(str(self.name), "x", "y", [self])
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Curves(Displayed):
     """Curves on shared axes, with every point. The report thins them."""
 
@@ -96,7 +99,7 @@ class Step(NamedTuple):
     hypothesis: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Alignments(Displayed):
     """The aligned words of some units, by the units' names."""
 
@@ -132,7 +135,7 @@ class Thumbnail(NamedTuple):
     boxes: Sequence[Outline]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Thumbnails(Displayed):
     """Small images with their boxes."""
 

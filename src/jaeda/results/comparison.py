@@ -51,9 +51,6 @@ class Comparison(Presentable):
     def __iter__(self) -> Iterator[str]:
         return iter(self.systems)
 
-    def __repr__(self) -> str:
-        return str(self)
-
     @cached_property
     def details(self) -> Mapping[str, Any]:
         """The systems' tables and curves together, and their differences by class."""

@@ -66,9 +66,6 @@ class Leaderboard(Presentable):
         ]
         return cls(spec, sorted(standings, key=lambda each: each.rank), comparison, significant)
 
-    def __repr__(self) -> str:
-        return str(self)
-
     def to_frame(self) -> Any:
         """A Polars frame of the standings."""
         return Table(

@@ -93,8 +93,8 @@ class Presentable:
     def __str__(self) -> str:
         return terminal.as_text(self._page())
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def __repr__(self) -> str:
+        return str(self)
 
     def _repr_html_(self) -> str:
         from jaeda.report.html import as_fragment

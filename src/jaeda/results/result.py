@@ -82,9 +82,6 @@ class Result(Presentable, Mapping[str, Score]):
     def __len__(self) -> int:
         return len(self.metrics)
 
-    def __repr__(self) -> str:
-        return str(self)
-
     @cached_property
     def details(self) -> LazyDetails:
         """The task's tables and curves, such as "confusion_matrix"."""
