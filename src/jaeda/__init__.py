@@ -27,6 +27,7 @@ if _TYPE_CHECKING:
     from jaeda.engine.users_metric import Metric
     from jaeda.results.comparison import Comparison, Difference
     from jaeda.results.result import Result, Score
+    from jaeda.scale.comparisons import compare_shards
     from jaeda.scale.shards import collect_shards, evaluate_shards
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "collect_shards",
     "compare",
     "compare_evaluators",
+    "compare_shards",
     "evaluate",
     "evaluate_shards",
     "integrations",
@@ -72,6 +74,7 @@ _HOMES = {
     "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),
     "engine.users_metric": ("Metric",),
+    "scale.comparisons": ("compare_shards",),
     "scale.shards": ("collect_shards", "evaluate_shards"),
 }
 

@@ -1,11 +1,14 @@
 """Inference is right for a metric if its weights equal repeating the units."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
 
 import jaeda
+from jaeda.core.additive import Summed
+from jaeda.engine.evaluator import accumulator_of
 from tests.contract.helpers import assert_same, every_case, filled, numbers, quiet
 
 pytestmark = quiet
@@ -34,7 +37,10 @@ def unit_order(case, whole):
     """Which unit each row is: with ids, rows are sorted by them."""
     if not case.has_ids:
         return np.arange(case.size)
-    unit_of = {filled(case, [unit])._state.sample().tag("ids").tolist()[0]: unit for unit in range(case.size)}
+    unit_of = {
+        accumulator_of(filled(case, [unit])).snapshot().state.sample().tag("ids").tolist()[0]: unit
+        for unit in range(case.size)
+    }
     return np.array([unit_of[name] for name in whole.ids])
 
 
@@ -104,3 +110,32 @@ def test_results_are_strict_json_with_their_details(case, keep_units):
     for spec in result if keep_units else ():
         scores = result._rows.per_unit(spec) if result[spec].labels is None else None
         assert scores is None or scores.shape == (case.size,), spec
+
+
+def with_intervals(case, keep_units):
+    """Each metric alone, since one that needs the units refuses for all. The units come four times."""
+    for spec in case.specs:
+        evaluator = jaeda.Evaluator(case.task, [spec], keep_units=keep_units)
+        for turn in range(4):
+            for units in np.array_split(np.arange(case.size), 1 + turn % 2):
+                evaluator.update(**case.data(units.tolist(), names=(units + turn * case.size).tolist()))
+        yield spec, evaluator
+
+
+@every_case
+def test_compact_state_has_the_standard_error_of_the_units(case):
+    for (spec, full), (_, compact) in zip(
+        with_intervals(case, True), with_intervals(case, False), strict=True
+    ):
+        ((metric, _),) = compact.compute()._rows.scored()
+        if metric.definition.no_interval or not metric.measure.smooth or metric.measure.biased_upward:
+            continue
+        try:
+            found = pickle.loads(pickle.dumps(compact)).compute(ci=0.95)[spec]
+        except jaeda.InputError as error:
+            assert "needs units" in str(error)
+            assert not isinstance(metric.measure.statistic, Summed), spec
+            continue
+        expected = full.compute(ci=0.95)[spec]
+        # The jackknife's error exceeds the delta method's where a class has few examples.
+        assert found.se == pytest.approx(expected.se, rel=0.3, abs=1e-9, nan_ok=True), spec

@@ -26,22 +26,17 @@ class Summed(Statistic[BatchT]):
         return rows
 
     def compact(self, rows: Rows) -> Rows:
-        return summed(rows)
-
-
-def summed(rows: Rows) -> Rows:
-    """One row, with each column's total and the number of units."""
-    totals = Totals(rows, None)
-    columns: dict[str, Column] = {UNITS: np.array([totals.units], np.float64)}
-    for name, column in rows.columns.items():
-        if isinstance(column, Ragged):
-            keys = KeyedTotals(rows, name)
-            text = isinstance(column.labels("key"), Coded)
-            key = Coded(np.arange(len(keys.keys)), keys.keys) if text else np.array(keys.keys)
-            columns[name] = Ragged.of([len(key)], {**keys.under(None), "key": key})
-        else:
-            columns[name] = np.asarray(totals[name])[np.newaxis]
-    return Rows(1, columns, rows.facts)
+        totals = Totals(rows, None)
+        columns: dict[str, Column] = {UNITS: np.array([totals.units], np.float64)}
+        for name, column in rows.columns.items():
+            if isinstance(column, Ragged):
+                keys = KeyedTotals(rows, name)
+                text = isinstance(column.labels("key"), Coded)
+                key = Coded(np.arange(len(keys.keys)), keys.keys) if text else np.array(keys.keys)
+                columns[name] = Ragged.of([len(key)], {**keys.under(None), "key": key})
+            else:
+                columns[name] = np.asarray(totals[name])[np.newaxis]
+        return Rows(1, columns, rows.facts)
 
 
 class Totals:

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaeda.core.errors import InputError, collecting_warnings
 from jaeda.core.measure import Statistic
+from jaeda.core.moments import as_row
 from jaeda.core.plain import plain
 from jaeda.core.portable import function_name
 from jaeda.core.reading import restored_reading
@@ -107,14 +108,17 @@ def _state(content: Mapping[str, Any], plan: Plan, keep_units: bool) -> State:
     saved_pass = {index: content["pass_of"][spec] for spec, index in plan.pass_of.items()}
     passes = [saved_pass[index] for index in sorted(saved_pass)]
     versions = [expect(content["versions"][index], int) for index in passes]
-    whole = _sample(content["whole"]).of_passes(passes)
+    whole, saved = _sample(content["whole"]), len(content["versions"])
+    if has_moments := len(whole.rows) > saved:
+        passes += [saved + index for index in passes]
+    whole = whole.of_passes(passes)
     if state.compact != (whole.tags is None):
         raise ValueError("its rows do not suit keep_units")
     state = state.with_samples([_migrated(whole, plan.statistics, versions)])
     if content["slices"] is None or not state.compact:
         return state
     table = _sample(content["slices"]).of_passes(passes)
-    if versions != [statistic.version for statistic in plan.statistics]:
+    if not has_moments or versions != [statistic.version for statistic in plan.statistics]:
         slices = slices_in(table)
         table = table_of({name: _migrated(each, plan.statistics, versions) for name, each in slices.items()})
     return replace(state, compact_slices=CompactSlices.of_table(table))
@@ -130,10 +134,16 @@ def _sample(fields: Sequence[Any]) -> Sample:
 
 def _migrated(sample: Sample, statistics: Sequence[Statistic], versions: Sequence[int]) -> Sample:
     passes = []
-    for statistic, rows, version in zip(statistics, sample.rows, versions, strict=True):
+    for statistic, rows, version in zip(statistics, sample.rows[: len(versions)], versions, strict=True):
         if version > statistic.version:
             raise InputError(f"its statistics are of version {version}. Upgrade jaeda.")
         passes.append(rows if version == statistic.version else statistic.migrated(rows, version))
+    if sample.tags is None:  # Moments are of no use after a migration, and the first release kept none.
+        current = [
+            statistic.version == version for statistic, version in zip(statistics, versions, strict=True)
+        ]
+        moments = sample.rows[len(passes) :] or [as_row(None)] * len(passes)
+        passes += [rows if kept else as_row(None) for rows, kept in zip(moments, current, strict=True)]
     return replace(sample, rows=passes)
 
 

@@ -15,7 +15,10 @@ _LONG_RUN = 256
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """Some units: their rows for each pass of the plan, and their tags unless the rows are compact."""
+    """Some units: their rows for each pass of the plan, and their tags unless the rows are compact.
+
+    After compact rows come their moments, again for each pass.
+    """
 
     units: int
     rows: Sequence[Rows]

@@ -23,6 +23,9 @@ from jaeda.inference.intervals import Interval, intervals
 from jaeda.inference.settings import Settings
 from jaeda.results.result import Result, Score
 
+Joints = Mapping[str, Sequence[object]]
+"""What a baseline's tests need in place of the units: for each other system, a `Joint` a pass."""
+
 
 @dataclass(frozen=True)
 class System:
@@ -33,6 +36,8 @@ class System:
     """What was said while its batches came in."""
 
     reading: Reading | None
+    joints: Mapping[str | None, Joints] | None = None
+    """If compact state is to be compared: for the whole, under None, and for each slice."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,12 @@ class Scores:
     plan: Plan
     sample: Sample
     values: Mapping[str, Any]
+    system: str
+    joints: Joints
 
     @classmethod
-    def of_whole(cls, plan: Plan, sample: Sample) -> "Scores":
+    def of_whole(cls, system: System) -> "Scores":
+        plan, sample = system.plan, system.state.sample().distinct()
         values: dict[str, Any] = {}
         for choice in plan.choices:
             for metric in choice:
@@ -54,9 +62,9 @@ class Scores:
                 except InputError:
                     if metric is choice[-1]:
                         raise
-        return cls(plan, sample, values)
+        return cls(plan, sample, values, system.name, (system.joints or {}).get(None, {}))
 
-    def of_slice(self, sample: Sample) -> "Scores":
+    def of_slice(self, sample: Sample, joints: Joints) -> "Scores":
         values = {}
         for metric, _ in self.scored():
             try:
@@ -64,7 +72,7 @@ class Scores:
             except InputError as error:  # A slice may lack what the whole has, such as a class.
                 warn(f"{metric.spec} is NaN: {error}")
                 values[metric.spec] = math.nan
-        return Scores(self.plan, sample, values)
+        return Scores(self.plan, sample, values, self.system, joints)
 
     def scored(self) -> list[tuple[ConfiguredMetric, Rows]]:
         metrics = {metric.spec: metric for metric in self.plan.metrics}
@@ -73,9 +81,15 @@ class Scores:
     def subjects(self) -> dict[str, MetricSample]:
         clusters = self.sample.tag(CLUSTER)
         codes, compact = None if clusters is None else dense_codes(clusters), self.sample.tags is None
-        return {
-            m.spec: MetricSample(m, rows, self.values[m.spec], codes, compact) for m, rows in self.scored()
-        }
+        subjects = {}
+        for metric, rows in self.scored():
+            index, value = self.plan.pass_of[metric.spec], self.values[metric.spec]
+            moments = self.sample.rows[len(self.plan.statistics) + index] if compact else None
+            joints = {other: passes[index] for other, passes in self.joints.items()}
+            subjects[metric.spec] = MetricSample(
+                metric, rows, value, codes, compact, moments, self.system, joints
+            )
+        return subjects
 
     def details(self) -> Mapping[str, Detail]:
         by_class: dict[type, list[tuple[ConfiguredMetric, Rows]]] = {}
@@ -104,14 +118,15 @@ class Scores:
 
 def scored(system: System, settings: Settings) -> Result:
     with collecting_warnings() as said:
-        whole = Scores.of_whole(system.plan, system.state.sample().distinct())
+        whole = Scores.of_whole(system)
         result = _result(system.name, whole, settings, None)
         slices, samples = {}, system.state.slices(whole.sample)
         _warn_of_lookalikes(samples)
         with summarised_warnings() as of_slices:
             for name, sample in track(samples.items(), "Slices"):
                 with of_slices.of(name):
-                    slices[name] = _result(name, whole.of_slice(sample), settings, result)
+                    scores = whole.of_slice(sample, (system.joints or {}).get(name, {}))
+                    slices[name] = _result(name, scores, settings, result)
     for message in said:
         warn(message)
     warnings = list(dict.fromkeys([*system.warnings, *said]))

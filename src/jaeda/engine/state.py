@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Statistic
+from jaeda.core.moments import Moments, as_row, in_rows
 from jaeda.core.rows import Rows
 from jaeda.engine.compact_slices import CompactSlices, slices_in
 from jaeda.engine.samples import Reduction, Series
@@ -45,12 +46,16 @@ class State:
 
     def merged(self, other: "State", passes: Sequence[int]) -> "State":
         """`passes` gives, for each statistic here, its index in the other state."""
-        theirs = other.compact_slices
+        theirs, passes = other.compact_slices, other.with_moments(passes)
         slices = self._slices_by(theirs.slicings if theirs else frozenset())
         grown = self.with_samples([sample.of_passes(passes) for sample in other.series.samples()])
         if slices is None or theirs is None:
             return grown
         return replace(grown, compact_slices=slices.merged(theirs, passes, self._compacted))
+
+    def with_moments(self, passes: Sequence[int]) -> Sequence[int]:
+        """Where a sample has all that belongs to these passes."""
+        return [*passes, *(len(self.statistics) + index for index in passes)] if self.compact else passes
 
     def sample(self) -> Sample:
         return self.series.whole(self._reduction)
@@ -82,8 +87,13 @@ class State:
         return Sample(sample.units, rows, tags.copy())
 
     def _compacted(self, sample: Sample) -> Sample:
-        rows = [statistic.compact(rows) for statistic, rows in zip(self.statistics, sample.rows, strict=True)]
-        return Sample(sample.units, rows, None)
+        passes = list(zip(self.statistics, sample.rows, strict=False))
+        if sample.tags is None:
+            moments = [in_rows(rows) for rows in sample.rows[len(passes) :]]
+        else:
+            moments = [Moments.of(statistic.terms(rows)) for statistic, rows in passes]
+        compact = [statistic.compact(rows) for statistic, rows in passes]
+        return Sample(sample.units, [*compact, *map(as_row, moments)], None)
 
 
 def _slice_order(name: str) -> tuple[str, float, str]:

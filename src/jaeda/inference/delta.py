@@ -1,13 +1,11 @@
 """The delta method: a standard error from totals and their cross-products, without the units."""
 
-from collections.abc import Callable, Mapping
-
 import numpy as np
 
 from jaeda.core.additive import UNITS, Summed, Totals
 from jaeda.core.measure import Measure, Value
-from jaeda.core.moments import PRODUCTS, flattened, with_totals
-from jaeda.core.rows import Array, Column, Rows
+from jaeda.core.moments import Moments
+from jaeda.core.rows import Array, Ragged, Rows
 from jaeda.inference.design import MetricSample
 from jaeda.inference.deviations import Deviations
 
@@ -19,35 +17,25 @@ def has_totals(measure: Measure) -> bool:
     return measure.of_totals is not None or isinstance(measure.statistic, Summed)
 
 
-def _directions(moments: Rows) -> Array:
-    """Independent changes of the totals, each by one standard error.
-
-    Slopes along these keep their precision where those along single totals would cancel.
-    """
-    products, units = moments[PRODUCTS][0], moments[UNITS][0]
-    scales = np.sqrt(np.diagonal(products))
-    inverse = np.divide(1, scales, out=np.zeros(len(scales)), where=scales > 0)
-    variances, axes = np.linalg.eigh(products * inverse * inverse[:, np.newaxis])
-    real = variances > 1e-15 * len(variances)
-    return np.asarray((axes[:, real] * np.sqrt(variances[real] * units / (units - 1))).T * scales)
-
-
-def by_delta(
-    subject: MetricSample, moments: Rows, own: Callable[[Mapping[str, Column]], Mapping[str, Column]] = dict
-) -> Deviations | None:
-    """`own` picks the subject's columns if the moments are of several systems. None if they do not serve."""
-    measure, units = subject.metric.measure, float(moments[UNITS][0])
-    if not has_totals(measure) or units < 2 or not np.isfinite(moments[PRODUCTS]).all():
+def by_delta(subject: MetricSample, moments: Moments, prefix: str = "") -> Deviations | None:
+    """None if the moments do not serve. If they are of several systems, the subject's terms have `prefix`."""
+    measure = subject.metric.measure
+    if not has_totals(measure) or not np.isfinite(moments.products).all():
         return None
+    # Records of which no unit has any leave no term.
+    empty = {name: column for name, column in subject.rows.columns.items() if isinstance(column, Ragged)}
 
-    def value_at(flat: Array) -> Value:
-        rows = Rows(1, own(with_totals(moments, flat)), subject.rows.facts)
+    def value_at(totals: Array) -> Value:
+        columns = moments.columns(totals)
+        own = {name.removeprefix(prefix): each for name, each in columns.items() if name.startswith(prefix)}
+        rows = Rows(1, {**empty, **own, UNITS: columns[UNITS]}, subject.rows.facts)
         return measure.of_totals(Totals(rows, None)) if measure.of_totals else measure.prepare(rows)(None)
 
-    totals = flattened(moments)
-    if not np.allclose(value_at(totals), subject.value, rtol=1e-9, atol=1e-12, equal_nan=True):
+    if not np.allclose(value_at(moments.totals), subject.value, rtol=1e-9, atol=1e-12, equal_nan=True):
         return None  # A variance from sums of squares cancels if the mean is far from 0.
-    steps = _STEP * moments.cached(_directions, lambda: _directions(moments))
-    slopes = [(value_at(totals + step) - value_at(totals - step)) / (2 * _STEP) for step in steps]
+    steps = _STEP * moments.directions
+    slopes = [
+        (value_at(moments.totals + step) - value_at(moments.totals - step)) / (2 * _STEP) for step in steps
+    ]
     values = np.array(slopes).reshape(len(steps), *np.shape(subject.value))
-    return Deviations(values, units - 1, of_units=False)
+    return Deviations(values, moments.units - 1, of_units=False)

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -34,7 +34,11 @@ class MetricSample:
 
     compact: bool
     moments: Rows | None = None
-    """What compact state knows of the spread of the units: see `core.moments`."""
+    """What compact state knows of the spread of the units, as `core.moments.as_row` gives it."""
+
+    system: str = ""
+    joints: Mapping[str, object] = field(default_factory=dict)
+    """If compact: its `Joint` with each system that it is the baseline of."""
 
     @cached_property
     def support(self) -> Any:

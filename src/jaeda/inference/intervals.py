@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaeda.core.additive import UNITS
 from jaeda.core.errors import InputError, collecting_warnings, warn
 from jaeda.core.measure import Value
+from jaeda.core.moments import in_rows
 from jaeda.inference.bootstrap import Estimate, Resampled, bootstrap, expanded
 from jaeda.inference.delta import by_delta
 from jaeda.inference.design import MetricSample, ResamplingScheme
@@ -138,11 +138,13 @@ def _without_resampling(subject: MetricSample, method: str, settings: Settings) 
     elif quickest := ResamplingScheme.quickest(subject):
         if (draws := quickest[0].draws) < 2:
             return None
-        deviations = by_scoring(subject, *quickest, settings.seed)
-    elif subject.moments is not None and settings.method != "jackknife":
-        if (draws := round(subject.moments[UNITS][0])) < 2:
+        deviations = by_scoring(
+            subject, quickest[0], subject.metric.measure.prepare(quickest[1]), settings.seed
+        )
+    elif settings.method != "jackknife" and subject.moments and (moments := in_rows(subject.moments)):
+        if (draws := round(moments.units)) < 2:
             return None
-        deviations, method = by_delta(subject, subject.moments), "delta" if method == "jackknife" else method
+        deviations, method = by_delta(subject, moments), "delta" if method == "jackknife" else method
     if deviations is None:
         raise _needs_units(subject)
     return _from_deviations(subject, deviations, draws, method, settings.level)

@@ -1,6 +1,7 @@
 """A metric's value without each unit, cluster or group of units, by the quickest way that it allows."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -40,14 +41,16 @@ def without_scoring(subject: MetricSample, design: ResamplingScheme) -> Deviatio
     return None
 
 
-def by_scoring(subject: MetricSample, design: ResamplingScheme, rows: Rows, seed: int) -> Deviations:
+def by_scoring(
+    subject: MetricSample, design: ResamplingScheme, scorer: Callable[[Array], Value], seed: int
+) -> Deviations:
     measure, parts = subject.metric.measure, design.jackknife(seed, MOST_PARTS)
     is_total = measure.counts or isinstance(measure.statistic, Summed)
 
     def weights(part: int) -> Array:
         return parts.without(part) / (1 - parts.shares[part]) if is_total else parts.without(part)
 
-    (values,) = replicates(weights, range(len(parts.shares)), [measure.prepare(rows)], "Jackknife")
+    (values,) = replicates(weights, range(len(parts.shares)), [scorer], "Jackknife")
     deviations = of_jackknife(values, subject.value, parts.shares, parts.repeats)
     if parts.overlap:  # Chance does not cancel between such parts, and would be taken for bias.
         deviations.bias = 0.0

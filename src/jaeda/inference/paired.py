@@ -13,6 +13,7 @@ from jaeda.inference.design import MetricSample, ResamplingScheme
 from jaeda.inference.deviations import Deviations, of_placements, of_resamples
 from jaeda.inference.formulas import critical_t, critical_z, error_of_mean, mcnemar, normal_p, student_p
 from jaeda.inference.jackknife import by_scoring, without_scoring
+from jaeda.inference.joint import joint_test
 from jaeda.inference.pair import Pair as Pair
 from jaeda.inference.randomization import randomize, stacked
 from jaeda.inference.settings import Settings
@@ -51,7 +52,7 @@ class _Contender:
 
     @cached_property
     def by_scoring(self) -> Deviations:
-        return by_scoring(self.subject, self.design, self.subject.rows, self._settings.seed)
+        return by_scoring(self.subject, self.design, self.scorer, self._settings.seed)
 
     @cached_property
     def deviations(self) -> Deviations:
@@ -65,20 +66,18 @@ class _Contender:
 _Match = tuple[Pair, _Contender, _Contender]
 
 
-def warn_of_infinities(pairs: Sequence[Pair]) -> None:
-    for pair in pairs:
-        if math.isinf(pair.baseline.value) or math.isinf(pair.system.value):
-            warn(f"{pair.spec} is infinite for a system, so its difference is not tested.")
-
-
 def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = True) -> None:
     """A test that suits none of the metrics is an error if `strict`; else those get their default.
 
     The pairs are one family. If they are too many for resampled p-values to outlast Holm's adjustment, the
     default tests are those in closed form.
     """
-    warn_of_infinities(pairs)
-    matches = _matches([pair for pair in pairs if pair.is_testable], settings)
+    for pair in pairs:
+        if math.isinf(pair.baseline.value) or math.isinf(pair.system.value):
+            warn(f"{pair.spec} is infinite for a system, so its difference is not tested.")
+        elif pair.is_testable and pair.baseline.compact:
+            joint_test(pair, settings)
+    matches = _matches([pair for pair in pairs if pair.is_testable and not pair.baseline.compact], settings)
     many = len(matches) > max(_FEW_TESTS, settings.alpha * settings.resamples / 2)
     with collecting_warnings(), np.errstate(all="ignore"):
         for match in matches:

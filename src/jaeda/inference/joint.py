@@ -1,0 +1,143 @@
+"""What a paired test needs of two systems' units, in a size that does not grow with their number."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+import numpy as np
+
+from jaeda.core.errors import InputError, collecting_warnings
+from jaeda.core.measure import Measure, Statistic
+from jaeda.core.moments import MOST_TERMS, Moments, merged
+from jaeda.core.rows import Array, Coded, Rows, concatenate
+from jaeda.inference.delta import by_delta, has_totals
+from jaeda.inference.design import MetricSample, ResamplingScheme
+from jaeda.inference.deviations import Deviations, of_jackknife
+from jaeda.inference.jackknife import by_scoring
+from jaeda.inference.pair import Pair
+from jaeda.inference.settings import Settings
+
+_PREFIXES = ("baseline ", "system ")
+
+
+class Joint(Protocol):
+    @property
+    def units(self) -> int: ...
+
+    def merged(self, other: Any) -> "Joint": ...
+
+    def deviations(self, pair: Pair, seed: int) -> Deviations | None:
+        """Of the difference. None if the totals do not serve after all."""
+
+
+def joint_of(statistic: Statistic, measures: list[Measure], before: Rows, after: Rows) -> Joint | None:
+    """From two systems' full rows of one pass, which these measures read. None if they need the units."""
+    if statistic.order_matters or any(
+        measure.groups or measure.biased_upward or not measure.smooth for measure in measures
+    ):
+        return None
+    if (
+        all(map(has_totals, measures))
+        and (first := statistic.terms(before))
+        and (second := statistic.terms(after))
+    ):
+        sides = zip(_PREFIXES, (first, second), strict=True)
+        terms = {prefix + name: column for prefix, rows in sides for name, column in rows.columns.items()}
+        moments = Moments.of(Rows(before.size, terms), 2 * MOST_TERMS)
+        return moments and _JointMoments(before.size, moments)
+    for rows in (before, after):
+        pooled = statistic.pooled(rows)
+        if statistic.cells(rows) is not None or pooled is None or statistic.cells(pooled) is None:
+            return None
+    return _JointCells.of(before, after, None)
+
+
+@dataclass(frozen=True)
+class _JointMoments:
+    """Of both systems' terms together."""
+
+    units: int
+    moments: Moments | None
+
+    def merged(self, other: "_JointMoments") -> Joint:
+        return _JointMoments(self.units + other.units, merged([self.moments, other.moments], 2 * MOST_TERMS))
+
+    def deviations(self, pair: Pair, seed: int) -> Deviations | None:
+        sides = zip((pair.baseline, pair.system), _PREFIXES, strict=True)
+        before, after = (self.moments and by_delta(side, self.moments, prefix) for side, prefix in sides)
+        return after - before if before and after else None
+
+
+@dataclass(frozen=True)
+class _JointCells:
+    """One unit of each kind, such as a true label with two predicted ones, and how many there are of it."""
+
+    before: Rows
+    after: Rows
+    counts: Array
+
+    @property
+    def units(self) -> int:
+        return round(self.counts.sum())
+
+    @classmethod
+    def of(cls, before: Rows, after: Rows, counts: "Array | None") -> "_JointCells":
+        kinds, size = np.zeros(before.size, np.int64), 1
+        for rows in (before, after):
+            for name in rows.columns:
+                column = rows.labels(name)
+                codes = column.codes if isinstance(column, Coded) else column
+                kinds, size = _dense(kinds * (width := int(codes.max()) + 1) + codes, size * width)
+        examples = np.empty(size, np.intp)
+        examples[kinds] = np.arange(len(kinds))
+        return cls(before.take(examples), after.take(examples), np.bincount(kinds, counts).astype(np.float64))
+
+    def merged(self, other: "_JointCells") -> Joint:
+        before, after = concatenate([self.before, other.before]), concatenate([self.after, other.after])
+        return self.of(before, after, np.concatenate([self.counts, other.counts]))
+
+    def deviations(self, pair: Pair, seed: int) -> Deviations | None:
+        sides = (pair.baseline, self.before), (pair.system, self.after)
+        before, after = (self._of_mean(*side) for side in sides)
+        if not (before and after):
+            before, after = (self._by_scoring(*side, seed) for side in sides)
+        return after - before
+
+    def _of_mean(self, subject: MetricSample, rows: Rows) -> Deviations | None:
+        per_unit, units = subject.metric.measure.per_unit, self.units
+        scores = np.asarray(per_unit(rows) if per_unit else np.nan, np.float64)
+        if not math.isclose((scores * self.counts).sum() / units, subject.value, rel_tol=1e-9):
+            return None
+        return of_jackknife(
+            (subject.value - scores) / (units - 1), 0.0, np.full(rows.size, 1 / units), self.counts
+        )
+
+    def _by_scoring(self, subject: MetricSample, rows: Rows, seed: int) -> Deviations:
+        scorer, design = subject.metric.measure.prepare(rows), ResamplingScheme(rows.size, cells=self.counts)
+        return by_scoring(subject, design, lambda weights: scorer(weights * self.counts), seed)
+
+
+def _dense(keys: Array, size: int) -> tuple[Array, int]:
+    """Codes from 0 with no gaps for keys under `size`, and how many there are."""
+    if size > 8 * len(keys):
+        distinct, codes = np.unique(keys, return_inverse=True)
+        return codes, len(distinct)
+    codes = np.cumsum(np.bincount(keys, minlength=size) > 0)
+    return codes[keys] - 1, int(codes[-1])
+
+
+def joint_test(pair: Pair, settings: Settings) -> None:
+    if (joint := cast(Joint | None, pair.baseline.joints.get(pair.system.system))) is None:
+        raise InputError(
+            'Only the pairs with the first system were kept. Pass pairs="all" to compare_shards.'
+        )
+    pair.draws = joint.units
+    if pair.draws < 2:
+        return
+    with collecting_warnings(), np.errstate(all="ignore"):
+        deviations = joint.deviations(pair, settings.seed)
+    if deviations is None:
+        raise InputError(f"A test of {pair.spec} on this data needs the units. Pass keep_units=True.")
+    pair.test = "wald"
+    pair.wald(deviations, 1 - settings.alpha)
+    pair.reconcile(settings)
