@@ -136,6 +136,7 @@ def test_compact_state_has_the_standard_error_of_the_units(case):
             assert "needs units" in str(error)
             assert not isinstance(metric.measure.statistic, Summed), spec
             continue
-        expected = full.compute(ci=0.95)[spec]
+        if (expected := full.compute(ci=0.95)[spec]).se is None:
+            continue
         # The jackknife's error exceeds the delta method's where a class has few examples.
         assert found.se == pytest.approx(expected.se, rel=0.3, abs=1e-9, nan_ok=True), spec

@@ -23,7 +23,13 @@ class Summed(Statistic[BatchT]):
         return rows  # Counts are made by `extract`, never borrowed from the user.
 
     def terms(self, rows: Rows) -> Rows | None:
-        return rows
+        """Full rows may hold more, such as the texts to show."""
+        columns = {
+            name: column
+            for name, column in rows.columns.items()
+            if isinstance(column, np.ndarray) or (isinstance(column, Ragged) and "key" in column)
+        }
+        return Rows(rows.size, columns, rows.facts)
 
     def compact(self, rows: Rows) -> Rows:
         totals = Totals(rows, None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from jaeda.core.details import Details
-from jaeda.core.rows import Array, Rows
+from jaeda.core.rows import Array, Column, Rows
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -49,6 +49,10 @@ class Statistic(Generic[BatchT]):
 
     def details(self, scored: "Scored") -> Details:
         """Tables and curves, from the chosen metrics whose statistic has this class. Rows may be compact."""
+        return {}
+
+    def truths(self, rows: Rows) -> Mapping[str, Column]:
+        """Further columns that depend on the truth alone, if they must be worked out."""
         return {}
 
     def joined(self, other: "Statistic") -> "Statistic | None":

@@ -128,7 +128,7 @@ def merged(parts: Sequence[Moments | None], most: int = MOST_TERMS) -> Moments |
 def as_row(moments: Moments | None) -> Rows:
     """In one form for any statistic, so that rows join whether or not their moments are known."""
     known = moments or Moments(0, [], np.empty(0), np.empty(0))
-    terms = {
+    terms: dict[str, Column] = {
         "name": Coded(np.arange(len(known.names), dtype=np.int32), list(known.names)),
         "total": known.totals,
     }

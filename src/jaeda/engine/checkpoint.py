@@ -108,17 +108,14 @@ def _state(content: Mapping[str, Any], plan: Plan, keep_units: bool) -> State:
     saved_pass = {index: content["pass_of"][spec] for spec, index in plan.pass_of.items()}
     passes = [saved_pass[index] for index in sorted(saved_pass)]
     versions = [expect(content["versions"][index], int) for index in passes]
-    whole, saved = _sample(content["whole"]), len(content["versions"])
-    if has_moments := len(whole.rows) > saved:
-        passes += [saved + index for index in passes]
-    whole = whole.of_passes(passes)
+    whole = _sample(content["whole"]).of_passes(passes, len(content["versions"]))
     if state.compact != (whole.tags is None):
         raise ValueError("its rows do not suit keep_units")
     state = state.with_samples([_migrated(whole, plan.statistics, versions)])
     if content["slices"] is None or not state.compact:
         return state
-    table = _sample(content["slices"]).of_passes(passes)
-    if not has_moments or versions != [statistic.version for statistic in plan.statistics]:
+    table = _sample(content["slices"]).of_passes(passes, len(content["versions"]))
+    if len(table.rows) == len(passes) or versions != [statistic.version for statistic in plan.statistics]:
         slices = slices_in(table)
         table = table_of({name: _migrated(each, plan.statistics, versions) for name, each in slices.items()})
     return replace(state, compact_slices=CompactSlices.of_table(table))

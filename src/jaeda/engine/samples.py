@@ -41,8 +41,10 @@ class Sample:
     def bulk(self) -> int:
         return sum(rows.size for rows in self.rows)
 
-    def of_passes(self, passes: Sequence[int]) -> "Sample":
-        return replace(self, rows=[self.rows[index] for index in passes])
+    def of_passes(self, passes: Sequence[int], count: int | None = None) -> "Sample":
+        """Of `count` passes, by default as many."""
+        starts = range(0, len(self.rows), count or len(passes))
+        return replace(self, rows=[self.rows[start + index] for start in starts for index in passes])
 
 
 def joined(samples: Sequence[Sample]) -> Sample:

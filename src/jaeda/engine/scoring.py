@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from jaeda.engine.plan import Plan
 from jaeda.engine.state import Sample, State
 from jaeda.engine.tags import CLUSTER, IDS
 from jaeda.inference.design import MetricSample, dense_codes
-from jaeda.inference.intervals import Interval, intervals
 from jaeda.inference.settings import Settings
 from jaeda.results.result import Result, Score
+
+if TYPE_CHECKING:
+    from jaeda.inference.intervals import Interval
 
 Joints = Mapping[str, Sequence[object]]
 """What a baseline's tests need in place of the units: for each other system, a `Joint` a pass."""
@@ -144,7 +146,11 @@ def _warn_of_lookalikes(names: Iterable[str]) -> None:
 
 def _result(name: str, scores: Scores, settings: Settings, whole: Result | None) -> Result:
     subjects = scores.subjects()
-    found = intervals(list(subjects.values()), settings, strict=whole is None)
+    found: Sequence[Interval | None] = [None] * len(subjects)
+    if settings.level is not None:
+        from jaeda.inference.intervals import intervals  # A plain score starts sooner without it.
+
+        found = intervals(list(subjects.values()), settings, strict=whole is None)
     metrics = {
         spec: _score(
             subject, interval, whole[spec].signature if whole else subject.metric.signature(subject.rows)
@@ -155,19 +161,16 @@ def _result(name: str, scores: Scores, settings: Settings, whole: Result | None)
     return Result(task.name, name, scores.sample.units, metrics, {}, [], settings.level, task.unit, scores)
 
 
-def _score(subject: MetricSample, interval: Interval | None, signature: str) -> Score:
+def _score(subject: MetricSample, interval: "Interval | None", signature: str) -> Score:
     measure, labels = subject.metric.measure, None
     if np.ndim(subject.value):
         labels = list(measure.keys(subject.rows) if measure.keys else range(np.size(subject.value)))
-    score = Score(subject.value, signature, labels=labels, better=subject.metric.definition.better)
+    better = subject.metric.definition.better
     if interval is None:
-        return score
-    return replace(
-        score,
-        ci=(interval.low, interval.high),
-        se=interval.se,
-        method=interval.method,
-        undefined_resamples=interval.undefined,
+        return Score(subject.value, signature, labels=labels, better=better)
+    ends = interval.low, interval.high
+    return Score(
+        subject.value, signature, ends, interval.method, interval.undefined, labels, better, interval.se
     )
 
 

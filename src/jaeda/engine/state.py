@@ -46,16 +46,12 @@ class State:
 
     def merged(self, other: "State", passes: Sequence[int]) -> "State":
         """`passes` gives, for each statistic here, its index in the other state."""
-        theirs, passes = other.compact_slices, other.with_moments(passes)
+        theirs = other.compact_slices
         slices = self._slices_by(theirs.slicings if theirs else frozenset())
         grown = self.with_samples([sample.of_passes(passes) for sample in other.series.samples()])
         if slices is None or theirs is None:
             return grown
         return replace(grown, compact_slices=slices.merged(theirs, passes, self._compacted))
-
-    def with_moments(self, passes: Sequence[int]) -> Sequence[int]:
-        """Where a sample has all that belongs to these passes."""
-        return [*passes, *(len(self.statistics) + index for index in passes)] if self.compact else passes
 
     def sample(self) -> Sample:
         return self.series.whole(self._reduction)

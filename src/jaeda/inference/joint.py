@@ -44,7 +44,7 @@ def joint_of(statistic: Statistic, measures: list[Measure], before: Rows, after:
         sides = zip(_PREFIXES, (first, second), strict=True)
         terms = {prefix + name: column for prefix, rows in sides for name, column in rows.columns.items()}
         moments = Moments.of(Rows(before.size, terms), 2 * MOST_TERMS)
-        return moments and _JointMoments(before.size, moments)
+        return _JointMoments(before.size, moments) if moments else None
     for rows in (before, after):
         pooled = statistic.pooled(rows)
         if statistic.cells(rows) is not None or pooled is None or statistic.cells(pooled) is None:
@@ -78,7 +78,7 @@ class _JointCells:
 
     @property
     def units(self) -> int:
-        return round(self.counts.sum())
+        return int(self.counts.sum())
 
     @classmethod
     def of(cls, before: Rows, after: Rows, counts: "Array | None") -> "_JointCells":

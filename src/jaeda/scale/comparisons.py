@@ -7,9 +7,10 @@ from typing import Any
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.file_scope import reading_files
 from jaeda.engine.accumulator import Accumulator
-from jaeda.engine.calls import keywords_of, naming
+from jaeda.engine.calls import keywords_of
 from jaeda.engine.comparing import compared
 from jaeda.engine.deciding import Margin, Pairs, Question
+from jaeda.engine.naming import naming
 from jaeda.engine.plan import Plan, Specs
 from jaeda.engine.samples import Sample
 from jaeda.engine.scoring import System
@@ -114,7 +115,7 @@ class _Systems:
                 )
         assert first.tags is not None
         joints: _Joints = {}
-        for part, units in {None: None, **slices_of(first.tags)}.items():
+        for part, units in [(None, None), *slices_of(first.tags).items()]:
             parts = [sample if units is None else sample.take(units) for sample in samples.values()]
             for before, after in self.question.pairs_of(len(names)):
                 passes = []
