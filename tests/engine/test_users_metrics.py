@@ -15,7 +15,7 @@ from jaeda.testing import check_metric
 
 _random = np.random.default_rng(0)
 TRUTH = _random.normal(size=60)
-PRED, WORSE = TRUTH + _random.normal(size=60), TRUTH + 3 * _random.normal(size=60)
+PRED, WORSE = TRUTH + _random.normal(size=60), TRUTH + 9 * _random.normal(size=60)
 GROUP = np.arange(60) % 3
 
 

@@ -123,3 +123,51 @@ def test_the_command_line_uses_a_scheduler(client, frame, tmp_path):
     assert done.returncode == 0, done.stderr
     value = float(done.stdout.splitlines()[1].split(",")[5])
     assert value == pytest.approx(jaeda.classification.roc_auc(frame.label, frame.p), abs=1e-12)
+
+
+def test_series_of_one_parquet_folder_are_cut_alike(client, frame, tmp_path):
+    wide = frame.assign(q=frame.p**2, **{f"unused_{n}": frame.p + n for n in range(6)})
+    dd.from_pandas(wide, npartitions=12).to_parquet(tmp_path)
+    table, expected = (
+        dd.read_parquet(tmp_path),
+        jaeda.evaluate("classification", wide.label, (wide.p + wide.q) / 2, SPECS),
+    )
+    for executor in (client, None):
+        shards = (table.label, (table.p + table.q) / 2)
+        result = jaeda.evaluate_shards(
+            "classification", shards, SPECS, by={"site": table.site}, executor=executor
+        )
+        assert_same(result, expected)
+        assert len(result.slices) == 3
+
+
+def test_scattered_data_is_read_where_it_lies(client, frame):
+    parts = [frame[:500], frame[500:]]
+    pairs = [tuple(client.scatter([part.label.to_numpy(), part.p.to_numpy()])) for part in parts]
+    whole_pairs = [client.scatter([(part.label, part.p)])[0] for part in parts]
+    expected = jaeda.evaluate("classification", frame.label, frame.p, SPECS)
+    for shards in (pairs, whole_pairs):
+        assert_same(jaeda.evaluate_shards("classification", shards, SPECS, executor=client), expected)
+    columns = {"truth_column": "label", "score_columns": "p"}
+    assert_same(
+        jaeda.evaluate_shards("classification", client.scatter(parts), SPECS, executor=client, **columns),
+        expected,
+    )
+
+
+def test_workers_run_your_own_metric_or_say_that_they_cannot(client, frame, tmp_path, monkeypatch):
+    table = dd.from_pandas(frame, npartitions=3)
+
+    def error_by(function):
+        metric = jaeda.Metric("error", function, better="lower")
+        return jaeda.evaluate_shards("regression", (table.label, table.p), [metric], executor=client)[
+            "error"
+        ].value
+
+    assert error_by(lambda truth, pred: abs(truth - pred)) == pytest.approx(
+        (frame.label - frame.p).abs().mean()
+    )
+    (tmp_path / "not_on_workers.py").write_text("def error(truth, pred):\n    return truth - pred\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(jaeda.InputError, match="cannot load the function <not_on_workers"):
+        error_by(__import__("not_on_workers").error)

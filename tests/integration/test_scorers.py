@@ -1,12 +1,17 @@
 import numpy as np
 import pytest
+import sklearn
 from sklearn import datasets
+from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.metrics import f1_score, get_scorer, hinge_loss, make_scorer
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
 from sklearn.svm import LinearSVC
 
 import jaeda
+from jaeda.engine.tasks import find_task
 from jaeda.integrations import scorer
 
 BINARY = datasets.make_classification(120, flip_y=0.2, random_state=0)
@@ -72,3 +77,69 @@ def test_a_search_with_several_scorers_passes_on_its_weights():
     search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scoring, refit=False)
     found = search.fit(*BINARY, sample_weight=np.arange(120) % 3 + 1).cv_results_
     assert found["mean_test_ours"] == pytest.approx(found["mean_test_theirs"], abs=1e-12)
+
+
+@pytest.fixture
+def routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        yield
+
+
+@pytest.mark.usefixtures("routing")
+def test_metadata_routing_brings_the_weights_or_refuses():
+    model, weights = LogisticRegression().set_fit_request(sample_weight=False), np.arange(120) % 5
+    scoring = {
+        "ours": scorer("f1").set_score_request(sample_weight="w"),
+        "theirs": get_scorer("f1").set_score_request(sample_weight="w"),
+        "unweighted": scorer("f1").set_score_request(sample_weight=False),
+    }
+    scores = cross_validate(model, *BINARY, scoring=scoring, params={"w": weights}, error_score="raise")
+    assert scores["test_ours"] == pytest.approx(scores["test_theirs"], abs=1e-12)
+    assert scores["test_ours"] != pytest.approx(scores["test_unweighted"])
+    with pytest.raises(UnsetMetadataPassedError, match="set_score_request"):
+        cross_validate(model, *BINARY, scoring=scorer("f1"), params={"sample_weight": weights})
+
+
+@pytest.mark.parametrize(
+    ("data", "spec", "theirs"),
+    [
+        (BINARY, "f1", "f1"),
+        (NAMED, "balanced_accuracy", "balanced_accuracy"),
+        (BINARY, "f1(pos_label=0)", make_scorer(f1_score, pos_label=0)),
+    ],
+)
+def test_a_threshold_is_tuned_as_with_scikit_learns_scorer(data, spec, theirs):
+    ours, expected = (
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=scoring, thresholds=20).fit(*data)
+        for scoring in (scorer(spec), theirs)
+    )
+    assert (ours.best_threshold_, ours.best_score_) == pytest.approx(
+        (expected.best_threshold_, expected.best_score_)
+    )
+
+
+@pytest.mark.parametrize("data", [BINARY, THREE])
+def test_hinge_loss_gets_the_margins(data):
+    model = LogisticRegression().fit(*data)
+    expected = hinge_loss(data[1], model.decision_function(data[0]))
+    assert scorer("hinge_loss")(model, *data) == pytest.approx(-expected, abs=1e-12)
+    assert scorer("log_loss", logits=True)(model, *data) == pytest.approx(scorer("log_loss")(model, *data))
+
+
+@pytest.mark.parametrize(
+    ("task", "model"),
+    [("classification", LogisticRegression()), ("regression", Ridge()), ("clustering", KMeans(2))],
+)
+def test_every_metric_is_a_scorer(task, model):
+    features, truth = BINARY[0], BINARY[1] + 5 * (task == "regression")
+    model.fit(features, truth)
+    for name in find_task(task).definitions:
+        assert np.isfinite(scorer(name)(model, features, truth)), name
+
+
+def test_your_own_metric_is_a_scorer():
+    error = jaeda.Metric("error", lambda truth, pred: abs(truth - pred), better="lower")
+    scores = cross_validate(
+        Ridge(), *NUMBERS, scoring={"ours": scorer(error), "theirs": scorer("mae")}, n_jobs=2
+    )
+    assert scores["test_ours"] == pytest.approx(scores["test_theirs"])

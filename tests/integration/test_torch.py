@@ -64,3 +64,21 @@ def test_update_holds_no_tensor():
     gc.collect()
     assert held() is None
     assert evaluator.compute()["mae"].value == 2
+
+
+def test_a_sparse_tensor_is_read_and_a_topk_pair_is_explained():
+    truth, pred = torch.eye(3), torch.eye(3)[[0, 2, 2]]
+    assert jaeda.classification.f1(truth.to_sparse(), pred.to_sparse_csr(), average="micro") == pytest.approx(
+        2 / 3
+    )
+    with pytest.raises(jaeda.InputError, match=r"Pass its \.indices"):
+        jaeda.evaluate("recommendation", [[0], [1], [2]], pred.topk(1), ["recall@1"])
+    result = jaeda.evaluate("recommendation", [[0], [1], [2]], pred.topk(1).indices, ["recall@1"])
+    assert result["recall@1"].value == pytest.approx(2 / 3)
+
+
+def test_bfloat16_may_differ_by_its_own_rounding():
+    evaluator = jaeda.Evaluator("regression", ["mae"])
+    for value in (1 + 2**-7, 1):
+        evaluator.update([0.0], torch.tensor([value], dtype=torch.bfloat16), ids=[0])
+    assert evaluator.compute()["mae"].value == 1

@@ -7,10 +7,14 @@ import transformers
 from seqeval.metrics import f1_score
 from sklearn.metrics import accuracy_score, roc_auc_score
 
+import jaeda
+from jaeda.core.tensors import cpu_as_accelerator
 from jaeda.integrations import compute_metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-in_batches = pytest.mark.parametrize("in_batches", [False, True])
+in_batches = pytest.mark.parametrize(
+    "in_batches", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}], ids=str
+)
 TOKENS = torch.randint(30, (21, 8), generator=torch.Generator().manual_seed(0))
 BERT = {
     "vocab_size": 30,
@@ -23,7 +27,7 @@ BERT = {
 
 def evaluated(model, labels, compute, in_batches, folder):
     arguments = transformers.TrainingArguments(
-        folder, per_device_eval_batch_size=4, batch_eval_metrics=in_batches, report_to=[], use_cpu=True
+        folder, per_device_eval_batch_size=4, report_to=[], use_cpu=True, **in_batches
     )
     trainer = transformers.Trainer(model, arguments, compute_metrics=compute)
     rows = [{"input_ids": ids, "labels": label} for ids, label in zip(TOKENS, labels, strict=True)]
@@ -99,3 +103,61 @@ def test_multilabel_decisions_stay_rows():
     labels, decisions = np.array([[1.0, 0.0], [0.0, 1.0]]), np.array([[1, 0], [1, 1]])
     computed = compute_metrics("classification", ["accuracy"])((decisions, labels))
     assert computed == {"accuracy": accuracy_score(labels, decisions)}
+
+
+LABELS = np.array([0, 1])
+
+
+@pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
+def test_probabilities_get_no_second_softmax():
+    chances = np.array([[0.99, 0.01], [0.01, 0.99]])
+    for outputs in (chances, np.log(chances) + 3):
+        scores = compute_metrics("classification", ["log_loss"])((outputs, LABELS))
+        assert scores == {"log_loss": pytest.approx(-np.log(0.99))}
+
+
+@pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
+@pytest.mark.parametrize(
+    ("outputs", "labels"),
+    [([0.1, 0.9], LABELS), ([0.0, 1.0], LABELS), ([[0.2, 0.9], [0.9, 0.9]], [LABELS, [1, 1]])],
+)
+def test_sigmoids_and_decisions_get_a_warning_whose_advice_is_right(outputs, labels):
+    prediction = np.array(outputs), np.array(labels)
+    with pytest.warns(jaeda.JaedaWarning, match="logits=False"):
+        compute_metrics("classification", ["accuracy"])(prediction)
+    assert compute_metrics("classification", ["accuracy"], logits=False)(prediction) == {"accuracy": 1}
+    assert compute_metrics("classification", ["accuracy"], logits=True)(prediction) == {"accuracy": 0.5}
+
+
+@pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
+def test_one_batch_of_small_logits_gets_no_warning():
+    compute = compute_metrics("classification", ["accuracy"])
+    compute((np.array([0.3]), np.array([1])), compute_result=False)
+    assert compute((np.array([-2.0]), np.array([0]))) == {"accuracy": 1}
+
+
+def test_logits_in_place_of_generated_text_get_a_warning():
+    compute = compute_metrics("translation", ["chrf"], decode=str)
+    with pytest.warns(jaeda.JaedaWarning, match="predict_with_generate"):
+        compute((np.eye(3)[np.newaxis], np.array([[0, 1, 2]])))
+
+
+def test_classification_shifts_only_when_asked():
+    labels = np.array([[0, 1, 2, -100]])
+    prediction = 5 * np.eye(3)[[[1, 2, 0, 0]]], labels
+    assert compute_metrics("classification", ["accuracy"], shift=True)(prediction) == {"accuracy": 1}
+    assert compute_metrics("classification", ["accuracy"])(prediction) == {"accuracy": 0}
+    with pytest.raises(jaeda.InputError, match="shift needs a label a token"):
+        compute_metrics("classification", shift=True)((np.eye(2), LABELS))
+
+
+def test_logits_of_tags_stay_on_their_device():
+    logits, labels = torch.randn(4, 8, 3, generator=torch.Generator().manual_seed(0)), padded(TOKENS % 3)[:4]
+    for compute in (
+        compute_metrics("entities", ["f1"], label_names=["O", "B-PER", "I-PER"]),
+        compute_metrics("classification", ["accuracy"]),
+    ):
+        with cpu_as_accelerator() as crossed:
+            scores = compute((logits, labels))
+        assert scores == compute((logits.numpy(), labels.numpy()))
+        assert max(crossed) <= labels.numel()

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +12,14 @@ from jaeda.core.errors import InputError, collecting_warnings, nearest, quoted, 
 from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.reading import in_memory, joined_readings
-from jaeda.core.rows import Array, Rows
+from jaeda.core.rows import Rows
 from jaeda.core.task import Task, as_side
 from jaeda.engine.checkpoint import content_of, restored
 from jaeda.engine.fingerprints import with_fingerprints
 from jaeda.engine.plan import Plan, Specs, UsersCode, check_known, listed, plain_options
 from jaeda.engine.samples import Sample
 from jaeda.engine.scoring import System
-from jaeda.engine.small_batches import SmallBatches, small_batch
+from jaeda.engine.small_batches import SmallBatches
 from jaeda.engine.snapshot import Snapshot
 from jaeda.engine.state import State
 from jaeda.engine.tags import Tagger, as_slicings
@@ -49,7 +50,7 @@ class Accumulator:
         self._snapshot, self._data = snapshot, {**snapshot.switches, **data}
         self._lock = threading.RLock()
         self._memo: dict[Any, Any] = {}
-        self._small: SmallBatches | None = None
+        self._small = SmallBatches()
         # Further data may go by position, and a user's function may refuse any value.
         self._pools = (
             snapshot.task.streams
@@ -95,47 +96,41 @@ class Accumulator:
 
     def add(self, truth: Any, pred: Any = None, **more: Any) -> bool:
         """`more` is tags and further data. False if there were no units."""
-        if more:
-            more = {name: value for name, value in more.items() if value is not None or name not in _TAGS}
-        small = small_batch(truth, pred) if self._pools and not more else None
+        may_wait = self._pools and not more
         with self._lock:
-            if small and self._small and self._small.took(*small):
+            if may_wait and self._small.took(truth, pred):
                 return True
-            if self._snapshot.plan is None:  # The first batch decides the metrics, so other threads wait.
-                return self._take_in(self._read(truth, pred, more), small)
-        return self._take_in(self._read(truth, pred, more), small)
+        part = self.added(truth, pred, **more)
+        if may_wait and part.state and not self.is_for_one_batch:
+            with self._lock:
+                self._read_waiting()
+                self._small.learn(truth, pred)
+        return part.state is not None
 
     def added(self, truth: Any, pred: Any = None, **more: Any) -> Snapshot:
-        """Adds a batch, and gives it on its own."""
-        with self._lock:
-            self._take_in(part := self._read(truth, pred, more), None)
+        """Adds a batch at once, and gives it on its own."""
+        # Threads read side by side, unless the first batch has yet to decide the metrics.
+        with self._lock if self._snapshot.plan is None else nullcontext():
+            part = self._read(truth, pred, **more)
+            with self._lock:
+                if part.state is not None:
+                    before = self.snapshot()
+                    grown = before.merged(part)
+                    _warn_of_news(before, part)  # First, since a filter may turn a warning into an error.
+                    self._snapshot = grown
         return part
 
-    def _take_in(self, part: Snapshot, small: tuple[Array, Array] | None) -> bool:
-        if part.state is None:
-            return False
-        with self._lock:
-            before = self.snapshot()
-            grown = before.merged(part)
-            _warn_of_news(before, part)  # First, since a filter may turn a warning into an error.
-            self._snapshot = grown
-            if small and not self.is_for_one_batch:
-                if self._small is None or not self._small.suits(*small):
-                    self._small = SmallBatches(*small)
-                self._small.learn(*small)
-        return True
-
     def _read_waiting(self) -> None:
-        if self._small is None or not self._small.waiting:
+        if not self._small:
             return
         before, refusal = self._snapshot, None
         try:
-            grown = before.merged(self._read(*self._small.together(), {}))
+            grown = before.merged(self._read(*self._small.together()))
         except InputError:  # Batches may pass alone and not together. `compute` then says why.
             grown = before
-            for truth, pred in self._small.waiting:
+            for sides in self._small.each():
                 try:
-                    grown = grown.merged(self._read(truth, pred, {}))
+                    grown = grown.merged(self._read(*sides))
                 except InputError as error:
                     refusal = refusal or error
         self._snapshot = grown
@@ -144,7 +139,7 @@ class Accumulator:
             raise InputError(f"An earlier batch is refused, and left out: {refusal}")
         _warn_of_news(before, grown)
 
-    def _read(self, truth: Any, pred: Any, more: Mapping[str, Any]) -> Snapshot:
+    def _read(self, truth: Any, pred: Any, /, **more: Any) -> Snapshot:
         """The units of one `update`, on their own."""
         snapshot, task = self._snapshot, self.task
         data = {name: value for name, value in more.items() if name not in _TAGS}
@@ -205,7 +200,7 @@ class Accumulator:
 
     def reset(self) -> None:
         with self._lock:
-            self._snapshot, self._small = self._snapshot.emptied(), None
+            self._snapshot, self._small = self._snapshot.emptied(), SmallBatches()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         save_state(path, content_of(self.snapshot()))
@@ -222,7 +217,7 @@ class Accumulator:
         empty = self._snapshot.emptied()
         snapshot = empty.merged(restored(state_from_bytes(content, name), empty.users_code()))
         with self._lock:
-            self._snapshot, self._small = snapshot, None
+            self._snapshot, self._small = snapshot, SmallBatches()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.as_bytes(), self._data, self._snapshot.users_code()

@@ -10,10 +10,10 @@ from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.spec import parse_spec
 from jaeda.engine.calls import evaluate
 from jaeda.engine.plan import Plan, check_known
-from jaeda.engine.tasks import MODULES, find_task
+from jaeda.engine.tasks import find_task
 from jaeda.engine.users_metric import Metric
 
-_TASKS = tuple(name for name in ("classification", "regression", "clustering") if name in MODULES)
+_TASKS = ("classification", "regression", "clustering")
 
 
 def scorer(spec: str | Metric, **options: Any) -> "_Scorer":

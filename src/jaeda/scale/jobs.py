@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
-from jaeda.core.errors import InputError, collecting_warnings
+from jaeda.core.errors import InputError, collecting_warnings, quoted
 
 Arguments: TypeAlias = Mapping[str, Any]
 Key: TypeAlias = tuple[Any, ...]
@@ -55,6 +55,18 @@ def is_future(value: object) -> bool:
     return type(value).__module__.startswith("distributed.") and hasattr(type(value), "result")
 
 
+def arguments_of(shard: Any, shared: Arguments) -> dict[str, Any]:
+    if is_future(shard):  # Only its worker can tell a pair from a table.
+        return {**shared, "truth": None, "pred": None, "shard": shard}
+    if isinstance(shard, os.PathLike) or is_lazy(shard) or hasattr(shard, "columns"):
+        return {**shared, "truth": shard, "pred": None}
+    if isinstance(shard, tuple | list) and len(shard) in (2, 3):
+        truth, pred, *more = shard
+        if not more or isinstance(more[0], Mapping):
+            return {**shared, **(more[0] if more else {}), "truth": truth, "pred": pred}
+    raise InputError(f"A shard is (truth, prediction), a table or a pathlib.Path, not {quoted(shard)}.")
+
+
 def found_in(arguments: Arguments, wanted: Callable[[Any], bool]) -> dict[Key, Any]:
     def entries() -> Iterator[tuple[Key, Any]]:
         for name, value in arguments.items():
@@ -81,6 +93,8 @@ def read_shard(job: Job[Collected], *computed: Any) -> Collected:
 
         values = dask.compute(*(value.result() if is_future(value) else value for value in lazy.values()))
         arguments = replaced(arguments, dict(zip(lazy, values, strict=True)))
+    if "shard" in arguments:
+        arguments = arguments_of(arguments.pop("shard"), arguments)
     collector = job.empty.emptied()
     with collecting_warnings():  # They travel with the state.
         collector.add(**arguments)

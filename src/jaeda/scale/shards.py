@@ -1,11 +1,10 @@
 """One number from data in many pieces."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.errors import InputError, warn
 from jaeda.core.task import Task
 from jaeda.engine.accumulator import Accumulator
 from jaeda.engine.evaluator import Evaluator, Specs, evaluator_of
@@ -13,7 +12,7 @@ from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.inference.settings import Method, Settings
 from jaeda.results.result import Result
 from jaeda.scale.executors import run_jobs
-from jaeda.scale.jobs import Collected, Job, found_in, is_lazy, replaced
+from jaeda.scale.jobs import Collected, Job, arguments_of, found_in, is_lazy, replaced
 
 
 def evaluate_shards(
@@ -75,7 +74,7 @@ def pieces_of(
         raise InputError(
             f"shards must be a list of (truth, prediction) pairs, not a {type(shards).__name__}."
         )
-    pieces = [piece for shard in shards for piece in _partitions({**each, **_arguments(shard)})]
+    pieces = [piece for shard in shards for piece in _partitions(arguments_of(shard, each))]
     if not pieces:
         raise InputError("There are no shards to evaluate.")
     if len(pieces) > 1 and (names := _by_position(task, {**each, **shared}, pieces[0])):
@@ -113,16 +112,6 @@ def _anchored(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
     paths = found_in(arguments, lambda value: isinstance(value, list | Path))
     return replaced(arguments, {key: anchored(value) for key, value in paths.items()})
-
-
-def _arguments(shard: Any) -> dict[str, Any]:
-    if isinstance(shard, os.PathLike) or is_lazy(shard) or hasattr(shard, "columns"):
-        return {"truth": shard, "pred": None}
-    if isinstance(shard, tuple | list) and len(shard) in (2, 3):
-        truth, pred, *more = shard
-        if not more or isinstance(more[0], Mapping):
-            return {**(more[0] if more else {}), "truth": truth, "pred": pred}
-    raise InputError(f"A shard is (truth, prediction), a table or a pathlib.Path, not {quoted(shard)}.")
 
 
 def _is_partitioned(value: Any) -> bool:
