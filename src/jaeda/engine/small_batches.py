@@ -36,7 +36,7 @@ def _plain(value: Any) -> "Array | None":
 class _Accepted:
     """What one side has held: some labels; or, once it has had a fraction, a range of numbers."""
 
-    def __init__(self, kind: type, array: Array) -> None:
+    def __init__(self, kind: Any, array: Array) -> None:
         self.form = (kind, array.dtype, array.shape[1:])
         self.labels: set[float] | None = set()
         self.low, self.high = math.inf, -math.inf
