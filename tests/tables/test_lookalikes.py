@@ -123,7 +123,7 @@ def test_a_bare_carriage_return_ends_records_but_not_segments(tmp_path):
     path = tmp_path / "utt2spk"
     path.write_bytes(b"a kim\rb lee\r")
     assert read_record_lines(path) == ["a kim", "b lee"]
-    assert read_side_file(path)[0] == ["a", "b"]
+    assert read_side_file(path)[0].tolist() == ["a", "b"]
     with pytest.raises(jaeda.InputError, match="carriage return"):
         read_lines(path)
     path.write_bytes(b"1\r2")

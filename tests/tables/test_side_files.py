@@ -31,7 +31,10 @@ from jaeda.io.side_files import read_side_file
 )
 def test_side_files(write, name, content, ids, columns):
     found_ids, found = read_side_file(write(content, name))
-    assert (found_ids, {name: labels.tolist() for name, labels in found.items()}) == (ids, columns)
+    assert (found_ids and found_ids.tolist(), {name: labels.tolist() for name, labels in found.items()}) == (
+        ids,
+        columns,
+    )
 
 
 @pytest.mark.parametrize(

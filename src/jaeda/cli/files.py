@@ -11,7 +11,7 @@ from jaeda.cli.flags import KEYWORD, spelled
 from jaeda.core.errors import InputError, listing
 from jaeda.core.file_scope import reading_files
 from jaeda.core.task import Task
-from jaeda.engine.tags import Columns, SideFile
+from jaeda.io.tagging import Columns, SideFile
 
 _WILDCARD = re.compile(r"\*\*/|\*+|\?|\[[^\]]+\]")
 

@@ -25,8 +25,8 @@ from jaeda.core.task import Task
 from jaeda.engine.accumulator import Accumulator
 from jaeda.engine.folds import result_of, slicing_of
 from jaeda.engine.naming import naming
-from jaeda.engine.tags import SideFile, Slicings
 from jaeda.inference.settings import Settings
+from jaeda.io.tagging import SideFile, Slicings
 from jaeda.report.text import DIGITS
 from jaeda.results.result import Result
 

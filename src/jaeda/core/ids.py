@@ -118,7 +118,12 @@ def repeats_in(ids: Ids) -> tuple[Array, Array]:
 
 
 def distinct_rows(
-    ids: Ids, columns: Iterable[Column], source: str | None = None, place: Place | None = None
+    ids: Ids,
+    columns: Iterable[Column],
+    source: str | None = None,
+    place: Place | None = None,
+    *,
+    quiet: bool = False,
 ) -> "Array | None":
     """The rows to keep, or None for all. A repeated id counts once, and is an error if its data differs."""
     earlier, later = repeats_in(ids)
@@ -134,7 +139,8 @@ def distinct_rows(
                 f"{place(int(later[at]))}: the {clash}; it is also at {place(int(earlier[at]))}."
             )
     dropped = f"{len(later):,} dropped" + (f" from {source}" if source else "")
-    warn(f"Repeated ids with identical data count once; {dropped}: {some_ids(ids, np.unique(earlier))}.")
+    if not quiet:
+        warn(f"Repeated ids with identical data count once; {dropped}: {some_ids(ids, np.unique(earlier))}.")
     return np.delete(np.arange(len(ids)), later)
 
 

@@ -22,9 +22,9 @@ from jaeda.engine.scoring import System
 from jaeda.engine.small_batches import SmallBatches
 from jaeda.engine.snapshot import Snapshot
 from jaeda.engine.state import State
-from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.engine.tasks import find_task
 from jaeda.io.saved import load_state, save_state, state_bytes, state_from_bytes
+from jaeda.io.tagging import Tagger, as_slicings
 
 _TAGS = ("ids", "by", "cluster")
 _HELD = "the truth of all batches"

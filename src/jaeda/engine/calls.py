@@ -15,9 +15,9 @@ from jaeda.engine.evaluator import Evaluator, accumulator_of
 from jaeda.engine.folds import result_of, slicing_of
 from jaeda.engine.naming import naming
 from jaeda.engine.plan import Specs
-from jaeda.engine.tags import columns_of
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Method, Settings, Test
+from jaeda.io.tagging import columns_of
 from jaeda.results.comparison import Comparison
 from jaeda.results.result import Result
 

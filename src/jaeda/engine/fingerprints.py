@@ -16,7 +16,7 @@ from jaeda.core.errors import InputError, warn
 from jaeda.core.ids import repeats_in, some_ids
 from jaeda.core.rows import Array, Coded, Column, Rows, differing
 from jaeda.core.tensors import is_tensor
-from jaeda.engine.tags import DIGEST, IDS
+from jaeda.io.tagging import DIGEST, IDS
 
 _EXACT, _SKETCH, _ROUNDING = "exact digest", "sketch", "rounding"
 FINGERPRINT = frozenset({_EXACT, _SKETCH, _ROUNDING})

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from jaeda.core.ids import id_order
 from jaeda.core.rows import Array, Coded, Rows, check_joinable, check_same_names, concatenate
 from jaeda.engine.fingerprints import FINGERPRINT, with_shared_fingerprints, without_rounded_copies
-from jaeda.engine.tags import IDS, in_one_form
+from jaeda.engine.tags import in_one_form
+from jaeda.io.tagging import IDS
 
 _MOST_RECENT = 32
 _FEW_ROWS = 4096

@@ -17,9 +17,9 @@ from jaeda.core.reading import Reading
 from jaeda.core.rows import Array, Rows
 from jaeda.engine.plan import Plan
 from jaeda.engine.state import Sample, State
-from jaeda.engine.tags import CLUSTER, IDS
 from jaeda.inference.design import MetricSample, dense_codes
 from jaeda.inference.settings import Settings
+from jaeda.io.tagging import CLUSTER, IDS
 from jaeda.results.result import Result, Score
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from jaeda.core.rows import Rows
 from jaeda.engine.compact_slices import CompactSlices, slices_in
 from jaeda.engine.samples import Reduction, Series
 from jaeda.engine.samples import Sample as Sample
-from jaeda.engine.tags import BY, slices_of
+from jaeda.engine.tags import slices_of
+from jaeda.io.tagging import BY
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,212 +1,12 @@
-"""What the user says of each unit beside its data: its id, its cluster, and the slices that it is in."""
+"""The tags in a state: the slices that they make, and their form across batches."""
 
-import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from jaeda.core.arrays import as_coded, as_labels, library_of, require_same_length
-from jaeda.core.errors import InputError, listing, nearest, quoted
-from jaeda.core.inputs import Batch
-from jaeda.core.rows import Array, Coded, Column, Rows, take
-
-IDS, CLUSTER, DIGEST, BY = "ids", "cluster", "digest", "by "
-_MOST_SLICINGS = 20
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Names of columns in the input. Several cross into one slicing."""
-
-    names: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class SideFile:
-    """A file of tags, and the one column to take from it, if not all."""
-
-    path: Path
-    column: str | None = None
-
-
-@dataclass(frozen=True)
-class Slicings:
-    """Several values of `by`, as a repeated flag gives them."""
-
-    each: tuple[Any, ...]
-
-
-@dataclass(frozen=True)
-class _ById:
-    """Values that find their units by id. Ids match by their text, since a file does not keep types."""
-
-    positions: Mapping[str, int]
-    column: "Array | Coded"
-
-    def aligned(self, ids: "Array | Coded | None", name: str) -> Any:
-        if ids is None:
-            raise InputError(
-                f"{name} is keyed by id, but these units have no ids. "
-                "Give ids (--id COLUMN), or one value a unit."
-            )
-        wanted = [str(unit) for unit in ids.tolist()]
-        if missing := [unit for unit in wanted if unit not in self.positions]:
-            raise InputError(f"{name} has no value for the id {listing(missing)}.")
-        return take(self.column, np.array([self.positions[unit] for unit in wanted], np.int64))
-
-
-class Tagger:
-    """Each tag is values in the units' order, a column's name, a mapping from id, or a side file."""
-
-    def __init__(self, ids: Any = None, by: Any = None, cluster: Any = None) -> None:
-        given = {IDS: ids, CLUSTER: cluster} | {BY + name: value for name, value in _slicings(by).items()}
-        self._sources = {
-            name: _source(value, _shown(name)) for name, value in given.items() if value is not None
-        }
-        self.needs_units = [name for name in (IDS, CLUSTER) if name in self._sources]
-        self.columns = [name for s in self._sources.values() if isinstance(s, Columns) for name in s.names]
-        self.by_position = [_shown(n) for n, s in self._sources.items() if isinstance(s, np.ndarray | Coded)]
-        self._taken = 0
-
-    def tags(self, batch: Batch) -> Rows:
-        """The tags of the next batch."""
-        tags: dict[str, Any] = {} if batch.ids is None else {IDS: batch.ids}
-        start, self._taken = (
-            self._taken,
-            self._taken + (batch.size if batch.kept is None else len(batch.kept)),
-        )
-        for name, source in self._sources.items():
-            if isinstance(source, _ById):
-                tags[name] = source.aligned(tags.get(IDS), _shown(name))
-            elif isinstance(source, Columns):
-                tags[name] = _crossed([_from_input(batch, column) for column in source.names])
-            else:
-                if len(source) < self._taken:
-                    self.finish()
-                places = np.arange(start, self._taken)
-                tags[name] = take(source, places if batch.kept is None else places[batch.kept])
-        if IDS in self._sources and (digests := batch.digests()) is not None:
-            tags[DIGEST] = digests
-        return Rows(batch.size, tags)
-
-    def finish(self) -> None:
-        for name, source in self._sources.items():
-            if isinstance(source, np.ndarray | Coded):
-                require_same_length(self._taken, len(source), "the truth", _shown(name))
-
-
-def _shown(tag: str) -> str:
-    return tag.removesuffix(" by")
-
-
-def _from_input(batch: Batch, column: str) -> "Array | Coded":
-    if column not in batch.columns:
-        raise InputError(
-            f"The input has no column {quoted(column)}. Give the values themselves, or a side file with them."
-        )
-    return as_labels(batch.columns[column], f"the column {quoted(column)}")
-
-
-def _crossed(columns: Sequence["Array | Coded"]) -> Column:
-    if len(columns) == 1:
-        return columns[0]
-    coded = [as_coded(column) for column in columns]
-    cells, codes = np.unique(np.column_stack([c.codes for c in coded]), axis=0, return_inverse=True)
-    names = [",".join(str(c.names[i]) for c, i in zip(coded, cell, strict=True)) for cell in cells.tolist()]
-    if len(set(names)) < len(names):
-        raise InputError("Cannot cross these columns: commas in their values give two slices one name.")
-    return Coded(codes.ravel(), names)
-
-
-def _slicings(by: Any) -> dict[str, Any]:
-    if by is None:
-        return {}
-    if isinstance(by, os.PathLike | SideFile):
-        return _side_file(by)
-    if isinstance(by, str | Columns):
-        return {by if isinstance(by, str) else ",".join(by.names): by}
-    if isinstance(by, Slicings):
-        named: dict[str, Any] = {}
-        for slicings in map(_slicings, by.each):
-            if twice := named.keys() & slicings.keys():
-                raise InputError(f"Two slicings have the name {quoted(min(twice))}. Give each its own.")
-            named |= slicings
-        return named
-    if isinstance(by, Mapping) and not all(value is None or np.isscalar(value) for value in by.values()):
-        return {str(name): values for name, values in by.items()}
-    if hasattr(by, "columns"):
-        return columns_of(by)
-    return {str(getattr(by, "name", None) or "by"): by}
-
-
-def columns_of(frame: Any) -> dict[str, Any]:
-    names = frame.column_names if library_of(frame) == "pyarrow" else frame.columns
-    return {str(name): frame[name] for name in names}
-
-
-def as_slicings(by: Any, sides: Sequence[Any]) -> Any:
-    """A list holds a value for each unit, unless its items are columns, or names of the input's columns."""
-    if not isinstance(by, list | tuple) or not 0 < len(by) <= _MOST_SLICINGS:
-        return by
-    if all(hasattr(item, "name") and hasattr(item, "dtype") for item in by):
-        return Slicings(tuple(by))
-    if all(isinstance(item, str) for item in by) and len(set(by)) == len(by):
-        from jaeda.io.tables import is_table, open_table
-
-        names: set[str] = set()
-        for side in sides:
-            if isinstance(side, Path) or is_table(side):
-                with suppress(InputError):  # Not every file is a table.
-                    names.update(open_table(side).names)
-        if names.issuperset(by):
-            return Slicings(tuple(by))
-    return by
-
-
-def _source(value: Any, name: str) -> Any:
-    if isinstance(value, os.PathLike | SideFile):
-        columns = _side_file(value)
-        if len(columns) > 1:
-            raise InputError(
-                f"The file for {name} has the columns {listing(columns)}. Name one: FILE:COLUMN."
-            )
-        value = next(iter(columns.values()))
-    if isinstance(value, _ById | Columns):
-        return value
-    if isinstance(value, str):
-        return Columns((value,))
-    if isinstance(value, Mapping):
-        return _by_id(list(value), as_labels(list(value.values()), name), name)
-    return as_labels(value, name)
-
-
-def _by_id(ids: Sequence[Any], column: "Array | Coded", name: str) -> _ById:
-    labels = column.tolist()
-    positions: dict[str, int] = {}
-    for row, unit in enumerate(ids):
-        if labels[positions.setdefault(str(unit), row)] != labels[row]:
-            raise InputError(f"{name} gives the id {quoted(unit)} two different values.")
-    return _ById(positions, column)
-
-
-def _side_file(given: "os.PathLike[str] | SideFile") -> dict[str, Any]:
-    from jaeda.io.side_files import read_side_file
-
-    side = given if isinstance(given, SideFile) else SideFile(Path(given))
-    ids, columns = read_side_file(side.path)
-    if side.column is not None:
-        if side.column not in columns:
-            raise InputError(
-                f"{side.path} has no column {quoted(side.column)}. {nearest(side.column, columns)}"
-            )
-        columns = {side.column: columns[side.column]}
-    if ids is None:
-        return dict(columns)
-    return {name: _by_id(ids, values, str(side.path)) for name, values in columns.items()}
+from jaeda.core.arrays import as_coded
+from jaeda.core.rows import Array, Coded, Column, Rows
+from jaeda.io.tagging import BY
 
 
 def slices_of(tags: Rows) -> dict[str, Array]:
@@ -214,7 +14,7 @@ def slices_of(tags: Rows) -> dict[str, Array]:
     slices = {}
     for name in tags.columns:
         if name.startswith(BY):
-            coded = as_coded(tags[name])
+            coded = as_coded(tags.labels(name))
             narrow = coded.codes.astype(np.min_scalar_type(len(coded.names)))  # NumPy sorts these by radix.
             order = np.argsort(narrow, kind="stable")
             ends = np.cumsum(np.bincount(coded.codes, minlength=len(coded.names)))
@@ -224,7 +24,7 @@ def slices_of(tags: Rows) -> dict[str, Array]:
     return slices
 
 
-def _text(label: Any) -> str:
+def _text(label: object) -> str:
     """2 and 2.0 are one label, whatever else their batches hold."""
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
@@ -233,9 +33,11 @@ def in_one_form(tags: Sequence[Rows]) -> list[Rows]:
     """Tags that are text in some batch become text in all: one file may hold "0999" and the next 1000."""
     texts = {name for rows in tags for name, column in rows.columns.items() if isinstance(column, Coded)}
 
-    def as_text(column: Any) -> Coded:
-        coded = column if isinstance(column, Coded) else as_coded(column)
-        return coded if coded is column else Coded(coded.codes, [_text(label) for label in coded.names])
+    def as_text(column: Column) -> Column:
+        if not isinstance(column, np.ndarray):
+            return column
+        coded = as_coded(column)
+        return Coded(coded.codes, [_text(label) for label in coded.names])
 
     return [
         Rows(rows.size, {name: as_text(c) if name in texts else c for name, c in rows.columns.items()})

@@ -10,6 +10,7 @@ MODULES = {
     "regression": "jaeda.regression",
     "clustering": "jaeda.clustering",
     "clicks": "jaeda.clicks",
+    "scores": "jaeda.scores",
     "translation": "jaeda.text._translation",
     "summarization": "jaeda.text._summarization",
     "speech": "jaeda.text._speech",

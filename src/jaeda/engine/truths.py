@@ -8,7 +8,7 @@ from jaeda.core.errors import InputError, collecting_warnings, quoted
 from jaeda.core.rows import Array, Column, Ragged, Rows, differing, join, take
 from jaeda.engine.samples import Sample
 from jaeda.engine.scoring import System
-from jaeda.engine.tags import IDS
+from jaeda.io.tagging import IDS
 
 
 def require_same_truth(systems: Sequence[System]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.core.forks import require_polars_threads
 from jaeda.io.agreement import first_rows, warn_if_out_of_step
 from jaeda.io.names import folded, is_key_name
 from jaeda.io.tables import TableReader
@@ -34,6 +35,7 @@ def shared_key(
     `spare` are the columns without a role. `named` is the key that the names give, if any; it stands unless
     it repeats. The `watched` columns are in both tables, and should agree.
     """
+    require_polars_threads("pair two tables")
     by_name = (named, named) if named else None
     if named and ((head := first_rows(truth, named)) is None or not head.frame.is_duplicated().any()):
         return by_name

@@ -8,8 +8,8 @@ from jaeda.core.errors import InputError, warn
 from jaeda.core.task import Task
 from jaeda.engine.accumulator import Accumulator
 from jaeda.engine.evaluator import Evaluator, Specs, evaluator_of
-from jaeda.engine.tags import Tagger, as_slicings
 from jaeda.inference.settings import Method, Settings
+from jaeda.io.tagging import Tagger, as_slicings
 from jaeda.results.result import Result
 from jaeda.scale.executors import run_jobs
 from jaeda.scale.jobs import Collected, Job, arguments_of, found_in, is_lazy, replaced

@@ -1,0 +1,225 @@
+"""What the user says of each unit beside its data: its id, its cluster, and the slices that it is in."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaeda.core.arrays import as_coded, as_labels, library_of, require_same_length
+from jaeda.core.errors import InputError, listing, nearest, quoted
+from jaeda.core.ids import Ids, canonical, composed, distinct_rows, places_in, some_ids
+from jaeda.core.inputs import Batch
+from jaeda.core.rows import Array, Coded, Rows, differing, take
+from jaeda.io.side_files import Labels, read_side_file
+from jaeda.io.tables import is_table, open_table
+
+IDS, CLUSTER, DIGEST, BY = "ids", "cluster", "digest", "by "
+_MOST_SLICINGS = 20
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Names of columns in the input. Several cross into one slicing."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SideFile:
+    """A file of tags, and the one column to take from it, if not all."""
+
+    path: Path
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Slicings:
+    """Several values of `by`, as a repeated flag gives them."""
+
+    each: tuple[Any, ...]
+
+
+@dataclass(kw_only=True, slots=True)
+class SampledBatch(Batch):
+    """A batch whose input has several rows a unit. Tags that go by position have a value for each row."""
+
+    unit_of_row: Array
+    """Units are numbered in the order in which they first come."""
+
+    def one_a_unit(self, column: Labels, name: str) -> Labels:
+        _, firsts = np.unique(self.unit_of_row, return_index=True)
+        if (odd := differing(column, firsts[self.unit_of_row], np.arange(len(column)))).any():
+            assert self.ids is not None
+            which = some_ids(self.ids, self.unit_of_row[odd][:1])
+            raise InputError(f"The rows with the id {which} differ in {name}, which must hold for them all.")
+        return take(column, firsts)
+
+
+class _ById:
+    """Values that find their units by id."""
+
+    def __init__(self, ids: Ids, column: Labels, name: str) -> None:
+        kept = distinct_rows(ids, [column], name, quiet=True)
+        self._ids, self._column = (ids, column) if kept is None else (take(ids, kept), take(column, kept))
+
+    def aligned(self, ids: "Labels | None", name: str) -> Labels:
+        if ids is None:
+            raise InputError(
+                f"{name} is keyed by id, but these units have no ids. "
+                "Give ids (--id COLUMN), or one value a unit."
+            )
+        places = places_in(self._ids, _as_ids(ids, "ids"))
+        if len(missing := np.flatnonzero(places < 0)):
+            raise InputError(f"{name} has no value for the id {some_ids(ids, missing, 5)}.")
+        return take(self._column, places)
+
+
+def _as_ids(labels: Any, name: str) -> Ids:
+    """A user's own ids may be any labels, such as 0.5 or True."""
+    if isinstance(labels, list) and not set(map(type, labels)) <= {int, str}:
+        labels = [str(label) for label in labels]
+    elif isinstance(labels, np.ndarray) and labels.dtype.kind in "fb":
+        labels = list(map(str, labels.tolist()))
+    return canonical(labels, name)
+
+
+class Tagger:
+    """Each tag is values in the units' order, a column's name, a mapping from id, or a side file."""
+
+    def __init__(self, ids: Any = None, by: Any = None, cluster: Any = None) -> None:
+        given = {IDS: ids, CLUSTER: cluster} | {BY + name: value for name, value in _slicings(by).items()}
+        self._sources = {
+            name: _source(value, _shown(name)) for name, value in given.items() if value is not None
+        }
+        self.needs_units = [name for name in (IDS, CLUSTER) if name in self._sources]
+        self.columns = [name for s in self._sources.values() if isinstance(s, Columns) for name in s.names]
+        self.by_position = [_shown(n) for n, s in self._sources.items() if isinstance(s, np.ndarray | Coded)]
+        self._taken = 0
+
+    def tags(self, batch: Batch) -> Rows:
+        """The tags of the next batch."""
+        tags: dict[str, Labels] = {} if batch.ids is None else {IDS: batch.ids}
+        sampled = batch if isinstance(batch, SampledBatch) else None
+        rows = len(sampled.unit_of_row) if sampled else batch.size if batch.kept is None else len(batch.kept)
+        start, self._taken = self._taken, self._taken + rows
+        for name, source in self._sources.items():
+            if isinstance(source, _ById):
+                tags[name] = source.aligned(tags.get(IDS), _shown(name))
+                continue
+            if isinstance(source, Columns):
+                column = _crossed([_from_input(batch, column) for column in source.names])
+            else:
+                if len(source) < self._taken:
+                    self.finish()
+                places = np.arange(start, self._taken)
+                column = take(source, places if batch.kept is None else places[batch.kept])
+            tags[name] = composed(sampled.one_a_unit(column, _shown(name)) if sampled else column)
+        if (sampled or IDS in self._sources) and (digests := batch.digests()) is not None:
+            tags[DIGEST] = digests
+        return Rows(batch.size, tags)
+
+    def finish(self) -> None:
+        for name, source in self._sources.items():
+            if isinstance(source, np.ndarray | Coded):
+                require_same_length(self._taken, len(source), "the truth", _shown(name))
+
+
+def _shown(tag: str) -> str:
+    return tag.removesuffix(" by")
+
+
+def _from_input(batch: Batch, column: str) -> Labels:
+    if column not in batch.columns:
+        raise InputError(
+            f"The input has no column {quoted(column)}. Give the values themselves, or a side file with them."
+        )
+    return as_labels(batch.columns[column], f"the column {quoted(column)}")
+
+
+def _crossed(columns: Sequence[Labels]) -> Labels:
+    if len(columns) == 1:
+        return columns[0]
+    coded = [as_coded(column) for column in columns]
+    cells, codes = np.unique(np.column_stack([c.codes for c in coded]), axis=0, return_inverse=True)
+    names = [",".join(str(c.names[i]) for c, i in zip(coded, cell, strict=True)) for cell in cells.tolist()]
+    if len(set(names)) < len(names):
+        raise InputError("Cannot cross these columns: commas in their values give two slices one name.")
+    return Coded(codes.ravel(), names)
+
+
+def _slicings(by: Any) -> dict[str, Any]:
+    if by is None:
+        return {}
+    if isinstance(by, os.PathLike | SideFile):
+        return _side_file(by)
+    if isinstance(by, str | Columns):
+        return {by if isinstance(by, str) else ",".join(by.names): by}
+    if isinstance(by, Slicings):
+        named: dict[str, Any] = {}
+        for slicings in map(_slicings, by.each):
+            if twice := named.keys() & slicings.keys():
+                raise InputError(f"Two slicings have the name {quoted(min(twice))}. Give each its own.")
+            named |= slicings
+        return named
+    if isinstance(by, Mapping) and not all(value is None or np.isscalar(value) for value in by.values()):
+        return {str(name): values for name, values in by.items()}
+    if hasattr(by, "columns"):
+        return columns_of(by)
+    return {str(getattr(by, "name", None) or "by"): by}
+
+
+def columns_of(frame: Any) -> dict[str, Any]:
+    names = frame.column_names if library_of(frame) == "pyarrow" else frame.columns
+    return {str(name): frame[name] for name in names}
+
+
+def as_slicings(by: Any, sides: Sequence[Any]) -> Any:
+    """A list holds a value for each unit, unless its items are columns, or names of the input's columns."""
+    if not isinstance(by, list | tuple) or not 0 < len(by) <= _MOST_SLICINGS:
+        return by
+    if all(hasattr(item, "name") and hasattr(item, "dtype") for item in by):
+        return Slicings(tuple(by))
+    if all(isinstance(item, str) for item in by) and len(set(by)) == len(by):
+        names: set[str] = set()
+        for side in sides:
+            if isinstance(side, Path) or is_table(side):
+                with suppress(InputError):  # Not every file is a table.
+                    names.update(open_table(side).names)
+        if names.issuperset(by):
+            return Slicings(tuple(by))
+    return by
+
+
+def _source(value: Any, name: str) -> Any:
+    if isinstance(value, os.PathLike | SideFile):
+        columns = _side_file(value)
+        if len(columns) > 1:
+            raise InputError(
+                f"The file for {name} has the columns {listing(columns)}. Name one: FILE:COLUMN."
+            )
+        value = next(iter(columns.values()))
+    if isinstance(value, _ById | Columns):
+        return value
+    if isinstance(value, str):
+        return Columns((value,))
+    if isinstance(value, Mapping):
+        return _ById(_as_ids(list(value), name), composed(as_labels(list(value.values()), name)), name)
+    return as_labels(value, name)
+
+
+def _side_file(given: "os.PathLike[str] | SideFile") -> dict[str, Any]:
+    side = given if isinstance(given, SideFile) else SideFile(Path(given))
+    ids, columns = read_side_file(side.path)
+    if side.column is not None:
+        if side.column not in columns:
+            raise InputError(
+                f"{side.path} has no column {quoted(side.column)}. {nearest(side.column, columns)}"
+            )
+        columns = {side.column: columns[side.column]}
+    if ids is None:
+        return dict(columns)
+    return {name: _ById(ids, values, str(side.path)) for name, values in columns.items()}

@@ -1,0 +1,7 @@
+"""Items that are already scored, such as a language model's answers to a benchmark."""
+
+from jaeda.scores import _metrics
+from jaeda.scores._metrics import *
+
+__all__: list[str] = []
+__all__ += _metrics.__all__

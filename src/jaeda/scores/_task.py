@@ -1,0 +1,131 @@
+"""The task `scores`: gathers the samples of each item."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaeda.core.arrays import Place, as_coded, as_list, as_numbers
+from jaeda.core.errors import InputError, quoted
+from jaeda.core.ids import Ids, canonical, composed, repeats_in
+from jaeda.core.inputs import Inputs, Keyword
+from jaeda.core.reading import Reading, SideReading
+from jaeda.core.rows import Array, take
+from jaeda.core.task import Task
+from jaeda.io.arrays import read_array
+from jaeda.io.assignment import TAG
+from jaeda.io.sides import Side, require_as_many
+from jaeda.io.table_formats import FILE_KEYWORDS
+from jaeda.io.tables import is_table, open_table
+from jaeda.scores._items import ScoredItems
+from jaeda.scores._tables import read_samples
+
+_NAMING = ("value_column", "id_column", "filter")
+
+
+def _intake(inputs: Inputs) -> Iterator[ScoredItems]:
+    if inputs.truth is not None and inputs.pred is not None:
+        raise InputError("Scores have no truth. Pass None, and then the scores.")
+    side, cells = _read(inputs.truth if inputs.pred is None else inputs.pred, inputs)
+    values, row_of_value = _samples(cells, side.place)
+    ids = side.ids
+    if inputs.user_ids is not None:
+        ids = composed(inputs.user_ids)
+        require_as_many("the scores", side.size, "ids", len(ids))
+    elif inputs.has_user_ids:
+        raise InputError("For scores, ids are the values themselves. To name a column, use id_column.")
+    item_of_row, firsts = _items(ids, side.size)
+    batch = ScoredItems(
+        size=len(firsts),
+        ids=None if ids is None else take(ids, firsts),
+        columns={name: side.values[TAG + name] for name in inputs.columns},
+        reading=Reading(None, side.reading, None),
+        unit_of_row=item_of_row,
+        values=values,
+        item_of_value=item_of_row[row_of_value],
+        is_whole=inputs.is_only_batch,
+    )
+    if "doc_hash" in side.values and ids is not None and side.size:
+        hashes = as_coded(side.values["doc_hash"])  # type: ignore[arg-type]
+        contents = np.array([zlib.crc32(name.encode()) for name in hashes.names], np.uint64)[hashes.codes]
+        name = "doc_hash (for the logs of several tasks, give --id doc_hash)"
+        batch.contents = np.asarray(batch.one_a_unit(contents, name))
+    yield batch
+
+
+def _read(source: Any, inputs: Inputs) -> tuple[Side, Any]:
+    """The rows, and each one's score or list of scores."""
+    named = [name for name in _NAMING if name in inputs.keywords] + list(inputs.columns)
+    if isinstance(source, Mapping) and not named and not any(key in source for key in ("value", "score")):
+        ids = canonical(list(source), "the keys of the scores")
+        keys = list(source)
+        side = Side(
+            SideReading("the scores", "mapping"), len(ids), {}, ids, lambda row: f"id {quoted(keys[row])}"
+        )
+        return side, list(source.values())
+    if is_table(source):
+        side = read_samples(open_table(source, "the scores", inputs.keywords), inputs)
+        return side, side.values["value"]
+    if named:
+        raise InputError(f"{quoted(named[0])} is for tables, but the scores are not a table.")
+    if isinstance(source, Path):
+        array = read_array(source)
+        return Side(SideReading(str(source), "npy"), len(as_list(array, str(source)))), array
+    cells = source if hasattr(source, "shape") and len(source.shape) else as_list(source, "the prediction")
+    return Side(SideReading("the scores", "array"), len(cells)), cells
+
+
+def _samples(cells: Any, place: Place) -> tuple[Array, Array]:
+    """Every sample's value, and its row. A row may hold several."""
+    rows = np.arange(len(cells))
+    if isinstance(cells, list | tuple) and any(isinstance(cell, list | tuple) for cell in cells):
+        lists = [cell if isinstance(cell, list | tuple) else [cell] for cell in cells]
+        if [] in map(list, lists):
+            raise InputError(f"There is no score at {place(list(map(len, lists)).index(0))}.")
+        cells, rows = [value for each in lists for value in each], np.repeat(rows, list(map(len, lists)))
+    values = as_numbers(cells, "the prediction", place=lambda index: place(int(rows[index])))
+    if values.ndim > 2 or (len(values) and not values.size):
+        raise InputError(
+            f"Scores are a number or a row of samples an item, but their shape is {values.shape}."
+        )
+    return values.astype(np.float64).ravel(), np.repeat(rows, values[:1].size)
+
+
+def _items(ids: "Ids | None", size: int) -> tuple[Array, Array]:
+    """Each row's item, and each item's first row."""
+    first_row = np.arange(size)
+    if ids is not None:
+        earlier, later = repeats_in(ids)
+        first_row[later] = earlier
+    firsts, items = np.unique(first_row, return_inverse=True)
+    return items, firsts
+
+
+TASK = Task(
+    "scores",
+    summary="Items that are already scored, as on a benchmark of language models.",
+    unit="item",
+    files="A table for each system, with a row a sample; or the sample logs of lm-evaluation-harness.",
+    intake=_intake,
+    default_metrics=("mean",),
+    keywords=(
+        Keyword(
+            "value_column",
+            "The column of the scores. Repeat it to compare.",
+            "text",
+            "value",
+            per_system=True,
+        ),
+        Keyword(
+            "id_column",
+            "The columns that name the item; rows that agree in them are its samples.",
+            "text",
+            "id",
+        ),
+        Keyword("filter", "Take only the rows of a log that have this filter.", "text"),
+        *FILE_KEYWORDS,
+    ),
+    has_truth=False,
+)
