@@ -35,8 +35,10 @@ class ScoredItems(SampledBatch):
         return f"at index {item}" if self.ids is None else some_ids(self.ids, np.array([item]))
 
     def user_data(self) -> UserData:
-        samples, total = self.totals()
-        return UserData(None, total / samples)
+        samples, values = self.totals()[0], self.values[np.argsort(self.item_of_value, kind="stable")]
+        if samples.min() < samples.max():
+            return UserData(None, np.split(values, np.cumsum(samples)[:-1]))
+        return UserData(None, values if samples[0] == 1 else values.reshape(self.size, -1))
 
     def digests(self) -> "Array | None":
         return self.contents
@@ -63,8 +65,8 @@ class ItemMeans(Summed[ScoredItems]):
         totals = Totals(scored[0][1], None)
         if totals["samples"] == totals.units:
             return {}
-        counts = {"what": ["items", "samples"], "count": [int(totals.units), int(totals["samples"])]}
-        return {"scored": Table("What was scored", counts)}
+        counts = [int(totals.units), int(totals["samples"])]
+        return {"scored": Table("What was scored", {"what": ["items", "samples"], "count": counts})}
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def _successes(rows: Rows) -> tuple[float, float] | None:
     bounds=_ANY_NUMBER,
     better="higher",
     formula="Σ the mean of an item's samples ÷ the items",
-    use="The accuracy or the average grade on a benchmark. Each item counts once, however many samples it has.",
+    use="The accuracy or the average grade on a benchmark. Each item counts once, whatever its samples.",
     reference="NumPy's mean, with SciPy's sem of the items",
 )
 def mean(*, better: Better = "higher") -> Measure:

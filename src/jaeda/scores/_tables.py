@@ -65,8 +65,8 @@ def _of_one_filter(side: Side, wanted: object) -> Side:
     if wanted is None:
         if len(filters.names) > 1:
             warn(
-                f"The rows of {side.name} mix the filters {listing(filters.names)}, which count as samples of "
-                "one item. Choose one with --filter NAME, or compare them with --system filter."
+                f"The rows of {side.name} mix the filters {listing(filters.names)}, which count as samples "
+                "of one item. Choose one with --filter NAME, or compare them with --system filter."
             )
         return side
     if wanted not in filters.names:

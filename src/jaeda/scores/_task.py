@@ -80,8 +80,8 @@ def _read(source: Any, inputs: Inputs) -> tuple[Side, Any]:
 def _samples(cells: Any, place: Place) -> tuple[Array, Array]:
     """Every sample's value, and its row. A row may hold several."""
     rows = np.arange(len(cells))
-    if isinstance(cells, list | tuple) and any(isinstance(cell, list | tuple) for cell in cells):
-        lists = [cell if isinstance(cell, list | tuple) else [cell] for cell in cells]
+    if isinstance(cells, list | tuple) and any(map(_is_several, cells)):
+        lists = [cell if _is_several(cell) else [cell] for cell in cells]
         if [] in map(list, lists):
             raise InputError(f"There is no score at {place(list(map(len, lists)).index(0))}.")
         cells, rows = [value for each in lists for value in each], np.repeat(rows, list(map(len, lists)))
@@ -91,6 +91,10 @@ def _samples(cells: Any, place: Place) -> tuple[Array, Array]:
             f"Scores are a number or a row of samples an item, but their shape is {values.shape}."
         )
     return values.astype(np.float64).ravel(), np.repeat(rows, values[:1].size)
+
+
+def _is_several(cell: object) -> bool:
+    return isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) > 0
 
 
 def _items(ids: "Ids | None", size: int) -> tuple[Array, Array]:
