@@ -24,11 +24,6 @@ def per_query(qrels, run, spec):
     return jaeda.evaluate("retrieval", qrels, run, [spec]).per_unit(spec)
 
 
-def without_ties(run):
-    """ir_measures breaks ties in another way for each measure."""
-    return {query: {d: -float(n) for n, d in enumerate(ranked(scores))} for query, scores in run.items()}
-
-
 @given(PAIRS, st.integers(1, 3))
 def test_infap_and_gm_map_match_pytrec_eval(pair, min_grade):
     expected = pytrec_eval.RelevanceEvaluator(pair[0], {"infAP", "gm_map"}, min_grade).evaluate(pair[1])
@@ -46,7 +41,7 @@ def test_gm_map_gives_an_unanswered_query_the_floor():
 
 @given(PAIRS, st.integers(1, 20))
 def test_judged_matches_ir_measures_and_its_variant_trec_eval(pair, k):
-    qrels, run = pair[0], without_ties(pair[1])
+    qrels, run = pair
     expected = {
         each.query_id: each.value for each in ir_measures.iter_calc([ir_measures.Judged @ k], qrels, run)
     }
@@ -67,7 +62,7 @@ def test_err_matches_gdeval(pair, k):
 
 
 @given(PAIRS, st.floats(0, 0.99))
-def test_err_and_rbp_follow_their_formulas(pair, p):
+def test_err_and_trec_evals_rbp_follow_their_formulas(pair, p):
     qrels, run = pair
     for query, judged in qrels.items():
         grades = [max(judged.get(document, 0), 0) for document in ranked(run[query])]
@@ -76,12 +71,26 @@ def test_err_and_rbp_follow_their_formulas(pair, p):
             "err(max_grade=5)": sum(
                 math.prod(1 - s for s in stops[:n]) * stops[n] / (n + 1) for n in range(len(stops))
             ),
-            f"rbp(p={p})": (1 - p) * sum(p**n for n, grade in enumerate(grades) if grade),
-            f"rbp(p={p},graded=true)": (1 - p)
+            f"rbp(p={p},variant=trec_eval)": (1 - p)
             * sum(p**n * g for n, g in enumerate(grades))
             / max(*judged.values(), 1),
         }
         assert {spec: per_query(qrels, run, spec)[query] for spec in expected} == pytest.approx(expected)
+
+
+@settings(max_examples=15)
+@given(PAIRS, st.sampled_from([0.5, 0.8, 0.95]), st.integers(1, 2))
+def test_rbp_matches_ir_measures_ties_included(tmp_path_factory, pair, p, min_grade):
+    qrels, run = pair[0], {query: dict(sorted(scores.items())) for query, scores in pair[1].items()}
+    measure, spec = ir_measures.RBP(p=p, rel=min_grade), f"rbp(p={p},min_grade={min_grade})"
+    expected = {each.query_id: each.value for each in ir_measures.iter_calc([measure], qrels, run)}
+    path = tmp_path_factory.mktemp("rbp") / "run"
+    path.write_text(
+        "".join(f"{q} Q0 {d} 0 {score} t\n" for q in run for d, score in pair[1][q].items()), "utf-8"
+    )
+    assert (
+        per_query(qrels, pair[1], spec) == per_query(qrels, path, spec) == pytest.approx(expected, abs=1e-9)
+    )
 
 
 def test_options_that_have_no_meaning_are_refused():

@@ -35,8 +35,12 @@ class RankedBatch(Batch):
         columns = {
             "rank": run.ranks,
             "grade": ungraded if truth.values is None else truth.values.astype(float),
+            "lower_id_rank": run.lower_id_ranks,
+            "tied": self.tied,
         }
-        self.judgements = Ragged(truth.offsets, columns | ({} if self.tied is None else {"tied": self.tied}))
+        self.judgements = Ragged(
+            truth.offsets, {name: each for name, each in columns.items() if each is not None}
+        )
         self.retrieved = self.by_unit(run.lengths)
         self.judged = truth.offsets[1:] > truth.offsets[:-1]
 

@@ -8,7 +8,7 @@ from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
-from jaeda.retrieval._options import Depth, MinGrade, Missing, ranking_metric
+from jaeda.retrieval._options import Depth, MinGrade, Missing, Variant, ranking_metric
 from jaeda.retrieval._queries import Queries
 from jaeda.retrieval._ranking import mean_of
 
@@ -47,11 +47,11 @@ def err(
 
 
 def _rank_biased_precision(
-    queries: Queries, k: int | None, p: float, graded: bool, min_grade: float
+    queries: Queries, k: int | None, p: float, variant: str, min_grade: float
 ) -> Array:
-    hits = queries.hits(k, min_grade)
+    hits = (queries.lower_id_first if variant == "ir_measures" else queries).hits(k, min_grade)
     weights = (1 - p) * p ** (hits.ranks - 1.0)
-    if not graded:
+    if variant == "ir_measures":
         return queries.total(hits, weights)
     best = queries.highest(np.repeat(np.arange(len(queries.judged)), queries.judged), queries.grades)
     return np.asarray(queries.total(hits, weights * hits.grades) / np.maximum(best, 1))
@@ -60,21 +60,22 @@ def _rank_biased_precision(
 @ranking_metric(
     better="higher",
     formula=(
-        "(1 − p) × Σ p^(rank − 1) over the relevant results in the top k. With graded=true, each counts by "
-        "its grade ÷ the query's highest"
+        "(1 − p) × Σ p^(rank − 1) over the relevant results in the top k; of equal scores, the lower id "
+        "comes first. With variant=trec_eval, each counts by its grade ÷ the query's highest, and the "
+        "higher id comes first"
     ),
     use="When a reader goes on to each next result with the same chance. It needs no count of all relevant.",
-    reference="ir_measures (RBP); trec_eval's rbp is rbp(p=0.9,graded=true)",
+    reference="ir_measures (RBP); trec_eval's rbp is rbp(p=0.9,variant=trec_eval)",
 )
 def rbp(
     *,
     k: Depth = None,
     p: Annotated[float, Help("The chance of going on to the next result.", at_least=0, at_most=1)] = 0.8,
-    graded: Annotated[bool, Help("Count a result by its grade, rather than as relevant or not.")] = False,
+    variant: Variant = "ir_measures",
     min_grade: MinGrade = 1,
     missing: Missing = "zero",
 ) -> Measure:
     """Rank-biased precision: the share of what a reader sees that is relevant."""
     if p == 1:
         raise InputError("p must be below 1, or the reader never stops.")
-    return mean_of("rbp", _rank_biased_precision, missing, k=k, p=p, graded=graded, min_grade=min_grade)
+    return mean_of("rbp", _rank_biased_precision, missing, k=k, p=p, variant=variant, min_grade=min_grade)

@@ -119,6 +119,10 @@ class Lists:
         kept = np.asarray(distinct_rows(self.owners, data, self.name))
         return self.take(kept, take(self.owners, kept))
 
+    def upside_down(self) -> "Lists":
+        """Worst first. Ties keep their order, so from the far end they have the lower id first."""
+        return replace(self, are_ranks=not self.are_ranks)
+
     def scores(self, chunk: slice) -> Array:
         """For these lists, doubles of which the highest ranks first."""
         if self.values is None:

@@ -13,5 +13,6 @@ MinGrade = Annotated[int | float, Help("The lowest grade that counts as relevant
 Missing = Annotated[
     Literal["zero", "skip"], Help("Whether a judged query or user with no results scores 0 or is left out.")
 ]
+Variant = Annotated[Literal["ir_measures", "trec_eval"], Help("Whose definition to use; see the formula.")]
 
 ranking_metric = partial(TASK.metric, bounds=(0, 1), undefined="when nothing that is judged has results")

@@ -40,6 +40,9 @@ class Matched(NamedTuple):
     lists: Lists | None = None
     """Unless the run was ranked as it was read."""
 
+    lower_id_ranks: "Array | None" = None
+    """If a metric asks for them: the ranks when, of equal scores, the lower id comes first."""
+
     def ids(self) -> Ids:
         return np.arange(len(self.units)) if self.owners is None else self.owners
 
@@ -79,6 +82,16 @@ def matched(truth: Lists, lists: Lists, units: Array) -> Matched:
     example = lists.items.name(0) if len(lists.items.keys) else ""
     ranks = ranks_of(truth, lists, units)
     return Matched(lists.reading, lists.owners, units, lists.lengths(), ranks, example, lists)
+
+
+def with_lower_id_ranks(truth: Lists, run: Matched, upside_down: "Array | None") -> Matched:
+    """From the ranks in `Lists.upside_down`; None if the run has an order but no numbers, and so no ties."""
+    if upside_down is None:
+        return run._replace(lower_id_ranks=run.ranks)
+    lengths = np.repeat(by_unit(run.lengths, run.units, len(truth)), truth.lengths())
+    return run._replace(
+        lower_id_ranks=np.where(upside_down > 0, lengths + 1 - upside_down, 0).astype(np.int32)
+    )
 
 
 def by_unit(values: Array, units: Array, size: int) -> Array:

@@ -1,13 +1,10 @@
 """Metrics for judgements that leave results unjudged."""
 
-from typing import Annotated, Literal
-
 import numpy as np
 
 from jaeda.core.measure import Measure
-from jaeda.core.options import Help
 from jaeda.core.rows import Array
-from jaeda.retrieval._options import Depth, MinGrade, Missing, ranking_metric
+from jaeda.retrieval._options import Depth, MinGrade, Missing, Variant, ranking_metric
 from jaeda.retrieval._queries import Queries, share
 from jaeda.retrieval._ranking import mean_of
 
@@ -65,7 +62,7 @@ def infap(*, min_grade: MinGrade = 1, missing: Missing = "zero") -> Measure:
 def _judged(queries: Queries, k: int | None, variant: str) -> Array:
     shown = queries.shown(k)
     if variant == "ir_measures":
-        return share(queries.total(queries.found.within(k)), shown)
+        return share(queries.total(queries.lower_id_first.found.within(k)), shown)
     unjudged = share(shown - queries.total(queries.hits(k, 0)), np.maximum(shown, k or 0))
     return np.where(shown > 0, 1 - unjudged, 0)
 
@@ -73,8 +70,9 @@ def _judged(queries: Queries, k: int | None, variant: str) -> Array:
 @ranking_metric(
     better="higher",
     formula=(
-        "results in the top k that have a grade ÷ results in the top k. With variant=trec_eval: 1 − results "
-        "in the top k with no grade or a negative one ÷ k"
+        "results in the top k that have a grade ÷ results in the top k; of equal scores, the lower id comes "
+        "first. With variant=trec_eval: 1 − results in the top k with no grade or a negative one ÷ k, and "
+        "the higher id comes first"
     ),
     use="To see whether the judgements cover a run. Where it is low, the other metrics understate the run.",
     reference="ir_measures (Judged); trec_eval (1 − unj) for its variant",
@@ -82,9 +80,7 @@ def _judged(queries: Queries, k: int | None, variant: str) -> Array:
 def judged(
     *,
     k: Depth = None,
-    variant: Annotated[
-        Literal["ir_measures", "trec_eval"], Help("Which of the definitions in the formula to use.")
-    ] = "ir_measures",
+    variant: Variant = "ir_measures",
     missing: Missing = "zero",
 ) -> Measure:
     """The share of the results that are judged."""

@@ -48,8 +48,18 @@ class Queries:
         self.retrieved = retrieved[span]
         self.ranks, self.grades = judgements["rank"][records], judgements["grade"][records]
         self.catalogue_size = catalogue_size
-        self._tied = judgements["tied"][records] if "tied" in judgements else None
+        self._tied, self._lower_id_ranks = (
+            judgements[name][records] if name in judgements else None for name in ("tied", "lower_id_rank")
+        )
         self._hits: dict[tuple[int | None, float], Found] = {}
+
+    @cached_property
+    def lower_id_first(self) -> "Queries":
+        """With ties the other way round, as ir_measures has them."""
+        if self._lower_id_ranks is None:
+            return self
+        judgements = Ragged(self.offsets, {"rank": self._lower_id_ranks, "grade": self.grades})
+        return Queries(judgements, self.retrieved, slice(0, len(self.retrieved)), self.catalogue_size)
 
     @cached_property
     def judged(self) -> Array:

@@ -12,6 +12,7 @@ from jaeda.retrieval import _pairing as pairing
 from jaeda.retrieval._batch import RankedBatch
 from jaeda.retrieval._columns import Field
 from jaeda.retrieval._groups import GROUPS, grouped
+from jaeda.retrieval._lists import ranks_of
 from jaeda.retrieval._ranking import ranking_metrics
 from jaeda.retrieval._reader import Reader
 from jaeda.retrieval._trec import NOUNS, streamed
@@ -62,13 +63,17 @@ def paired(inputs: Inputs) -> RankedBatch | None:
     can_stream = truth.owners is not None and not (
         reader.finder.by_position or wants_user_data(inputs.metrics)
     )
+    both_tie_orders = any(metric.options.get("variant") == "ir_measures" for metric in inputs.metrics)
     is_trec = isinstance(pred, Path) and reader.format_of(pred).name == "trec"
-    if not (run := can_stream and is_trec and streamed(pred, truth)):
+    if not (run := can_stream and is_trec and streamed(pred, truth, both_tie_orders)):
         lists = reader.ranking(pred)
         pairing.warn_of_misreading(truth, lists)
         if lists.owners is not None:
             truth = pairing.under_user_ids(truth, inputs.user_ids)
         run = pairing.matched(truth, lists, pairing.units_of(lists, truth))
+        if both_tie_orders:
+            upside_down = None if lists.values is None else ranks_of(truth, lists.upside_down(), run.units)
+            run = pairing.with_lower_id_ranks(truth, run, upside_down)
     reader.finder.finish()
     pairing.require_overlap(truth, run.reading.source, run.ids(), run.units)
     return RankedBatch(truth=truth, run=run, reading=reader.reading(truth, run))

@@ -21,7 +21,7 @@ from jaeda.io.formats import Head
 from jaeda.io.open import decoded, opened_utf8
 from jaeda.retrieval._items import Items, distinct_texts
 from jaeda.retrieval._lists import Lists, Nouns, find_judged, from_records
-from jaeda.retrieval._pairing import Matched
+from jaeda.retrieval._pairing import Matched, with_lower_id_ranks
 
 NOUNS = Nouns("query", "queries", "document")
 
@@ -176,7 +176,7 @@ def _drained(parts: list[Array]) -> Array:
     return whole
 
 
-def streamed(path: Path, truth: Lists) -> Matched | None:
+def streamed(path: Path, truth: Lists, both_tie_orders: bool) -> Matched | None:
     """Ranks a run block by block, in constant memory. None if it must be read whole.
 
     That is so if a query's lines are apart, and also if there is a fault, whose line is not known here.
@@ -186,6 +186,7 @@ def streamed(path: Path, truth: Lists) -> Matched | None:
     truth = replace(truth, items=truth.items.as_text())
     unit_of = {str(query).encode(errors="surrogatepass"): u for u, query in enumerate(truth.ids().tolist())}
     ranks = np.zeros(len(truth.items.keys), np.int32)
+    upside_down = np.zeros_like(ranks) if both_tie_orders and form is not _MS_MARCO else None
     source = _blocks(path)
     blocks, lock = enumerate(source), threading.Lock()
     parts: dict[int, tuple[list[bytes], Array, Array, str]] = {}
@@ -206,6 +207,8 @@ def streamed(path: Path, truth: Lists) -> Matched | None:
             lists = Lists(reading, NOUNS, None, scanned.offsets, documents, scanned.values)
             lists = _ranked_by_line(lists) if form is _MS_MARCO else lists
             find_judged(lists, units, truth, ranks)
+            if upside_down is not None:
+                find_judged(lists.upside_down(), units, truth, upside_down)
             parts[numbered[0]] = (scanned.queries, units, lists.lengths(), lists.items.name(0))
         return True
 
@@ -222,4 +225,5 @@ def streamed(path: Path, truth: Lists) -> Matched | None:
         return None
     queries, units, lengths, documents = zip(*(parts[number] for number in sorted(parts)), strict=True)
     names = distinct_texts([query.decode() for part in queries for query in part])
-    return Matched(reading, names, np.concatenate(units), np.concatenate(lengths), ranks, documents[0])
+    run = Matched(reading, names, np.concatenate(units), np.concatenate(lengths), ranks, documents[0])
+    return with_lower_id_ranks(truth, run, upside_down) if both_tie_orders else run

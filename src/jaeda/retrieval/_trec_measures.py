@@ -187,7 +187,9 @@ MEASURES = {
     "num_nonrel_judged_ret": TrecMeasure(
         lambda run: run.queries.total(run.queries.hits(None, 0)) - run.found, summary="sum"
     ),
-    "rbp": TrecMeasure(lambda run, p: Run(run.queries, 0).metric("rbp", p=p, graded=True), "p", (0.9,)),
+    "rbp": TrecMeasure(
+        lambda run, p: Run(run.queries, 0).metric("rbp", p=p, variant="trec_eval"), "p", (0.9,)
+    ),
     "rbp_resid": TrecMeasure(_residual, "p", (0.9,)),
     "unj": TrecMeasure(_unjudged, "depths", (5, 10, 20)),
 }

@@ -45,6 +45,11 @@ def dicts(units, names, system):
     }
 
 
+def ordered(units, names, system):
+    data = dicts(units, names, system)
+    return data | {"pred": {query: sorted(each, key=each.get) for query, each in data["pred"].items()}}
+
+
 def grouped(units, names, system):
     rows = [
         (name, judged(unit).get(item, 0), scored(unit, system).get(item, 0))
@@ -59,7 +64,7 @@ FURTHER_SPECS = [
     "judged(variant=trec_eval,missing=skip)",
     "err@5",
     "rbp",
-    "rbp(p=0.9,graded=true)",
+    "rbp(p=0.9,variant=trec_eval)",
     "infap",
     "gm_map",
     "gm_map(missing=skip)",
@@ -86,6 +91,6 @@ CASES = [
             ),
         },
     ),
-    Case("retrieval-further", "retrieval", FURTHER_SPECS, SIZE, dicts, True, ["gm_map(missing=skip)"]),
+    Case("retrieval-further", "retrieval", FURTHER_SPECS, SIZE, ordered, True, ["gm_map(missing=skip)"]),
     Case("retrieval-groups", "retrieval", ["ndcg@5", "map"], SIZE, grouped, True, ["ndcg@5", "map"]),
 ]
