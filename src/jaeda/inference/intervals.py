@@ -66,8 +66,11 @@ def intervals(
             estimates, _RESAMPLED[method](list(estimates.values()), settings), strict=True
         ):
             found[index] = _from_resamples(subjects[index], estimates[index].design, values, method, settings)
-    if "subsample" in drawn:
-        _warn_of_few_objects([subjects[index] for index in drawn["subsample"]])
+    if thin := [subjects[i].metric.spec for i in drawn.get("subsample", ()) if _has_few_objects(subjects[i])]:
+        warn(
+            f"Most classes have too few objects, under {_ENOUGH_OBJECTS}, for a sure interval of "
+            f"{', '.join(thin)}. Such a test set overstates the value, perhaps by more than it shows."
+        )
     if unsuited:
         warn(f"{_unsuited(settings, unsuited)} The default method is used there.")
     for index in wanted:
@@ -232,7 +235,9 @@ def _from_resamples(
     # Resamples hold only what the sample does, so alone they miss what few examples or equal scores hide.
     by_support = subject.support is not None and Range(*subject.metric.definition.bounds).is_finite
     ends = [drawn.low, drawn.high, subject.value]
-    if (by_support and method == "expanded") or np.any(drawn.low == drawn.high):
+    if (by_support and (method == "expanded" or _has_few_objects(subject))) or np.any(
+        drawn.low == drawn.high
+    ):
         with np.errstate(all="ignore"):
             deviations = of_resamples(drawn.values, design.draws)
             rule = "jeffreys" if by_support else "jackknife"
@@ -241,14 +246,9 @@ def _from_resamples(
     return replace(interval, low=np.fmin.reduce(ends), high=np.fmax.reduce(ends))
 
 
-def _warn_of_few_objects(subjects: Sequence[MetricSample]) -> None:
-    sizes = {each.metric.spec: each.class_sizes for each in subjects if each.is_mean_of_classes}
-    if thin := [spec for spec, counts in sizes.items() if np.median(counts[counts > 0]) < _ENOUGH_OBJECTS]:
-        warn(
-            f"Most classes have too few objects, under {_ENOUGH_OBJECTS}, for "
-            f"a sure interval of {', '.join(thin)}. "
-            "A test set this small overstates the value, perhaps by more than the interval shows."
-        )
+def _has_few_objects(subject: MetricSample) -> bool:
+    sizes = subject.class_sizes
+    return subject.is_mean_of_classes and bool(np.median(sizes[sizes > 0]) < _ENOUGH_OBJECTS)
 
 
 def _checked(interval: Interval | None, subject: MetricSample) -> Interval | None:
