@@ -114,6 +114,13 @@ def test_what_is_refused(call, fault):
         call()
 
 
+def test_an_option_may_be_set_later():
+    metric = ours.BLEU()
+    assert metric.sentence_score("a b", ["a b"]).score == 0
+    metric.effective_order = metric.lowercase = True
+    assert metric.sentence_score("A b", ["a b"]).score == pytest.approx(100)
+
+
 def test_what_is_left_out_says_so():
     with pytest.raises(AttributeError, match=r"DATASETS.*test sets"):
         _ = ours.DATASETS

@@ -107,3 +107,9 @@ def test_chinese_needs_its_options():
 def test_wmt22(shared_data):
     files = [shared_data / "wmt22" / f"de-en.{name}" for name in ("ref.A", "hyp.Online-B")]
     assert values("translation", *files, "-m", "ter")["ter"] == pytest.approx(51.69344203332934, abs=1e-9)
+
+
+@pytest.mark.parametrize("spec", ["ter", "meteor(synonyms=false)"])
+def test_summaries_in_another_unicode_form_bring_a_warning(spec):
+    result = jaeda.evaluate("summarization", ["한"], ["\u1112\u1161\u11ab"], spec)
+    assert any("decomposed" in warning for warning in result.warnings)

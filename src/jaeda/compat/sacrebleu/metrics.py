@@ -40,7 +40,7 @@ class CorpusMetric(Generic[ScoreT]):
     _facts: dict[str, object] | None = None
 
     def __post_init__(self) -> None:
-        self._metric()  # Refuses a bad option at once.
+        self._configured = _TASK.definitions[self._name].configured(self._options())
 
     def corpus_score(
         self, hypotheses: Sequence[str], references: Streams | None, n_bootstrap: int = 1
@@ -71,7 +71,9 @@ class CorpusMetric(Generic[ScoreT]):
         return {name: getattr(self, name) for name in _TASK.definitions[self._name].options}
 
     def _metric(self) -> ConfiguredMetric:
-        return _TASK.definitions[self._name].configured(self._options())
+        if self._options() != self._configured.options:  # A script has set an attribute.
+            self.__post_init__()
+        return self._configured
 
     def _rows(self, metric: ConfiguredMetric, hypotheses: Sequence[str], references: Streams | None) -> Rows:
         truth = _by_segment(self.references if references is None else references, hypotheses)

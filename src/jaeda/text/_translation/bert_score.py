@@ -27,6 +27,7 @@ from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
 from jaeda.text._translation.embeddings import Encoder, load_encoder
 from jaeda.text._translation.task import TASK
+from jaeda.text._translation.tokenizers import warn_if_one_side_is_decomposed
 
 __all__ = ["bertscore"]
 
@@ -88,6 +89,7 @@ class BertScores(Summed[Segments]):
             and (script := script_of(batch.references))
         ):
             warn(f"The references are in {script}, but {self.model} knows English. Set lang, or model.")
+        warn_if_one_side_is_decomposed(batch)
         encoder = load_encoder(self.model, self.layers)
         spans = track(batch.spans(_CHARACTERS_A_SPAN), "BERTScore")
         precision, recall = np.concatenate([_matched(encoder, batch, span) for span in spans]).T

@@ -15,7 +15,12 @@ from jaeda.core.threads import parallel_map
 from jaeda.text import _mecab
 from jaeda.text._references import first_best, reference_counts, share
 from jaeda.text._segments import Segments
-from jaeda.text._translation.tokenizers import lowered, roles_of, warn_if_unsuited
+from jaeda.text._translation.tokenizers import (
+    lowered,
+    roles_of,
+    warn_if_one_side_is_decomposed,
+    warn_if_unsuited,
+)
 
 _EPSILON = 1e-16
 
@@ -89,6 +94,7 @@ class ChrfCounts(Summed[Segments]):
     truth_columns = ("references",)
 
     def extract(self, batch: Segments) -> Rows:
+        warn_if_one_side_is_decomposed(batch)
         batch = batch.changed(lowered) if self.lowercase else batch
         texts, options = (
             (batch.hypotheses, batch.references, batch.offsets),

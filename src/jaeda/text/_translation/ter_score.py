@@ -21,6 +21,7 @@ from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
 from jaeda.text._translation.task import TASK
 from jaeda.text._translation.tercom import TercomTokenizer
+from jaeda.text._translation.tokenizers import warn_if_one_side_is_decomposed
 
 __all__ = ["ter"]
 
@@ -55,6 +56,7 @@ class TerEdits(Summed[Segments]):
         return Rows(batch.size, columns | reference_counts(batch.offsets))
 
     def _warn_if_unsuited(self, batch: Segments) -> None:
+        warn_if_one_side_is_decomposed(batch)
         script = script_of(batch.references) if batch.highest_code > 0xFF else None
         cuts_han = self.tokenizer.normalized and self.tokenizer.asian_support
         if script in ("Chinese", "Japanese"):

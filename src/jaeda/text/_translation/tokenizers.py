@@ -1,6 +1,7 @@
 """What each of sacreBLEU's tokenisers makes of a character, and which suits which script."""
 
 import string
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Literal
@@ -12,7 +13,7 @@ from jaeda.core.errors import warn
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
 from jaeda.text import _mecab
-from jaeda.text._scripts import Script, sample, script_of
+from jaeda.text._scripts import Script, excerpt, sample, script_of
 from jaeda.text._segments import Segments, code_table
 
 Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ko-mecab", "ja-mecab"]
@@ -78,6 +79,7 @@ def tokenized(tokenizer: str, highest_code: int, texts: Sequence[str]) -> list[s
 
 
 def warn_if_unsuited(metric: str, tokenizer: str, segments: Segments) -> None:
+    warn_if_one_side_is_decomposed(segments)
     script = script_of(segments.references) if segments.highest_code > 0xFF else None
     if script and tokenizer not in _SUITED[script] and (script, tokenizer) != ("Korean", "none"):
         better = " or ".join(f"tokenize={name}" for name in _SUITED[script])
@@ -92,3 +94,15 @@ def warn_if_unsuited(metric: str, tokenizer: str, segments: Segments) -> None:
                 f"{TOKENISED_ALREADY} Detokenise them for a {metric} that others can compare with, "
                 "or else use tokenize=none."
             )
+
+
+def warn_if_one_side_is_decomposed(segments: Segments) -> None:
+    if segments.highest_code <= 0xFF:
+        return
+    sides = {"references": excerpt(segments.references), "hypotheses": excerpt(segments.hypotheses)}
+    odd = [name for name, text in sides.items() if len(unicodedata.normalize("NFC", text)) < len(text)]
+    if len(odd) == 1:
+        warn(
+            f"Only the {odd[0]} have decomposed characters, which match nothing in composed text. "
+            "The translation metrics never normalise: convert both sides to NFC first."
+        )
