@@ -6,9 +6,12 @@ import io
 import warnings
 
 import numpy as np
+import pytest
 from pycocotools import mask as coco_masks
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+
+import jaeda
 
 HEIGHT, WIDTH = 150, 170
 TWELVE = [
@@ -86,12 +89,52 @@ def coco_scene(seed, images=8, masks=False, boxes=True):
     return truth, [results[index] for index in rng.permutation(len(results))]
 
 
+def pose_scene(seed, boxes=True, count=17):
+    """People with some, or no, keypoints labelled, and guesses that stray by little or by much."""
+    truth, results = coco_scene(seed)
+    rng, poses = np.random.default_rng(seed), {}
+    for each in truth["annotations"]:
+        points = each["bbox"][:2] + rng.random((count, 2)) * each["bbox"][2:]
+        seen = rng.integers(0, 3, count) * (rng.random() < 0.8)
+        each |= {
+            "keypoints": np.c_[points * (seen > 0)[:, None], seen].ravel().tolist(),
+            "num_keypoints": int((seen > 0).sum()),
+        }
+        poses.setdefault((each["image_id"], each["category_id"]), []).append(points)
+    for each in results:
+        near = poses.get((each["image_id"], each["category_id"]), [rng.random((count, 2)) * 90])
+        points = near[rng.integers(len(near))] + rng.normal(0, rng.choice([0.5, 2, 5]), (count, 2))
+        each["keypoints"] = np.c_[points, rng.random(count)].ravel().tolist()
+        if not boxes:
+            del each["bbox"]
+    return truth, results
+
+
+def lvis_scene(seed, **form):
+    truth, results = coco_scene(seed, **form)
+    rng, ids = np.random.default_rng(seed), [each["id"] for each in truth["categories"]]
+    for each in truth["annotations"]:
+        del each["iscrowd"]
+    for category, frequency in zip(truth["categories"], "fcrfr", strict=True):
+        category["frequency"] = frequency
+    for image in truth["images"]:
+        present = {each["category_id"] for each in truth["annotations"] if each["image_id"] == image["id"]}
+        image["neg_category_ids"] = [key for key in ids if key not in present and rng.random() < 0.5]
+        image["not_exhaustive_category_ids"] = [key for key in sorted(present) if rng.random() < 0.3]
+    return truth, results
+
+
 def entries(truth, results):
     """The same boxes as a dict for each image, in the order of the ids."""
     ids = sorted(image["id"] for image in truth["images"])
 
     def side(records, **fields):
-        fields |= {"boxes": "bbox", "labels": "category_id", "masks": "segmentation"}
+        fields |= {
+            "boxes": "bbox",
+            "labels": "category_id",
+            "masks": "segmentation",
+            "keypoints": "keypoints",
+        }
         fields = {key: field for key, field in fields.items() if all(field in record for record in records)}
         by_image = {image: {key: [] for key in fields} for image in ids}
         for record in records:
@@ -118,6 +161,25 @@ def pycocotools_run(truth, results, iou_type="bbox", **params):
 def twelve(truth, results, iou_type="bbox", **params):
     stats = pycocotools_run(truth, results, iou_type, **params).stats
     return np.where(stats < 0, np.nan, stats)
+
+
+def scores(truth, pred, specs=None, **keywords):
+    result = jaeda.evaluate("detection", truth, pred, specs, **keywords)
+    return [score.value for score in result.values()]
+
+
+def close(wanted):
+    return pytest.approx(wanted, abs=1e-12, nan_ok=True)
+
+
+def hotcoco_run(truth, results, iou_type="bbox", **keywords):
+    import hotcoco
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        coco = hotcoco.COCO(copy.deepcopy(truth))
+        run = hotcoco.COCOeval(coco, coco.loadRes(copy.deepcopy(results)), iou_type, **keywords)
+        run.run()
+    return run
 
 
 def defined_mean(values):

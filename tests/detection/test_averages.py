@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -8,8 +10,10 @@ from jaeda import vision
 from jaeda.core.inputs import Inputs
 from jaeda.vision._detection import curves, matching
 from jaeda.vision._detection.task import TASK
+from tests.detection import scenes
 from tests.detection.scenes import (
     TWELVE,
+    close,
     coco_scene,
     defined_mean,
     entries,
@@ -26,13 +30,8 @@ seeds = st.integers(0, 2**32 - 1)
 BOX = [0, 0, 10, 10]
 
 
-def close(wanted):
-    return pytest.approx(wanted, abs=1e-12, nan_ok=True)
-
-
 def scores(truth, pred, specs=TWELVE, **keywords):
-    result = jaeda.evaluate("detection", truth, pred, specs, **keywords)
-    return [result[spec].value for spec in specs]
+    return scenes.scores(truth, pred, specs, **keywords)
 
 
 def scene(seed, **form):
@@ -171,7 +170,8 @@ def test_a_repeated_id_with_a_moved_false_alarm_is_a_clash():
 
 def test_details_match_pycocotools():
     truth, results = coco_scene(4, images=30)
-    precision = pycocotools_run(truth, results).eval["precision"][..., 0, 2]
+    run = pycocotools_run(truth, results)
+    precision = run.eval["precision"][..., 0, 2]
     position = {category["name"]: index for index, category in enumerate(truth["categories"])}
     details = jaeda.evaluate("detection", truth, results).details
     table = details["per_class"]
@@ -184,6 +184,8 @@ def test_details_match_pycocotools():
     assert [curve.name for curve in curves] == list(table["class"])
     for curve in curves:
         assert curve.y == close(precision[0, :, position[curve.name]])
+        reached = curve.y > 0
+        assert curve.thresholds[reached] == close(run.eval["scores"][0, reached, position[curve.name], 0, 2])
 
 
 def test_a_detection_inside_a_crowd_is_no_false_positive():
@@ -215,7 +217,59 @@ def test_the_headline_follows_max_dets():
     boxes = [[20 * i, 0, 20 * i + 9, 9] for i in range(200)]
     sides = [{"boxes": boxes, "labels": [0] * 200, "scores": np.linspace(1, 0, 200)}]
     specs = ["map", "map(max_dets=300)", "map(protocol=voc12)", "mar@100"]
-    assert scores(sides, sides, specs) == close([51 / 101, 1, 1, 0.5])
+    with pytest.warns(jaeda.JaedaWarning, match="100 of the 200 objects cannot be found.*--max-dets 200"):
+        assert scores(sides, sides, specs) == close([51 / 101, 1, 1, 0.5])
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_weak_detections_or_a_chosen_limit_are_no_reason_to_warn():
+    boxes = [[20 * i, 0, 20 * i + 9, 9] for i in range(300)]
+    many = [{"boxes": boxes, "labels": [0] * 300, "scores": np.linspace(1, 0, 300)}]
+    assert vision.map([{"boxes": boxes[:9], "labels": [0] * 9}], many) == 1
+    assert scores(many, many, ["map(max_dets=300)", "mar@3"]) == close([1, 0.01])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_crowded_images_are_searched_without_loss(seed):
+    rng = np.random.default_rng(seed)
+    boxes = np.c_[rng.integers(0, 200, (130, 2)), rng.choice([0, 4, 8, 8, 30, 150], (130, 2))]
+    found = np.abs(np.r_[boxes, boxes[:40]] + rng.integers(-2, 3, (170, 4)))
+    truth = {"images": [{"id": 1}], "categories": [{"id": 1, "name": "a"}]}
+    truth["annotations"] = [
+        {"id": at, "image_id": 1, "category_id": 1, "bbox": box, "area": 9, "iscrowd": int(at % 40 == 0)}
+        for at, box in enumerate(boxes.tolist(), 1)
+    ]
+    results = [
+        {"image_id": 1, "category_id": 1, "bbox": box, "score": rng.random()} for box in found.tolist()
+    ]
+    run = pycocotools_run(
+        truth, results, iouThrs=np.array([0.05, 0.5]), maxDets=[1, 1, 200], areaRng=[[0, 1e10]] * 4
+    )
+    value = vision.map(truth, results, iou_thresholds=[0.05, 0.5], max_dets=200)
+    assert value == close(run.eval["precision"][..., 0, 2].mean())
+    sides = [
+        {"boxes": np.c_[b[:, :2], b[:, :2] + b[:, 2:]].tolist(), "labels": [1] * len(b)}
+        for b in (boxes, found)
+    ]
+    sides = (
+        [sides[0] | {"difficult": [0] * 130}],
+        [sides[1] | {"scores": [each["score"] for each in results]}],
+    )
+    assert vision.map(*sides, protocol="voc12", iou_thresholds=0.2) == close(pascal_map(*sides, False, 0.2))
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that signals")
+def test_ctrl_c_stops_the_matching_of_one_image():
+    """All of these boxes overlap, so that the whole would take many minutes."""
+    side = [{"boxes": np.tile(BOX, (300_000, 1)), "labels": np.zeros(300_000), "scores": np.ones(300_000)}]
+    earlier = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.5)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            vision.map(side, side, protocol="voc12")
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def _columns(
     objects, size, encoded = side.objects, len(side.order), _compared(side.objects, iou_type)
     boxes, areas, scores = objects.boxes, objects.areas, objects.scores
     if objects.boxless and (iou_type == "bbox" or (iou_type == "keypoints" and scores is None)):
-        boxes, areas = _boxed(side, shapes)
+        boxes, areas = boxed(side, shapes)
     own_flags = np.zeros(len(boxes) * (scores is None), np.uint8) if objects.flags is None else objects.flags
     filled: dict[str, Array] = {
         "label": np.empty(size, np.int32),
@@ -146,7 +146,7 @@ def _columns(
     return Columns(*given, starts, text, *outputs), filled
 
 
-def _boxed(side: Grouped, shapes: Array) -> tuple[Array, Array]:
+def boxed(side: Grouped, shapes: Array) -> tuple[Array, Array]:
     """An object without a box gets the one around its mask, with its area, or around its keypoints."""
     objects = side.objects
     boxes = objects.boxes.copy()

@@ -30,7 +30,7 @@ _COCO_KEYS = re.compile(
     re.DOTALL,
 )
 _BOX_KEYS = ("bbox", "box", "x", "x1", "xmin", "x_min", "left", "cx", "xcenter", "x_center")
-_CELL = re.compile(rf'"({"|".join(_BOX_KEYS)})"\s*:'.encode())
+_CELL = re.compile(rf'"({"|".join(_BOX_KEYS)})"\s*:'.encode(), re.IGNORECASE)
 _MATRIX = re.compile(rb"\s*\[\s*\[")
 
 
@@ -117,7 +117,11 @@ def _opened(data: object, request: Request, lasting: bool) -> Scan | Callable[[]
 def _reader_in_memory(data: object) -> Callable[[object, Request], Objects]:
     if isinstance(data, list | tuple) and data:
         if isinstance(data[0], Mapping):
-            return read_table if "labels" not in data[0] and data[0].keys() & _BOX_KEYS else read_entries
+            return (
+                read_table
+                if "labels" not in data[0] and any(str(key).lower() in _BOX_KEYS for key in data[0])
+                else read_entries
+            )
         return read_results_array if isinstance(data[0], list | tuple) and len(data[0]) == 7 else read_entries
     if is_table(data) and not isinstance(data, Mapping):
         return read_table

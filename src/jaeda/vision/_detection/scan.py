@@ -49,7 +49,7 @@ class Scan:
         self._path = data if isinstance(data, Path) else None
         self.name, self.scored = str(self._path or name), scored
         content = mapped_utf8(self._path) if self._path else memoryview(as_json(_for_json(data), name))
-        self.text = np.frombuffer(bytes(content) if lasting else content, np.uint8)
+        self.text = np.frombuffer(content, np.uint8)
         start = _SPACE.match(content).end()  # type: ignore[union-attr]
         opening, key = bytes(content[start : start + 1]), _FIRST_KEY.search(content)
         self.in_lines = bool(self._path and opening == b"{" and key and not key[1])
@@ -58,7 +58,8 @@ class Scan:
         self._chunks: dict[int, _Records | Refusal] = {}
         self._cuts = [start, len(content)]
         self.jobs: list[Callable[[], None]]
-        if opening == b"{" and not self.in_lines:
+        self.is_document = opening == b"{" and not self.in_lines
+        if self.is_document:
             self.jobs = [partial(self._scan_document, start)]
         elif opening not in (b"[", b"{"):
             found = "is empty" if start == len(content) else "is not COCO JSON, which starts with { or ["
@@ -73,6 +74,11 @@ class Scan:
                 f"{sentence_case(self.name)} is a list, as results are, but the truth must have images and "
                 "annotations. Are truth and prediction swapped?"
             )
+        if lasting and self._path:
+            self.jobs.insert(0, self._copy_text)
+
+    def _copy_text(self) -> None:
+        self.text = self.text.copy()
 
     def _refused(self, refusal: Refusal) -> InputError:
         message, offset, _ = refusal.args
