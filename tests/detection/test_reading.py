@@ -46,11 +46,12 @@ def test_results_in_other_layouts(tmp_path, monkeypatch, name, content):
     assert scores(TRUTH, saved(tmp_path / name, content)) == WANTED
 
 
-@pytest.mark.filterwarnings("ignore:.*has no detections on")
 def test_one_line_and_a_bad_line(tmp_path):
-    assert scores(TRUTH, saved(tmp_path / "a.jsonl", RESULTS[0]), ["map"]) == scores(
-        TRUTH, RESULTS[:1], ["map"]
+    one, wanted = (
+        saved(tmp_path / "a.jsonl", RESULTS[0]),
+        twelve(TRUTH, RESULTS[:1], imgIds=[RESULTS[0]["image_id"]]),
     )
+    assert scores(TRUTH, one, ["map"], only_predicted=True) == close(wanted[:1])
     with pytest.raises(
         jaeda.InputError, match=f"line {len(RESULTS) + 1}, column 1: the object has no image_id"
     ):
