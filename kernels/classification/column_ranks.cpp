@@ -12,18 +12,34 @@ namespace {
 // A tile of scores stays in the first cache while every layer of limits passes over it.
 constexpr size_t kRows = 16, kColumns = 16;
 
-template <size_t Columns, class Score, class Count>
-JAEDA_INLINE void count_tile(const Score* scores, size_t rows, size_t width, const Score* limits,
-                             Count* below, Count* up_to) {
-  Count less[Columns] = {}, at_most[Columns] = {};
-  for (size_t row = 0; row < rows; ++row) {
+template <size_t Rows, size_t Columns, class Score, class Count>
+JAEDA_INLINE void count_tile(const Score* __restrict scores, size_t width, const Score* __restrict limits,
+                             Count* __restrict below, Count* __restrict up_to) {
 #pragma GCC unroll 1
-    for (size_t lane = 0; lane < Columns; ++lane) {
-      less[lane] += scores[row * width + lane] < limits[lane];
-      at_most[lane] += scores[row * width + lane] <= limits[lane];
+  for (size_t lane = 0; lane < Columns; ++lane) {
+    Count less = 0, at_most = 0;
+#pragma GCC unroll 16
+    for (size_t row = 0; row < Rows; ++row) {
+      less += scores[row * width + lane] < limits[lane];
+      at_most += scores[row * width + lane] <= limits[lane];
     }
+    below[lane] += less, up_to[lane] += at_most;
   }
-  for (size_t lane = 0; lane < Columns; ++lane) below[lane] += less[lane], up_to[lane] += at_most[lane];
+}
+
+template <size_t Rows, class Score, class Count>
+JAEDA_INLINE void count_rows(const Score* scores, size_t width, const size_t* depths, const Score* limits,
+                             Count* below, Count* up_to) {
+  for (size_t column = 0; column < width;) {
+    const bool whole = column + kColumns <= width;
+    for (size_t layer = 0, at = column; layer < depths[column / kColumns]; ++layer, at += width) {
+      if (whole)
+        count_tile<Rows, kColumns>(scores + column, width, limits + at, below + at, up_to + at);
+      else
+        count_tile<Rows, 1>(scores + column, width, limits + at, below + at, up_to + at);
+    }
+    column += whole ? kColumns : 1;
+  }
 }
 
 template <class Score>
@@ -42,20 +58,10 @@ auto rank_in_columns(In<Score, 2> scores, In<Score, 2> limits) {
         if (const Score value = limit[layer * width + column]; value == value)
           depths[column / kColumns] = layer + 1;
     vectorised([&] {
-      for (size_t row = 0; row < size; row += kRows) {
-        const size_t rows = std::min(kRows, size - row);
-        for (size_t column = 0; column < width;) {
-          const bool whole = column + kColumns <= width;
-          const Score* const tile = score + row * width + column;
-          for (size_t layer = 0, at = column; layer < depths[column / kColumns]; ++layer, at += width) {
-            if (whole)
-              count_tile<kColumns>(tile, rows, width, limit + at, below + at, up_to + at);
-            else
-              count_tile<1>(tile, rows, width, limit + at, below + at, up_to + at);
-          }
-          column += whole ? kColumns : 1;
-        }
-      }
+      size_t row = 0;
+      for (; row + kRows <= size; row += kRows)
+        count_rows<kRows>(score + row * width, width, depths.data(), limit, below, up_to);
+      for (; row < size; ++row) count_rows<1>(score + row * width, width, depths.data(), limit, below, up_to);
     });
   }
   return to_numpy(std::move(counts), {2, layers, width});

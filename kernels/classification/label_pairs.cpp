@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels.hpp"
+#include "prefetch.hpp"
 
 namespace jaeda {
 namespace {
@@ -30,6 +31,10 @@ struct Square {
     const auto at = [](const Label* labels, size_t index) { return static_cast<uint64_t>(labels[index]); };
     size_t index = start;
     for (; index + 4 <= size; index += 4) {
+      if (sizeof(Label) == 8) {  // The counting leaves the processor too busy to read ahead by itself.
+        const size_t ahead = std::min(index + 256, size - 1);
+        prefetch(truth + ahead), prefetch(pred + ahead);
+      }
       uint64_t bits = 0, cells[4];
       for (size_t lane = 0; lane < 4; ++lane) {
         const uint64_t row = at(truth, index + lane), column = at(pred, index + lane);

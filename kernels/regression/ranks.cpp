@@ -11,9 +11,13 @@
 #include <tuple>
 
 #include "dispatch.hpp"
+#include "prefetch.hpp"
+#include "totals.hpp"
 
 namespace jaeda::regression {
 namespace {
+
+constexpr size_t kAhead = 16;
 
 // An integer that sorts as the value does. The two zeros are one.
 JAEDA_INLINE int64_t ordinal(double value) {
@@ -31,7 +35,7 @@ uint64_t index_mask(size_t size) {
 }
 
 // The values are stretched over all 64 bits first, so that few of them differ only where the index goes.
-void sort_keys(In<double> values, InOut<uint64_t> keys) {
+void sort_keys(In<double> values, double low, double high, InOut<uint64_t> keys) {
   const size_t size = values.shape(0);
   require(keys.shape(0) == size, "one key per value");
   const uint64_t mask = index_mask(size);
@@ -39,12 +43,8 @@ void sort_keys(In<double> values, InOut<uint64_t> keys) {
   const double* const value = values.data();
   uint64_t* const key = keys.data();
   vectorised([=] {
-    int64_t low = INT64_MAX, high = INT64_MIN;
-    for (size_t at = 0; at < size; ++at) {
-      const int64_t place = ordinal(value[at]);
-      low = place < low ? place : low, high = place > high ? place : high;
-    }
-    const uint64_t origin = static_cast<uint64_t>(low), range = static_cast<uint64_t>(high) - origin;
+    const uint64_t origin = static_cast<uint64_t>(ordinal(low)),
+                   range = static_cast<uint64_t>(ordinal(high)) - origin;
     int shift = 0;
     while (shift < 63 && !(range << shift >> 63)) ++shift;
     for (size_t at = 0; at < size; ++at)
@@ -70,6 +70,7 @@ Out<uint32_t> doubled_ranks(In<double> values, In<uint64_t> keys) {
     for (size_t start = 0, stop; start < size; start = stop) {
       for (stop = start + 1; stop < size && (key[stop] ^ key[start]) <= mask;) ++stop;
       if (stop == start + 1) {
+        if (start + kAhead < size) prefetch(&ranks[std::min<size_t>(key[start + kAhead] & mask, size - 1)]);
         ranks[index(start)] = static_cast<uint32_t>(2 * start);
         continue;
       }
@@ -89,6 +90,22 @@ Out<uint32_t> doubled_ranks(In<double> values, In<uint64_t> keys) {
   return to_numpy(std::move(ranks));
 }
 
+double centred_product(In<uint32_t> first, In<uint32_t> second) {
+  const size_t size = first.shape(0);
+  require(second.shape(0) == size && size < size_t{1} << 31, "two sides of one length, below 2^31");
+  nb::gil_scoped_release released;
+  const auto centred = [middle = static_cast<uint32_t>(size - 1)](uint32_t rank) {
+    return static_cast<double>(static_cast<int32_t>(rank - middle));
+  };
+  double total = 0;
+  vectorised([&] {
+    add_up(size, 1, &total, [=, left = first.data(), right = second.data()](size_t row, size_t, size_t) {
+      return centred(left[row]) * centred(right[row]);
+    });
+  });
+  return total;
+}
+
 // The mass seen so far above any rank. Each node has, for each of its children, the mass of the later ones,
 // so an update is a vector addition on each level, where a Fenwick tree would wait on a long chain of loads.
 template <class Mass>
@@ -106,6 +123,8 @@ class MassAbove {
     for (size_t child = 0; child < kChildren; ++child)
       for (size_t other = 0; other < kChildren; ++other) before_[child][other] = other < child;
   }
+
+  JAEDA_INLINE void expect(size_t rank) const { prefetch(nodes_ + rank); }
 
   JAEDA_INLINE Mass add(size_t rank, Mass mass) {
     Mass above = 0;
@@ -149,6 +168,7 @@ PairTotals count_pairs(const uint64_t* key, size_t size, MassAt mass_at) {
   for (size_t at = 0; at < size; ++at) {
     require(rank(at) < size, "a rank is out of range");
     const uint64_t change = at + 1 < size ? key[at] ^ key[at + 1] : UINT64_MAX;
+    if (at + kAhead < size) prefetch(&by_rank[std::min<size_t>(rank(at + kAhead), size - 1)]);
     by_rank[rank(at)] += mass_at(at), total += mass_at(at);
     first.add(mass_at(at), change >> 32), both.add(mass_at(at), change);
   }
@@ -156,8 +176,10 @@ PairTotals count_pairs(const uint64_t* key, size_t size, MassAt mass_at) {
   MassAbove<Mass> seen(size);
   discordant = vectorised([&] {
     double sum = 0;
-    for (size_t at = 0; at < size; ++at)
+    for (size_t at = 0; at < size; ++at) {
+      if (at + kAhead < size) seen.expect(rank(at + kAhead));
       sum += static_cast<double>(mass_at(at)) * seen.add(rank(at), mass_at(at));
+    }
     return sum;
   });
   return {discordant,     total,        first.squares,
@@ -176,8 +198,9 @@ PairTotals pair_totals(In<uint64_t> keys, std::optional<In<double>> weights) {
 }  // namespace
 
 void add_ranks(nb::module_& module) {
-  module.def("sort_keys", &sort_keys, nb::arg(), nb::arg().noconvert());
+  module.def("sort_keys", &sort_keys, nb::arg(), nb::arg(), nb::arg(), nb::arg().noconvert());
   module.def("doubled_ranks", &doubled_ranks);
+  module.def("centred_product", &centred_product);
   module.def("pair_totals", &pair_totals, nb::arg("keys"), nb::arg("weights").none());
 }
 

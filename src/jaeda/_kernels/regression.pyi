@@ -6,11 +6,14 @@ def error_totals(truth: Array, pred: Array, weights: Array | None) -> Array:
 def moments(truth: Array, weights: Array | None) -> Array:
     """Three rows: a value of each output, its mean less that value, and its weighted squared deviations."""
 
-def sort_keys(values: Array, keys: Array, /) -> None:
+def sort_keys(values: Array, low: float, high: float, keys: Array, /) -> None:
     """Fills the uint64 `keys` with the leading bits of each float64 value, and then its index."""
 
 def doubled_ranks(values: Array, keys: Array, /) -> Array:
     """Given the sorted keys: for each value, the first plus the last rank of its ties, as uint32."""
+
+def centred_product(first: Array, second: Array, /) -> float:
+    """The sum of the products of two sides' doubled ranks, each less its mean."""
 
 def pair_totals(keys: Array, weights: Array | None) -> tuple[float, float, float, float, float, float]:
     """Of ascending keys, each with one doubled rank in its high half and another in its low half.

@@ -21,7 +21,7 @@ def column_areas(scores: Array, rows: Array, columns: Array, is_auc: bool) -> Ar
     layers = np.arange(len(rows)) - (np.cumsum(counts) - counts)[columns]
     positives[layers, columns] = scores[rows, columns]
     ranks = np.zeros((2, *positives.shape))
-    for some in spans(size, 8 * (step := max(_CHUNK_CELLS // width, 64))):
+    for some in spans(size, 8 * (step := 64 * (1 + _CHUNK_CELLS // width // 64))):
         chunks = [scores[some][span] for span in spans(some.stop - some.start, step)]
         ranks += sum(
             parallel_map(lambda chunk: rank_in_columns(np.ascontiguousarray(chunk), positives), chunks)

@@ -18,7 +18,7 @@ def true_side(value: Any, place: Place) -> UserArray:
     value = value if type(value) is np.ndarray and value.ndim == 1 else _shaped(value, "the truth", place)
     if getattr(value, "ndim", 1) == 2:
         return _indicators(value, place)
-    labels = _labels(value, "the truth", place)
+    labels = as_labels(value, "the truth", place=place, wide_numbers=True)
     if not isinstance(labels, Coded) and labels.dtype.kind == "f":
         index = int(np.argmax((labels != np.floor(labels)) | (np.abs(labels.astype(np.float64)) >= 2.0**63)))
         raise InputError(
@@ -37,7 +37,7 @@ def predicted_side(value: Any, place: Place) -> UserArray:
         value.ndim == 2 or value.dtype.kind == "f" or _starts_as_score(value)
     ):
         return as_numbers(value, name, check=False, place=place)
-    return _labels(value, name, place)
+    return as_labels(value, name, place=place, wide_numbers=True)
 
 
 def _shaped(value: Any, name: str, place: Place) -> Any:
@@ -63,18 +63,6 @@ def _is_text(series: Any) -> bool:
 def _are_wide_integers(items: Sequence[object], array: Array) -> bool:
     """NumPy rounds integers of mixed width to floats."""
     return bool(float(array.max(initial=0)) >= 2**63) and all(isinstance(i, int | np.integer) for i in items)
-
-
-def _labels(value: Any, name: str, place: Place) -> "Array | Coded":
-    """Integers past int64, which `as_labels` spells out, stay numbers: the other side may have none."""
-    labels = as_labels(value, name, place=place)
-    if isinstance(labels, Coded) and isinstance(value, np.ndarray) and len(value):
-        return Coded(labels.codes, [int(n) for n in labels.names]) if _is_integer(value[0]) else labels
-    return labels
-
-
-def _is_integer(item: object) -> bool:
-    return type(item) is int or isinstance(item, np.integer)
 
 
 def _starts_as_score(values: Array) -> bool:

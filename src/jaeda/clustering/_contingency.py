@@ -50,10 +50,11 @@ class Memberships(Statistic[Partitions]):
     def compact(self, rows: Rows) -> Rows:
         cells = _cells(rows)
         columns: dict[str, Column] = {"count": cells["count"]}
-        for side in _SIDES:  # Numbers stay numbers, as those of the next batch will be.
-            labels = coded_in(cells, side)
-            is_text = isinstance(labels.names[0], str)
-            columns[side] = labels.in_order() if is_text else np.array(labels.names)[labels.codes]
+        for side in _SIDES:  # Each side keeps the form that the next batch will have.
+            labels, given = coded_in(cells, side), rows.labels(side)
+            columns[side] = (
+                labels.in_order() if isinstance(given, Coded) else np.array(labels.names)[labels.codes]
+            )
         return Rows(cells.size, columns)
 
     def cells(self, rows: Rows) -> "Array | None":

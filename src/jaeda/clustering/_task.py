@@ -45,7 +45,7 @@ def _intake(inputs: Inputs) -> Iterator[Partitions]:
 
 
 def _clusters(side: Values, name: str) -> "Array | Coded":
-    labels = as_labels(side.values, name, place=side.place)
+    labels = as_labels(side.values, name, place=side.place, wide_numbers=True)
     if not isinstance(labels, Coded) and labels.dtype.kind == "f":
         index = int(np.argmax(labels % 1 != 0))
         raise InputError(

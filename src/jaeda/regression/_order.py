@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaeda._kernels.regression import doubled_ranks, pair_totals, sort_keys
+from jaeda._kernels.regression import centred_product, doubled_ranks, pair_totals, sort_keys
 from jaeda.core.details import Details
 from jaeda.core.measure import Scorer, Statistic, Weights
 from jaeda.core.metric import Scored
@@ -69,7 +69,7 @@ def _ranks(rows: Rows) -> list[tuple[Array, Array]]:
 
     def rank(values: Array) -> Array:
         values = np.ascontiguousarray(values, np.float64)
-        sort_keys(values, keys := np.empty(len(values), np.uint64))
+        sort_keys(values, values.min(), values.max(), keys := np.empty(len(values), np.uint64))
         keys.sort()
         return doubled_ranks(values, keys)
 
@@ -83,18 +83,18 @@ def _ranks(rows: Rows) -> list[tuple[Array, Array]]:
 
 def spearman_correlations(rows: Rows, weights: Weights) -> Array:
     def centred(ranks: Array) -> Array:
-        if weights is None:
-            return np.subtract(ranks, len(ranks) - 1, dtype=np.float64)
         tied = np.bincount(levels := ranks >> 1, weights)
         running = np.cumsum(tied)
         return np.asarray((2 * running - tied - running[-1]).take(levels))
 
-    def correlation(true: Array, said: Array) -> float:
-        left, right = (true, said) if weights is None else (true * weights, said * weights)
-        joint, *spreads = (np.einsum("i,i", *pair) for pair in ((left, said), (left, true), (right, said)))
-        return float(np.clip(joint / np.sqrt(spreads[0] * spreads[1]), -1, 1))
+    def product(left: Array, right: Array) -> float:
+        return centred_product(left, right) if weights is None else np.einsum("i,i", left * weights, right)
 
-    return np.array([correlation(*map(centred, pair)) for pair in _ranks(rows)])
+    values = []
+    for pair in _ranks(rows):
+        true, said = pair if weights is None else map(centred, pair)
+        values.append(product(true, said) / np.sqrt(product(true, true) * product(said, said)))
+    return np.clip(values, -1, 1)
 
 
 def kendall_correlations(rows: Rows, weights: Weights, variant: str) -> Array:
