@@ -1,4 +1,4 @@
-// Four doubles that are added, multiplied and divided together.
+// Doubles that are added, multiplied and divided together: four, or eight with AVX-512.
 #pragma once
 
 #include <cstddef>
@@ -7,21 +7,20 @@
 
 namespace jaeda {
 
-constexpr size_t kLanes = 4;
-
 #if defined(__GNUC__)
 // Lanes never cross a call that is not inlined, so their calling convention does not matter.
 #pragma GCC diagnostic ignored "-Wpsabi"
-typedef double Lanes __attribute__((vector_size(32), aligned(8), may_alias));
+typedef double FourLanes __attribute__((vector_size(32), aligned(8), may_alias));
+typedef double EightLanes __attribute__((vector_size(64), aligned(8), may_alias));
 #define JAEDA_UNROLL _Pragma("GCC unroll 8")
 #else
-struct Lanes {
-  double values[kLanes];
+struct FourLanes {
+  double values[4];
   double operator[](size_t lane) const { return values[lane]; }
 };
-#define JAEDA_LANEWISE(op)                                           \
-  JAEDA_INLINE Lanes operator op(const Lanes& a, const Lanes& b) {   \
-    return {a[0] op b[0], a[1] op b[1], a[2] op b[2], a[3] op b[3]}; \
+#define JAEDA_LANEWISE(op)                                                     \
+  JAEDA_INLINE FourLanes operator op(const FourLanes& a, const FourLanes& b) { \
+    return {a[0] op b[0], a[1] op b[1], a[2] op b[2], a[3] op b[3]};           \
   }
 JAEDA_LANEWISE(+)
 JAEDA_LANEWISE(-)
@@ -30,7 +29,27 @@ JAEDA_LANEWISE(/)
 #define JAEDA_UNROLL
 #endif
 
-JAEDA_INLINE const Lanes& lanes_at(const double* values) { return *reinterpret_cast<const Lanes*>(values); }
-JAEDA_INLINE Lanes& lanes_at(double* values) { return *reinterpret_cast<Lanes*>(values); }
+// A template argument would lose the attributes of the type, so it is named through its width.
+template <size_t kCount>
+struct LanesOf {
+  typedef FourLanes Type;
+};
+
+#if JAEDA_HAS_AVX2_BUILD
+template <>
+struct LanesOf<8> {
+  typedef EightLanes Type;
+};
+
+inline bool has_avx512() {
+  static const bool supported = has_avx2() && __builtin_cpu_supports("avx512f");
+  return supported;
+}
+
+template <class Loop>
+__attribute__((target("avx512f"), flatten)) void with_avx512(Loop loop) {
+  loop();
+}
+#endif
 
 }  // namespace jaeda

@@ -5,6 +5,7 @@
 //   2 σxy   = (σs² − σd²) / 2      σx² + σy² = (σs² + σd²) / 2
 // and equal images, where d is 0, score exactly 1.
 #include <algorithm>
+#include <numeric>
 #include <type_traits>
 
 #include "images.hpp"
@@ -20,8 +21,8 @@ namespace {
 constexpr size_t kMoments = 4;        // s, d, s², d²
 constexpr size_t kStripColumns = 48;  // A strip's filtered rows take 21 kB under an 11 × 11 window.
 constexpr size_t kRowsAtOnce = 4;     // Neighbouring windows share most of their loads.
-constexpr size_t kGroupsAtOnce = 3;   // The same along a row, in groups of kLanes columns.
-constexpr size_t kLargestRadius = 127;
+constexpr size_t kGroupsAtOnce = 3;   // The same along a row, in groups of lanes.
+constexpr size_t kLargestRadius = 127, kMostLanes = 8;
 
 // A row of one channel of both images. Steps are in samples.
 struct Row {
@@ -38,15 +39,15 @@ JAEDA_INLINE void spread_from(size_t at, const Row& row, size_t count, double* m
   const T* const x = reinterpret_cast<const T*>(row.first);
   const T* const y = reinterpret_cast<const T*>(row.second);
   const ptrdiff_t i = row.first_step, j = row.second_step;
-  for (; at + kLanes <= count; at += kLanes) {
+  for (; at + 4 <= count; at += 4) {
     const T *const p = x + static_cast<ptrdiff_t>(at) * i, *const q = y + static_cast<ptrdiff_t>(at) * j;
-    const Lanes a{double(p[0]), double(p[i]), double(p[2 * i]), double(p[3 * i])};
-    const Lanes b{double(q[0]), double(q[j]), double(q[2 * j]), double(q[3 * j])};
-    const Lanes s = a + b, d = a - b;
-    lanes_at(moments + at) = s;
-    lanes_at(moments + pitch + at) = d;
-    lanes_at(moments + 2 * pitch + at) = s * s;
-    lanes_at(moments + 3 * pitch + at) = d * d;
+    const FourLanes a{double(p[0]), double(p[i]), double(p[2 * i]), double(p[3 * i])};
+    const FourLanes b{double(q[0]), double(q[j]), double(q[2 * j]), double(q[3 * j])};
+    const FourLanes s = a + b, d = a - b;
+    *reinterpret_cast<FourLanes*>(moments + at) = s;
+    *reinterpret_cast<FourLanes*>(moments + pitch + at) = d;
+    *reinterpret_cast<FourLanes*>(moments + 2 * pitch + at) = s * s;
+    *reinterpret_cast<FourLanes*>(moments + 3 * pitch + at) = d * d;
   }
   for (; at < count; ++at) {
     const double a = x[static_cast<ptrdiff_t>(at) * i], b = y[static_cast<ptrdiff_t>(at) * j];
@@ -77,7 +78,7 @@ JAEDA_AVX2 void spread_bytes(const Row& row, size_t count, double* moments, size
   const char *const x = row.first, *const y = row.second;
   const size_t end = row.available < kPixelsLoaded ? 0 : std::min(count, row.available - kPixelsLoaded + 1);
   size_t at = 0;
-  for (; at < end; at += kLanes) {
+  for (; at < end; at += 4) {
     const __m128i a =
         _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(x + at * kStep)), pick);
     const __m128i b =
@@ -113,16 +114,18 @@ class Scratch {
   std::vector<double> values_;
 };
 
+// Each number is there kMostLanes times.
 struct Formula {
   const double* taps;  // From next to the centre, whose weight is 1, outwards.
   size_t radius;
-  double window_sum;
-  double c1, c2;  // Scaled to match sums that are not divided by `window_sum`.
+  const double* window_sum;
+  const double *c1, *c2;  // Scaled to match sums that are not divided by `window_sum`.
   bool luminance;
 };
 
 // Scores the windows of a stack, a strip of columns at a time. A kRadius of 0 means any radius.
-template <size_t kRadius>
+// Each column has a sum of its own, so that the number of lanes does not change a bit.
+template <size_t kRadius, size_t kLanes>
 class Scan {
  public:
   Scan(const Images& first, const Images& second, const Formula& formula)
@@ -147,6 +150,10 @@ class Scan {
   }
 
  private:
+  typedef typename LanesOf<kLanes>::Type Lanes;
+
+  static JAEDA_INLINE const Lanes& lanes_at(const double* at) { return *reinterpret_cast<const Lanes*>(at); }
+  static JAEDA_INLINE Lanes& lanes_at(double* at) { return *reinterpret_cast<Lanes*>(at); }
   JAEDA_INLINE size_t radius() const { return kRadius ? kRadius : formula_.radius; }
   JAEDA_INLINE size_t pitch() const { return (kStripColumns + 2 * radius() + 7) / 8 * 8; }
   JAEDA_INLINE size_t depth() const { return 2 * radius() + kRowsAtOnce; }
@@ -159,7 +166,8 @@ class Scan {
     JAEDA_UNROLL for (size_t k = 0; k < kCount; ++k) {
       const double* const at = centre + k * gap;
       const auto weigh = [&](size_t far, Lanes& term) {
-        term = lanes_at(taps + (far - 1) * kLanes) * (lanes_at(at - far * step) + lanes_at(at + far * step));
+        term =
+            lanes_at(taps + (far - 1) * kMostLanes) * (lanes_at(at - far * step) + lanes_at(at + far * step));
       };
       Lanes sum = lanes_at(at), inner, outer;
       if (farthest % 2) weigh(1, inner), sum = sum + inner;
@@ -188,12 +196,11 @@ class Scan {
   }
 
   JAEDA_INLINE void score_group(const double* filtered, Lanes* scores) const {
-    const auto all = [](double value, Lanes& lanes) { lanes = Lanes{value, value, value, value}; };
-    Lanes means[kMoments][kRowsAtOnce], area, c1, c2;
+    Lanes means[kMoments][kRowsAtOnce];
     for (size_t moment = 0; moment < kMoments; ++moment)
       filter<kRowsAtOnce>(filtered + (moment * depth() + radius()) * kLanes, kLanes, kLanes, formula_.taps,
                           means[moment]);
-    all(formula_.window_sum, area), all(formula_.c1, c1), all(formula_.c2, c2);
+    const Lanes area = lanes_at(formula_.window_sum), c1 = lanes_at(formula_.c1), c2 = lanes_at(formula_.c2);
     JAEDA_UNROLL for (size_t k = 0; k < kRowsAtOnce; ++k) {
       const Lanes ss = means[0][k] * means[0][k], dd = means[1][k] * means[1][k];
       const Lanes shared = area * means[2][k] - ss + c2, apart = area * means[3][k] - dd;
@@ -220,8 +227,7 @@ class Scan {
     const size_t other = kMoments * pitch();
     const ptrdiff_t reach = static_cast<ptrdiff_t>(pixels) * bytes;
 
-    Lanes total{};
-    double rest = 0;
+    alignas(64) double totals[kStripColumns] = {};
     spread_(row, pixels, moments, pitch());
     for (size_t top = 0, line = 0; top < height_; top += kRowsAtOnce) {
       for (; line < std::min(lines, top + depth()); ++line) {
@@ -238,19 +244,17 @@ class Scan {
       for (size_t group = 0; group < groups; ++group) {
         Lanes scores[kRowsAtOnce];
         score_group(filtered + (group * kMoments * depth() + top) * kLanes, scores);
-        const size_t lanes = std::min(kLanes, columns - group * kLanes);
-        if (rows == kRowsAtOnce && lanes == kLanes && !map) {
-          total = total + ((scores[0] + scores[1]) + (scores[2] + scores[3]));
-          continue;
+        Lanes& total = lanes_at(totals + group * kLanes);
+        if (rows == kRowsAtOnce) total = total + ((scores[0] + scores[1]) + (scores[2] + scores[3]));
+        if (rows == kRowsAtOnce && !map) continue;
+        for (size_t k = 0; k < rows; ++k) {
+          if (rows < kRowsAtOnce) total = total + scores[k];
+          for (size_t lane = 0; map && lane < std::min(kLanes, columns - group * kLanes); ++lane)
+            map[(top + k) * width_ + group * kLanes + lane] = scores[k][lane];
         }
-        for (size_t k = 0; k < rows; ++k)
-          for (size_t lane = 0; lane < lanes; ++lane) {
-            rest += scores[k][lane];
-            if (map) map[(top + k) * width_ + group * kLanes + lane] = scores[k][lane];
-          }
       }
     }
-    return (total[0] + total[1]) + (total[2] + total[3]) + rest;
+    return std::accumulate(totals, totals + columns, 0.0);
   }
 
   // Rows are too far apart for the processor to foresee.
@@ -270,7 +274,13 @@ class Scan {
 
 template <size_t kRadius>
 void scan_with(const Images& first, const Images& second, const Formula& formula, double* sums, double* map) {
-  Scan<kRadius> scan(first, second, formula);
+#if JAEDA_HAS_AVX2_BUILD
+  if (has_avx512()) {
+    Scan<kRadius, 8> scan(first, second, formula);
+    return with_avx512([&] { scan.run(sums, map); });
+  }
+#endif
+  Scan<kRadius, 4> scan(first, second, formula);
   vectorised([&] { scan.run(sums, map); });
 }
 
@@ -281,14 +291,17 @@ std::vector<double> scan(const Images& first, const Images& second, const In<dou
   require(radius >= 1 && radius <= kLargestRadius, "the window must be 3 to 255 pixels wide");
   require(first.shape(1) > 2 * radius && first.shape(2) > 2 * radius, "the window must fit in the image");
   nb::gil_scoped_release released;
-  Scratch repeated(radius * kLanes);
+  Scratch repeated((radius + 3) * kMostLanes);
+  double* next = repeated.data();
+  const auto repeat = [&next](double value) {
+    return std::exchange(next, std::fill_n(next, kMostLanes, value));
+  };
   double side_sum = 1;
-  for (size_t far = 0; far < radius; ++far) {
-    std::fill_n(repeated.data() + far * kLanes, kLanes, taps.data()[far]);
-    side_sum += 2 * taps.data()[far];
-  }
+  for (size_t far = 0; far < radius; ++far) repeat(taps.data()[far]), side_sum += 2 * taps.data()[far];
   const double area = side_sum * side_sum, scale = 2 * area * area;
-  const Formula formula{repeated.data(), radius, area, scale * c1, scale * c2 / variance_scale, luminance};
+  const Formula formula{
+      repeated.data(), radius, repeat(area), repeat(scale * c1), repeat(scale * c2 / variance_scale),
+      luminance};
   std::vector<double> sums(first.shape(0) * first.shape(3));
   if (map) map->resize(sums.size() * (first.shape(1) - 2 * radius) * (first.shape(2) - 2 * radius));
   const auto run = radius == 5 ? scan_with<5> : radius == 3 ? scan_with<3> : scan_with<0>;

@@ -8,7 +8,7 @@ import numpy as np
 from jaeda.core.additive import KeyedTotals
 from jaeda.core.ids import places_in
 from jaeda.core.measure import Measure, Scorer
-from jaeda.core.rows import Array, Rows
+from jaeda.core.rows import Array, Ragged, Rows
 
 
 def checking(measure: Measure, check: Callable[[Rows], None]) -> Measure:
@@ -31,6 +31,13 @@ def totals_of(keys: Array, totals: KeyedTotals) -> Callable[["Array | None"], di
     return lambda weights: {
         name: np.append(sums, 0.0)[places] for name, sums in totals.under(weights).items()
     }
+
+
+def true_counts(records: Ragged, counts: Array) -> dict[str, Ragged]:
+    """For `Statistic.truths`: without the records of classes that are only predicted."""
+    true = counts > 0
+    lengths = np.bincount(records.owners()[true], minlength=len(records))
+    return {"true counts": Ragged.of(lengths, {"key": records["key"][true], "count": counts[true]})}
 
 
 def occurrences(keys: Array, among: Array) -> Array:

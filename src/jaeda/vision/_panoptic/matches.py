@@ -12,7 +12,7 @@ from jaeda.core.rows import Array, Ragged, Rows
 from jaeda.io.label_offset import warn_if_offset_helps
 from jaeda.vision._class_names import NAMES, named, names_as_fact
 from jaeda.vision._label_pairs import joined_pairs, split_pairs
-from jaeda.vision._measures import keyed_totals
+from jaeda.vision._measures import keyed_totals, true_counts
 from jaeda.vision._panoptic.intake import PanopticBatch
 from jaeda.vision._panoptic.segments import Segments
 
@@ -60,6 +60,9 @@ class SegmentMatches(Summed[PanopticBatch]):
         things = sorted(label for label in is_thing if is_thing[label]) if is_thing else None
         records = Ragged.of(np.bincount(images, minlength=batch.size), columns)
         return Rows(batch.size, {"classes": records}, {THINGS: things, NAMES: names_as_fact(names)})
+
+    def truths(self, rows: Rows) -> dict[str, Ragged]:
+        return true_counts(records := rows.ragged("classes"), records["matched"] + records["missed"])
 
     def details(self, scored: Scored) -> Details:
         rows = scored[0][1]

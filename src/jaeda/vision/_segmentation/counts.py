@@ -13,6 +13,7 @@ from jaeda.core.rows import Array, Ragged, Rows
 from jaeda.core.tensors import is_tensor
 from jaeda.vision._blocks import ImageBlock
 from jaeda.vision._class_names import LABEL_LIMIT
+from jaeda.vision._measures import true_counts
 from jaeda.vision._segmentation.classes import COUNTS, ChosenClasses
 from jaeda.vision._segmentation.details import pixel_details
 from jaeda.vision._segmentation.device import count_on_device
@@ -72,6 +73,9 @@ class PixelCounts(OverLabelMaps):
         if self.num_classes:
             self.check_labels(block, tables[2][:, 0])
         return tables
+
+    def truths(self, rows: Rows) -> dict[str, Ragged]:
+        return true_counts(records := rows.ragged("classes"), records["true"])
 
     def details(self, scored: Scored) -> Details:
         metric, rows = scored[0]
