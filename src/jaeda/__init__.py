@@ -21,12 +21,13 @@ if _TYPE_CHECKING:
         text,
         vision,
     )
-    from jaeda.core.details import Alignments, Confusion, Curve, Curves, Step, Table
+    from jaeda.core.details import Alignments, Confusion, Curve, Curves, Step, Table, Thumbnails
     from jaeda.core.reading import Reading, SideReading
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
     from jaeda.engine.users_metric import Metric
     from jaeda.results.comparison import Comparison, Difference
+    from jaeda.results.leaderboard import Leaderboard
     from jaeda.results.result import Result, Score
     from jaeda.scale.comparisons import compare_shards
     from jaeda.scale.shards import collect_shards, evaluate_shards
@@ -41,6 +42,7 @@ __all__ = [
     "Evaluator",
     "InputError",
     "JaedaWarning",
+    "Leaderboard",
     "Metric",
     "Reading",
     "Result",
@@ -48,6 +50,7 @@ __all__ = [
     "SideReading",
     "Step",
     "Table",
+    "Thumbnails",
     "__version__",
     "classification",
     "clicks",
@@ -69,9 +72,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table"),
+    "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table", "Thumbnails"),
     "core.reading": ("Reading", "SideReading"),
     "results.comparison": ("Comparison", "Difference"),
+    "results.leaderboard": ("Leaderboard",),
     "results.result": ("Result", "Score"),
     "engine.calls": ("compare", "compare_evaluators", "evaluate"),
     "engine.evaluator": ("Evaluator",),

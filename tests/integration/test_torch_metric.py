@@ -32,7 +32,7 @@ def test_a_call_gives_the_batch_and_compute_all_so_far():
         metric.update(labels[start : start + 10], logits[start : start + 10])
     assert metric(labels[30:], logits[30:]) == expected(slice(30, 40))
     assert copy.deepcopy(metric).compute() == metric.compute() == expected(slice(40))
-    assert "val/top2_ci_low" in metric.compute(ci=0.95)
+    assert metric.evaluator().units == 40
     metric.reset()
     with pytest.raises(jaeda.InputError, match="empty"):
         metric.compute()

@@ -51,6 +51,10 @@ class Statistic(Generic[BatchT]):
         """Tables and curves, from the chosen metrics whose statistic has this class. Rows may be compact."""
         return {}
 
+    def with_repeats_joined(self, rows: Rows, items: Array) -> Rows | None:
+        """If rows with one id are samples of one item: a row an item. `items` numbers each row's from 0."""
+        return None
+
     def truths(self, rows: Rows) -> Mapping[str, Column]:
         """Further columns that depend on the truth alone, if they must be worked out."""
         return {}

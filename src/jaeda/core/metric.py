@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_type_hints
 
@@ -67,7 +67,9 @@ class Definition:
             if name not in options:
                 raise InputError(f"{self.name} has no option {quoted(name)}. {nearest(name, options)}")
             options[name] = self.options[name].checked(value)
-        return ConfiguredMetric(self, options, self.build(**options), spec or self.name)
+        # Where the numbers are the user's, so is their direction.
+        definition = replace(self, better=options["better"]) if "better" in options else self
+        return ConfiguredMetric(definition, options, self.build(**options), spec or self.name)
 
 
 @dataclass(slots=True, eq=False)

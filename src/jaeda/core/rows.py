@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaeda.core.errors import InputError, quoted
 
-Array: TypeAlias = NDArray[Any]
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Label: TypeAlias = str | int | float | bool
 Kept = TypeVar("Kept")
 

@@ -14,7 +14,6 @@ from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.reading import in_memory, joined_readings
 from jaeda.core.rows import Rows
 from jaeda.core.task import Task, as_side
-from jaeda.engine.checkpoint import content_of, restored
 from jaeda.engine.fingerprints import with_fingerprints
 from jaeda.engine.plan import Plan, Specs, UsersCode, check_known, listed, plain_options
 from jaeda.engine.samples import Sample
@@ -23,7 +22,6 @@ from jaeda.engine.small_batches import SmallBatches
 from jaeda.engine.snapshot import Snapshot
 from jaeda.engine.state import State
 from jaeda.engine.tasks import find_task
-from jaeda.io.saved import load_state, save_state, state_bytes, state_from_bytes
 from jaeda.io.tagging import Tagger, as_slicings
 
 _TAGS = ("ids", "by", "cluster")
@@ -77,7 +75,13 @@ class Accumulator:
             return self._snapshot
 
     def system(self, name: str) -> System:
-        return self.snapshot().system(name)
+        return self.tidy().system(name)
+
+    def tidy(self) -> Snapshot:
+        with self._lock:
+            if (state := self.snapshot().state) is not None and state.compact:
+                self._snapshot = replace(self._snapshot, state=state.tidied())
+            return self._snapshot
 
     def copy(self) -> "Accumulator":
         return self.of(self.snapshot(), self._data)
@@ -203,19 +207,27 @@ class Accumulator:
             self._snapshot, self._small = self._snapshot.emptied(), SmallBatches()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        save_state(path, content_of(self.snapshot()))
+        from jaeda.engine import checkpoint
+
+        checkpoint.save(self.snapshot(), path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], code: UsersCode | None = None) -> "Accumulator":
-        return cls.of(restored(load_state(path), code or UsersCode.of((), {})))
+        from jaeda.engine import checkpoint
+
+        return cls.of(checkpoint.load(path, code or UsersCode({}, {})))
 
     def as_bytes(self) -> bytes:
-        return state_bytes(content_of(self.snapshot()))
+        from jaeda.engine import checkpoint
+
+        return checkpoint.as_bytes(self.snapshot())
 
     def replace_units(self, content: bytes, name: str) -> None:
         """With those of `as_bytes` from an accumulator with the same metrics."""
+        from jaeda.engine import checkpoint
+
         empty = self._snapshot.emptied()
-        snapshot = empty.merged(restored(state_from_bytes(content, name), empty.users_code()))
+        snapshot = empty.merged(checkpoint.from_bytes(content, name, empty.users_code()))
         with self._lock:
             self._snapshot, self._small = snapshot, SmallBatches()
 
@@ -223,9 +235,11 @@ class Accumulator:
         return self.as_bytes(), self._data, self._snapshot.users_code()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        from jaeda.engine import checkpoint
+
         content, data, *codes = state
         code = codes[0] if codes else UsersCode({}, {})  # The first release pickled none.
-        self._start(restored(state_from_bytes(content, "The pickled state"), code), data)
+        self._start(checkpoint.from_bytes(content, "The pickled state", code), data)
 
 
 def _warn_of_news(before: Snapshot, after: Snapshot) -> None:

@@ -1,5 +1,6 @@
 """What a saved state holds, and the way back from it, from any earlier format."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,12 +24,28 @@ from jaeda.engine.snapshot import Snapshot
 from jaeda.engine.state import State
 from jaeda.engine.tasks import find_task
 from jaeda.inference.settings import Settings
-from jaeda.io.saved import Saved, damaged, expect
+from jaeda.io.saved import Saved, damaged, expect, load_state, save_state, state_bytes, state_from_bytes
 
 _FEW_UNITS = 1000
 
 
-def content_of(snapshot: Snapshot) -> dict[str, Any]:
+def save(snapshot: Snapshot, path: str | os.PathLike[str]) -> None:
+    save_state(path, _content_of(snapshot))
+
+
+def load(path: str | os.PathLike[str], code: UsersCode) -> Snapshot:
+    return _restored(load_state(path), code)
+
+
+def as_bytes(snapshot: Snapshot) -> bytes:
+    return state_bytes(_content_of(snapshot))
+
+
+def from_bytes(content: bytes, name: str, code: UsersCode) -> Snapshot:
+    return _restored(state_from_bytes(content, name), code)
+
+
+def _content_of(snapshot: Snapshot) -> dict[str, Any]:
     plan, state = snapshot.plan, snapshot.state
     return {
         "task": snapshot.task.name,
@@ -50,7 +67,7 @@ def _fields(sample: Sample) -> list[Any]:
     return [sample.units, sample.rows, sample.tags]
 
 
-def restored(saved: Saved, code: UsersCode) -> Snapshot:
+def _restored(saved: Saved, code: UsersCode) -> Snapshot:
     try:
         snapshot = _snapshot(_from_format_1(saved.content) if saved.format == 1 else saved.content, code)
         if not saved.is_sealed:

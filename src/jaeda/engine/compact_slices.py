@@ -4,7 +4,7 @@ Compacting a slice costs the same for 2 units as for 200, so units wait until th
 The compact rows of all the slices then lie in one table: a sample with a row for each slice.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -48,10 +48,11 @@ class CompactSlices:
                 grown = grown._folded(compacted)
         return grown
 
-    def merged(self, other: "CompactSlices", passes: Sequence[int], compacted: Reduction) -> "CompactSlices":
+    def merged(
+        self, other: "CompactSlices", in_my_order: Callable[[Sample], Sample], compacted: Reduction
+    ) -> "CompactSlices":
         tables, waiting = (
-            [sample.of_passes(passes) for sample in series.samples()]
-            for series in (other.tables, other.waiting)
+            list(map(in_my_order, series.samples())) for series in (other.tables, other.waiting)
         )
         grown = self.tables.appended(tables, _each_slice_once(compacted))
         return CompactSlices(self.slicings, grown, self.waiting, self.waiting_bytes).with_units(

@@ -9,7 +9,7 @@ from jaeda.core.errors import InputError, quoted
 from jaeda.engine.accumulator import Accumulator
 from jaeda.engine.plan import Specs as Specs
 from jaeda.engine.plan import UsersCode
-from jaeda.engine.scoring import System, scored
+from jaeda.engine.scoring import scored
 from jaeda.inference.settings import Method, Settings
 from jaeda.results.result import Result
 
@@ -77,16 +77,6 @@ class Evaluator:
         """Scores the units so far, with intervals at the level `ci`. The state stays as it is."""
         settings = Settings.of(ci, resamples, seed, method)
         return scored(self._accumulator.system("prediction"), settings)
-
-    def _system(self, name: str) -> System:
-        return self._accumulator.system(name)
-
-    @property
-    def _state(self) -> Any:
-        return self._accumulator.snapshot().state
-
-    def _remember(self, warnings: list[str]) -> None:
-        self._accumulator.remember(warnings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the state, all at once or not at all."""

@@ -109,7 +109,11 @@ def with_shared_fingerprints(tags: Sequence[Rows]) -> Sequence[Rows]:
     """Batches keep their fingerprints only if all have them, in one form."""
     if len({rows[_SKETCH].shape[1] if _SKETCH in rows else None for rows in tags}) < 2:
         return tags
-    return [Rows(rows.size, _apart_from(FINGERPRINT, rows)) for rows in tags]
+    return list(map(without_fingerprints, tags))
+
+
+def without_fingerprints(tags: Rows) -> Rows:
+    return Rows(tags.size, _apart_from(FINGERPRINT, tags))
 
 
 def _apart_from(names: frozenset[str], tags: Rows) -> dict[str, Column]:

@@ -3,9 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from jaeda.core.arrays import as_coded
 from jaeda.core.ids import id_order
-from jaeda.core.rows import Array, Coded, Rows, check_joinable, check_same_names, concatenate
-from jaeda.engine.fingerprints import FINGERPRINT, with_shared_fingerprints, without_rounded_copies
+from jaeda.core.measure import Statistic
+from jaeda.core.rows import Array, Coded, Rows, check_joinable, check_same_names, concatenate, differing
+from jaeda.engine.fingerprints import (
+    FINGERPRINT,
+    with_shared_fingerprints,
+    without_fingerprints,
+    without_rounded_copies,
+)
 from jaeda.engine.tags import in_one_form
 from jaeda.io.tagging import IDS
 
@@ -39,12 +48,30 @@ class Sample:
         order = id_order(self.tags.labels(IDS), [*self.rows, self.tags], without_rounded_copies(self.tags))
         return self if order is None else self.take(order)
 
+    def with_repeats_joined(self, statistics: Sequence[Statistic]) -> "Sample":
+        """With a unit for each id, if all the statistics take repeats as samples of one item."""
+        joins = (type(each).with_repeats_joined is not Statistic.with_repeats_joined for each in statistics)
+        if self.tags is None or IDS not in self.tags or not all(joins):
+            return self
+        tags, ids = without_fingerprints(self.tags), as_coded(self.tags.labels(IDS))
+        _, firsts, items = np.unique(ids.codes, return_index=True, return_inverse=True)
+        if len(firsts) == self.units or any(
+            differing(column, np.arange(self.units), firsts[items]).any() for column in tags.columns.values()
+        ):
+            return self  # `distinct` refuses samples of one item in different slices or clusters.
+        each = (
+            statistic.with_repeats_joined(rows, items)
+            for statistic, rows in zip(statistics, self.rows, strict=True)
+        )
+        passes = [rows for rows in each if rows is not None]
+        return Sample(len(firsts), passes, tags.take(firsts)) if len(passes) == len(self.rows) else self
+
     def bulk(self) -> int:
         return sum(rows.size for rows in self.rows)
 
-    def of_passes(self, passes: Sequence[int], count: int | None = None) -> "Sample":
-        """Of `count` passes, by default as many."""
-        starts = range(0, len(self.rows), count or len(passes))
+    def of_passes(self, passes: Sequence[int], count: int) -> "Sample":
+        """With these of its `count` passes."""
+        starts = range(0, len(self.rows), count)
         return replace(self, rows=[self.rows[start + index] for start in starts for index in passes])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Statistic
@@ -49,13 +50,21 @@ class State:
         """`passes` gives, for each statistic here, its index in the other state."""
         theirs = other.compact_slices
         slices = self._slices_by(theirs.slicings if theirs else frozenset())
-        grown = self.with_samples([sample.of_passes(passes) for sample in other.series.samples()])
+        in_my_order = partial(Sample.of_passes, passes=passes, count=len(other.statistics))
+        grown = self.with_samples(list(map(in_my_order, other.series.samples())))
         if slices is None or theirs is None:
             return grown
-        return replace(grown, compact_slices=slices.merged(theirs, passes, self._compacted))
+        return replace(grown, compact_slices=slices.merged(theirs, in_my_order, self._compacted))
 
     def sample(self) -> Sample:
-        return self.series.whole(self._reduction)
+        whole = self.series.whole(self._reduction)
+        return whole if self.compact else whole.with_repeats_joined(self.statistics)
+
+    def tidied(self) -> "State":
+        """Compact state in one piece, so that scoring it at every step costs the same each time."""
+        table = self.slice_table()
+        slices = None if table is None else CompactSlices.of_table(table)
+        return replace(self, series=Series((self.sample(),)), compact_slices=slices)
 
     def slice_table(self) -> Sample | None:
         return self.compact_slices.table(self._compacted) if self.compact_slices else None

@@ -1,11 +1,12 @@
 """Refuses to compare systems whose states show that they were scored on different truths."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from jaeda.core.errors import InputError, collecting_warnings, quoted
-from jaeda.core.rows import Array, Column, Ragged, Rows, differing, join, take
+from jaeda.core.rows import Array, Coded, Column, Ragged, Rows, differing, join, take
 from jaeda.engine.samples import Sample
 from jaeda.engine.scoring import System
 from jaeda.io.tagging import IDS
@@ -41,8 +42,10 @@ def _truths(system: System, sample: Sample) -> Iterator[tuple[tuple[str, str], C
     """By metric, since its options may decide how the truth is counted."""
     for metric in system.plan.metrics:
         index = system.plan.pass_of[metric.spec]
-        for name in system.plan.statistics[index].truth_columns:
-            if (column := _column(sample.rows[index], name)) is not None:
+        statistic, rows = system.plan.statistics[index], sample.rows[index]
+        named = {name: _column(rows, name) for name in statistic.truth_columns}
+        for name, column in {**named, **rows.cached(_truths, partial(statistic.truths, rows))}.items():
+            if column is not None:
                 yield (metric.full_spec, name), column
 
 
@@ -64,6 +67,15 @@ def _unlike(ours: Column, theirs: Column) -> Array:
         narrow = min(ours.dtype, theirs.dtype)  # One truth may have come in two precisions.
         ours, theirs = ours.astype(narrow, copy=False), theirs.astype(narrow, copy=False)
     try:
-        return np.flatnonzero(differing(join([ours, theirs]), units, units + len(units)))
+        return np.flatnonzero(differing(_in_one_order(join([ours, theirs])), units, units + len(units)))
     except InputError:  # The forms differ, as text and numbers do; that alone does not show other truths.
         return units[:0]
+
+
+def _in_one_order(column: Column) -> Column:
+    """A unit's records, such as its objects or judgements, may have come in any order."""
+    if not isinstance(column, Ragged):
+        return column
+    inner = [each.codes if isinstance(each, Coded) else each for each in column.columns.values()]
+    order = np.lexsort([*(each for each in inner if np.ndim(each) == 1), column.owners()])  # type: ignore[arg-type]
+    return Ragged(column.offsets, {name: take(each, order) for name, each in column.columns.items()})

@@ -60,7 +60,11 @@ class TorchMetric(torch.nn.Module):
             try:
                 return evaluator_of(Accumulator.of(batch)).compute().to_flat_dict(self._prefix)
             except InputError:  # If that is no matter of the batch, `compute` will raise it.
-                return {self._prefix + choice[0].spec: math.nan for choice in batch.plan.choices} if batch.plan else {}
+                return (
+                    {self._prefix + choice[0].spec: math.nan for choice in batch.plan.choices}
+                    if batch.plan
+                    else {}
+                )
 
     def compute(self, **settings: Any) -> dict[str, float]:
         """The scores of all the ranks' units so far; every rank must call it. `ci=0.95` adds intervals."""
@@ -68,7 +72,9 @@ class TorchMetric(torch.nn.Module):
 
     def evaluator(self) -> Evaluator:
         """A copy of what `compute` scores, for a full `Result` or a comparison."""
-        return evaluator_of(gathered(self._own(), self._group) if self._syncs else self._own().copy())
+        mine = self._own()
+        mine.tidy()
+        return evaluator_of(gathered(mine, self._group) if self._syncs else mine.copy())
 
     def reset(self) -> None:
         self._accumulator.reset()
