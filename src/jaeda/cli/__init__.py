@@ -1,12 +1,11 @@
 """The command line."""
 
-import atexit
 import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stderr
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stderr
 
 from jaeda.core.errors import InputError, collecting_warnings
 from jaeda.core.file_scope import reading_files
@@ -17,16 +16,13 @@ _BAD_INPUT, _FAULT, _INTERRUPTED, _CLOSED_PIPE = 2, 70, 130, 141
 
 def main(words: Sequence[str] | None = None) -> None:
     """Exits with 1 only if a gate fails, and with 2 on bad input or output that cannot be written."""
-    if words is None:  # The process is ours. Imports make no garbage, and the exit need not look for any.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
     with redirect_stderr(sys.stderr or io.StringIO()):  # With none, `print` would fall back on stdout.
-        code = _exit_code(list(sys.argv[1:] if words is None else words))
+        code = _exit_code(words)
     if code:
         sys.exit(code)
 
 
-def _exit_code(words: list[str]) -> int:
+def _exit_code(words: Sequence[str] | None) -> int:
     try:
         _run(words)
     except KeyboardInterrupt:
@@ -47,9 +43,12 @@ def _exit_code(words: list[str]) -> int:
     return 0
 
 
-def _run(words: list[str]) -> None:
-    from jaeda.cli.app import dispatch
+def _run(words: Sequence[str] | None) -> None:
+    name, *rest = (sys.argv[1:] if words is None else words) or [""]
+    with _collector_spared() if words is None else nullcontext():  # Else the process is someone else's.
+        from jaeda.cli.app import command_named
 
+        command = command_named(name)
     if sys.stdout is None:
         raise InputError("Cannot print the result: stdout is closed.")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -57,9 +56,20 @@ def _run(words: list[str]) -> None:
     try:
         # Results carry their warnings, and `deliver` prints them.
         with collecting_warnings(), showing_progress(), reading_files():
-            dispatch(words)
+            command(rest)
     finally:
         sys.stdout.flush()
+
+
+@contextmanager
+def _collector_spared() -> Iterator[None]:
+    """What imports make is never garbage, yet looking through it takes a tenth of a small command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _refused(message: str) -> int:

@@ -1,7 +1,8 @@
 """The commands. Only the one that is asked for is loaded."""
 
-import sys
 import textwrap
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from jaeda._version import __version__
 from jaeda.core.errors import InputError, nearest, quoted
@@ -16,38 +17,34 @@ _OTHERS = {
 }
 
 
-def dispatch(words: list[str]) -> None:
-    if not words:
-        print(_overview(), file=sys.stderr)
-        sys.exit(2)
-    name, *rest = words
-    if name in ("-h", "--help"):
-        print(_overview())
-    elif name == "--version":
-        print(f"jaeda {__version__}")
-    elif name in ("list", "explain"):
-        from jaeda.cli import catalogue
-
-        (catalogue.list_main if name == "list" else catalogue.explain_main)(rest)
-    elif name == "sacrebleu":
-        from jaeda.cli import sacrebleu
-
-        sacrebleu.main(rest)
-    elif name == "trec_eval":
-        from jaeda.cli import trec_eval
-
-        trec_eval.main(rest)
-    elif name == "merge":
-        from jaeda.cli import merging
-
-        merging.main(rest)
-    elif name in MODULES:
+def command_named(name: str) -> Callable[[Sequence[str]], None]:
+    """What runs on the words that follow the name."""
+    if name in ("-h", "--help", "--version"):
+        return lambda _: print(f"jaeda {__version__}" if name == "--version" else _overview())
+    if name in MODULES:
         from jaeda.cli.running import run_task
 
-        run_task(find_task(name), rest)
-    else:
-        hint = "Flags follow the task." if name.startswith("-") else nearest(name, [*MODULES, *_OTHERS])
-        raise InputError(f"There is no task or command {quoted(name)}. {hint}")
+        return partial(run_task, find_task(name))
+    if name in ("list", "explain"):
+        from jaeda.cli import catalogue
+
+        return catalogue.list_main if name == "list" else catalogue.explain_main
+    if name == "merge":
+        from jaeda.cli import merging
+
+        return merging.main
+    if name == "sacrebleu":
+        from jaeda.cli import sacrebleu
+
+        return sacrebleu.main
+    if name == "trec_eval":
+        from jaeda.cli import trec_eval
+
+        return trec_eval.main
+    if not name:
+        raise InputError(f"Name a task.\n\n{_overview()}")
+    hint = "Flags follow the task." if name.startswith("-") else nearest(name, [*MODULES, *_OTHERS])
+    raise InputError(f"There is no task or command {quoted(name)}. {hint}")
 
 
 def _overview() -> str:

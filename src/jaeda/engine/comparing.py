@@ -31,7 +31,7 @@ def compared(
     own_truths: bool = False,
 ) -> Comparison:
     """With `own_truths`, each system came with a truth, so those are checked to be the same."""
-    if any(system.state.compact and getattr(system, "joints", None) is None for system in systems):
+    if any(system.state.compact and system.joints is None for system in systems):
         raise InputError("A comparison pairs units, which keep_units=False discards.")
     if len(tasks := {system.plan.task.name for system in systems}) > 1:
         raise InputError(f"Cannot compare systems of different tasks: {listing(sorted(tasks))}.")

@@ -169,8 +169,8 @@ def _curves(detail: Curves, ax: Axes | None) -> tuple[Axes, str]:
         handles += axes.plot(
             x, y, linewidth=1.6 if named else 0.8, alpha=1 if named else 0.35, markersize=3.5, **look
         )
-    if total == 1:
-        _mark_thresholds(axes, detail.curves[0], _COLOURS[0])
+    for curve, colour in zip(detail.curves if named else (), _COLOURS, strict=False):
+        _mark_thresholds(axes, curve, colour, max(1, 6 // total))
     if not named:  # The first is the mean, where a task gives one.
         handles[0].set(color=_COLOURS[1], alpha=1, linewidth=2, zorder=3)
         _legend(axes, handles[:1], [str(detail.curves[0].name)], bool(ax))
@@ -197,7 +197,7 @@ def _curves(detail: Curves, ax: Axes | None) -> tuple[Axes, str]:
     ) == total else f"{len(chosen)} of {total:,} curves"
 
 
-def _mark_thresholds(axes: Axes, curve: Curve, colour: str) -> None:
+def _mark_thresholds(axes: Axes, curve: Curve, colour: str, count: int) -> None:
     """Labels a few points, spread along the curve, with the threshold that gives them."""
     if curve.thresholds is None:
         return
@@ -208,7 +208,7 @@ def _mark_thresholds(axes: Axes, curve: Curve, colour: str) -> None:
         return
     length = np.cumsum(np.abs(np.diff(points[:, :2], axis=0)).sum(axis=1))
     for x, y, threshold in points[
-        np.unique(np.searchsorted(length, length[-1] * np.linspace(0.1, 0.9, 5)) + 1)
+        np.unique(np.searchsorted(length, length[-1] * (np.arange(count) + 0.5) / count) + 1)
     ]:
         axes.plot(x, y, "o", color=colour, markersize=3.5)
         axes.annotate(f"≥ {threshold:.3g}", (x, y), (4, -9), textcoords="offset points", color=colour, size=7)

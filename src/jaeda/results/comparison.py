@@ -21,7 +21,7 @@ from jaeda.results.pages import comparison_page
 from jaeda.results.presentable import Presentable
 from jaeda.results.result import Result, document_of, flat_key, named, smallest
 from jaeda.results.score import Difference as Difference
-from jaeda.results.tables import SIDE_BY_SIDE
+from jaeda.results.tables import SIDE_BY_SIDE, short_names
 
 _POWER = Option("power", Annotated[float, Help("", at_least=0.5, at_most=0.9999)], 0.8)
 _DIFFERENCE = Option("difference", Annotated[float, Help("")], None)
@@ -136,7 +136,8 @@ class Comparison(Presentable):
             change = np.where(after == before, 0.0, after - before)
         units = smallest(-np.abs(change), count)
         values = {"baseline": before[units], "system": after[units], "difference": change[units]}
-        title = f"Where {other.name} differs most from {baseline.name}, by {spec}"
+        short = short_names(self.systems)
+        title = f"Where {short[other.name]} differs most from {short[baseline.name]}, by {spec}"
         return Table(title, {**baseline._naming(units), **values})
 
     def to_dict(self, *, details: bool = False) -> dict[str, Any]:

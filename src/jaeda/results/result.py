@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -85,13 +85,7 @@ class Result(Presentable, Mapping[str, Score]):
     @cached_property
     def details(self) -> LazyDetails:
         """The task's tables and curves, such as "confusion_matrix"."""
-        return LazyDetails(self._rows.details(), self._with_ids)
-
-    def _with_ids(self, detail: Detail) -> Detail:
-        if not (isinstance(detail, Table) and detail.of_units and (ids := self.ids)):
-            return detail
-        name, units = next(iter(detail.columns.items()))
-        return replace(detail, columns={**detail.columns, name: [ids[unit] for unit in units]})
+        return LazyDetails(self._rows.details(), partial(_with_ids, self._rows))
 
     @property
     def ids(self) -> list[Any] | None:
@@ -188,6 +182,13 @@ class Result(Presentable, Mapping[str, Score]):
         return {"name": self.name, **scores(self), "slices": slices, "reading": self.reading} | (
             {"details": self.details} if details else {}
         )
+
+
+def _with_ids(units: Units, detail: Detail) -> Detail:
+    if not (isinstance(detail, Table) and detail.of_units and (ids := units.ids())):
+        return detail
+    name, indices = next(iter(detail.columns.items()))
+    return replace(detail, columns={**detail.columns, name: [ids[index] for index in indices]})
 
 
 def flat_key(word: Any) -> str:
