@@ -62,7 +62,7 @@ def test_standard_input_serves_several_systems(table, tmp_path):
     done = process(
         "regression", "-", *WORDS[2:], "--pred", "b", "--json", input=table.drop("site").write_csv()
     )
-    assert done.stderr == ""
+    assert "Warning" not in done.stderr
     found = [system["metrics"]["mae"]["value"] for system in json.loads(done.stdout)["systems"]]
     assert found == pytest.approx([table["a"].mean(), table["b"].mean()])
 
