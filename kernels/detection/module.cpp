@@ -346,6 +346,7 @@ void translate(const std::exception_ptr& thrown, void* type) {
 
 NB_MODULE(detection, module) {
   using namespace jaeda;
+  nb::set_leak_warnings(false);  // A result may still hold its rankings when Python exits.
   PyObject* const refusal = PyErr_NewException("jaeda._kernels.detection.Refusal", PyExc_ValueError, nullptr);
   module.attr("Refusal") = nb::handle(refusal);
   nb::register_exception_translator(translate, refusal);
