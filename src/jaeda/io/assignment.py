@@ -1,7 +1,7 @@
 """Which column of which table plays each role."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
@@ -191,9 +191,9 @@ class ColumnAssignment:
             if alone:
                 raise InputError("The prediction is missing.")
             return self._assign(pred, "pred", role, ["text"])
+        if alone and role.ranked:  # Beside the truth, a name that suits either side is no prediction.
+            role = replace(role, usual=[name for name in role.usual if name not in roles.truth.usual])
         found = self._unambiguous(pred, "prediction", role)
-        if alone and role.ranked and _named_as(found, roles.truth):
-            found = []
         scores = pred.usual(roles.score.usual) if roles.score else []
         if found and scores and roles.needs_scores:
             raise self._unclear(pred, "score", "--score", [*scores, *found])

@@ -41,11 +41,13 @@ def shared_key(
         return by_name
     mine, theirs = _fingerprints(truth, spare[0], spare[1]), _fingerprints(pred, spare[1], spare[0])
     matches = [(a, b) for a in mine for b in theirs if mine[a].values == theirs[b].values]
+    namesakes = [(a, b) for a, b in matches if folded(a) == folded(b)]
+    matches = [pair for pair in matches if pair in namesakes or not _overlaps(pair, namesakes)]
     in_step = [(a, b) for a, b in matches if mine[a].order == theirs[b].order]
     # A column that has its twin in the same order is not also a shuffle of another one.
-    moved = [(a, b) for a, b in matches if not any(a == left or b == right for left, right in in_step)]
+    moved = [pair for pair in matches if not _overlaps(pair, in_step)]
     if moved:
-        key, doubtful = _key_among(truth, pred, [*in_step, *moved], moved)
+        key, doubtful = _key_among(truth, pred, matches, moved)
         if key:
             return key
         if doubtful and not named:
@@ -54,6 +56,10 @@ def shared_key(
     if not named and not warn_if_out_of_step(truth, pred, watched):
         _warn_of_like_ids(truth, pred, spare, matches)
     return by_name
+
+
+def _overlaps(pair: tuple[str, str], others: Sequence[tuple[str, str]]) -> bool:
+    return any(pair[0] == left or pair[1] == right for left, right in others)
 
 
 def _as_text(column: pl.Series) -> pl.Series:
@@ -109,7 +115,8 @@ def _key_among(
         names = [matches[at] for at in parts]
         is_clear = all(max(Counter(side).values()) == 1 for side in zip(*names, strict=True))
         if not is_clear:
-            return None, [pair for pair in dict(names[::-1]).items() if pair in moved]
+            lefts, rights = (dict.fromkeys(side) for side in zip(*names, strict=True))
+            return None, list(zip(lefts, rights, strict=False))
         if parts and _is_key(mine[:, parts], theirs[:, parts]):
             candidates = [parts]
     if len(candidates) == 1 and any(matches[at] in moved for at in candidates[0]):
