@@ -68,7 +68,8 @@ def test_empty_input_is_refused(case):
 )
 def test_unequal_lengths_are_refused_with_both(case):
     data, shorter = case.data(), case.data(range(case.size - 1))
-    short = {"by": ["x"] * (case.size - 1)} if data.get("pred") is None else {"pred": shorter["pred"]}
+    has_both = data.get("pred") is not None and data["truth"] is not None
+    short = {"by": ["x"] * (case.size - 1)} if not has_both else {"pred": shorter["pred"]}
     with pytest.raises(jaeda.InputError) as refusal:
         jaeda.evaluate(case.task, metrics=case.specs, **(data | short))
     assert str(case.size) in str(refusal.value)

@@ -67,7 +67,7 @@ def test_compact_state_refuses_what_needs_units():
     for refused in (
         lambda: evaluator.update([1.0], [1.0], ids=[1]),
         lambda: evaluator.update([1.0], [1.0], cluster=[1]),
-        lambda: evaluator.compute(ci=0.95),
+        lambda: evaluator.compute(ci=0.95, method="bootstrap"),
         lambda: evaluator.compute().worst(),
         lambda: jaeda.compare_evaluators({"a": evaluator, "b": evaluator}),
     ):
@@ -88,7 +88,7 @@ def test_slices_come_from_values_frames_and_ids(tmp_path):
     assert slices({"나라": {"c": "KR", "b": "JP", "a": "KR"}}, ids=["a", "b", "c"]) == expected
     (tmp_path / "side.csv").write_text("id,나라\n9,KR\n8,JP\n7,KR\n", encoding="utf-8")
     assert slices(tmp_path / "side.csv", ids=[7, 8, 9]) == expected
-    with pytest.raises(InputError, match="no value for the id '6'"):
+    with pytest.raises(InputError, match="no value for the id 6"):
         slices(tmp_path / "side.csv", ids=[7, 8, 6])
     with pytest.raises(InputError, match="3 and by has 2"):
         slices(["KR", "JP"])
@@ -179,7 +179,10 @@ def test_by_may_list_columns_or_their_names(tmp_path):
         assert slices(table, ["site", "home"]) == {"by=site": 1, "by=home": 3}
 
 
-def test_ids_that_do_not_reach_a_history_get_a_warning():
+def test_ids_reach_a_history():
     lists, history = np.array([[0], [1]]), {0: [0], 1: [1]}
-    with pytest.warns(jaeda.JaedaWarning, match="by their position"):
-        jaeda.evaluate("recommendation", [[0], [1]], lists, ["familiarity@1"], history=history, ids=[1, 0])
+    for ids, expected in (([0, 1], 1), ([1, 0], 0)):
+        result = jaeda.evaluate(
+            "recommendation", [[0], [1]], lists, ["familiarity@1"], history=history, ids=ids
+        )
+        assert result["familiarity@1"].value == expected

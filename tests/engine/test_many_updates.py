@@ -85,9 +85,11 @@ def test_the_pieces_of_a_state_stay_few(keep_units):
     assert len(accumulator_of(evaluator).snapshot().state.series.samples()) < 45
 
 
-def test_compact_slices_agree_with_full_ones_however_they_are_folded(monkeypatch, tmp_path):
-    monkeypatch.setattr(compact_slices, "_FEWEST_WAITING_BYTES", 500)
-    monkeypatch.setattr(compact_slices, "_WAITING_BYTES_A_SLICE", 0)
+@pytest.mark.parametrize("worth", [0, 60, 9999])
+def test_compact_slices_agree_with_full_ones_however_they_are_folded(worth, monkeypatch, tmp_path):
+    monkeypatch.setattr(compact_slices, "_FEW_BYTES", 500)
+    monkeypatch.setattr(compact_slices, "_FEW_SLICES", 3)
+    monkeypatch.setattr(compact_slices, "_BYTES_WORTH_COMPACTING", worth)
     truth, pred, site = _random.integers(4, size=(3, 60, 25)) * np.array([1, 1, 7])[:, None, None]
     site = site + np.arange(60)[:, np.newaxis] // 10
     results = []
@@ -159,7 +161,9 @@ def test_rounding_is_allowed_for_in_other_tasks(task):
             return [{"boxes": boxes, "labels": np.array([1])}] * 2, [found] * 2
         return values.argmax(-1) if task == "language-model" else values**2, values * factor
 
-    evaluator = Evaluator(task, ["psnr(data_range=1)"] if task == "image" else ["map"] * (task == "detection"))
+    evaluator = Evaluator(
+        task, ["psnr(data_range=1)"] if task == "image" else ["map"] * (task == "detection")
+    )
     evaluator.update(*sides(np.float32(1)), ids=[0, 1])
     evaluator.update(*sides(np.float32(1 - 2e-7)), ids=[0, 1])
     with pytest.warns(jaeda.JaedaWarning, match="only by rounding"):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -47,6 +48,7 @@ def from_bytes(content: bytes, name: str, code: UsersCode) -> Snapshot:
 
 def _content_of(snapshot: Snapshot) -> dict[str, Any]:
     plan, state = snapshot.plan, snapshot.state
+    table, waiting = state.slice_parts() if state else (None, None)
     return {
         "task": snapshot.task.name,
         "keep_units": snapshot.keep_units,
@@ -59,7 +61,8 @@ def _content_of(snapshot: Snapshot) -> dict[str, Any]:
         "warnings": snapshot.warnings,
         "reading": plain(snapshot.reading),
         "whole": state and _fields(state.sample()),
-        "slices": state and (table := state.slice_table()) and _fields(table),
+        "slices": table and _fields(table),
+        "waiting": waiting and _fields(waiting),
     }
 
 
@@ -125,17 +128,22 @@ def _state(content: Mapping[str, Any], plan: Plan, keep_units: bool) -> State:
     saved_pass = {index: content["pass_of"][spec] for spec, index in plan.pass_of.items()}
     passes = [saved_pass[index] for index in sorted(saved_pass)]
     versions = [expect(content["versions"][index], int) for index in passes]
-    whole = _sample(content["whole"]).of_passes(passes, len(content["versions"]))
-    if state.compact != (whole.tags is None):
+    whole, table, waiting = (
+        None
+        if (fields := content.get(part)) is None
+        else _sample(fields).of_passes(passes, len(content["versions"]))
+        for part in ("whole", "slices", "waiting")
+    )
+    if whole is None or state.compact != (whole.tags is None):
         raise ValueError("its rows do not suit keep_units")
-    state = state.with_samples([_migrated(whole, plan.statistics, versions)])
-    if content["slices"] is None or not state.compact:
+    migrated = partial(_migrated, statistics=plan.statistics, versions=versions)
+    state = state.with_samples([migrated(whole)])
+    if not (state.compact and (table or waiting)):
         return state
-    table = _sample(content["slices"]).of_passes(passes, len(content["versions"]))
-    if len(table.rows) == len(passes) or versions != [statistic.version for statistic in plan.statistics]:
-        slices = slices_in(table)
-        table = table_of({name: _migrated(each, plan.statistics, versions) for name, each in slices.items()})
-    return replace(state, compact_slices=CompactSlices.of_table(table))
+    is_current = versions == [statistic.version for statistic in plan.statistics]
+    if table and not (is_current and len(table.rows) > len(passes)):
+        table = table_of({name: migrated(each) for name, each in slices_in(table).items()})
+    return replace(state, compact_slices=CompactSlices.of(table, waiting and migrated(waiting)))
 
 
 def _sample(fields: Sequence[Any]) -> Sample:

@@ -5,7 +5,7 @@ The compact rows of all the slices then lie in one table: a sample with a row fo
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,11 +13,12 @@ import numpy as np
 from jaeda.core.errors import InputError
 from jaeda.core.rows import Coded, Column, Ragged, Rows, bytes_in, concatenate
 from jaeda.engine.samples import Reduction, Sample, Series, joined
-from jaeda.engine.tags import slices_of
+from jaeda.engine.tags import slices_of, slicings_of
 
 _NAME, _UNITS, _ROWS = "name", "units", "rows"
-_FEWEST_WAITING_BYTES = 1 << 20
-_WAITING_BYTES_A_SLICE = 4096
+_FEW_BYTES = 1 << 20
+_FEW_SLICES = 256
+_BYTES_WORTH_COMPACTING = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +28,18 @@ class CompactSlices:
     waiting: Series = field(default_factory=Series)
     """Full rows, with their tags."""
 
-    waiting_bytes: int = 0
+    room: int = _FEW_BYTES
+    """How many more bytes may wait."""
 
     @classmethod
-    def of_table(cls, table: Sample) -> "CompactSlices":
-        return cls(frozenset(name.partition("=")[0] for name in _names(table)), Series((table,)))
+    def of(cls, table: Sample | None, waiting: Sample | None = None) -> "CompactSlices":
+        slicings = {name.partition("=")[0] for name in _names(table)} if table else set()
+        return cls(
+            frozenset(slicings) | (slicings_of(waiting.tags) if waiting and waiting.tags else set()),
+            Series((table,) if table else ()),
+            Series((waiting,) if waiting else ()),
+            max(_FEW_BYTES, _bytes_of(waiting) if waiting else 0),
+        )
 
     def with_units(self, samples: Sequence[Sample], compacted: Reduction) -> "CompactSlices":
         grown = self
@@ -39,39 +47,49 @@ class CompactSlices:
             try:
                 waiting = grown.waiting.appended([sample])
             except InputError:  # Full rows may differ where compact ones agree, as with and without weights.
-                grown = grown._folded(compacted)
-                waiting = Series((sample,))
-            size = grown.waiting_bytes + sum(map(bytes_in, sample.rows)) + 4 * sample.units
-            grown = CompactSlices(self.slicings, grown.tables, waiting, size)
-            slices = max((table.rows[0].size for table in grown.tables.samples()), default=0)
-            if size > max(_FEWEST_WAITING_BYTES, _WAITING_BYTES_A_SLICE * slices):
-                grown = grown._folded(compacted)
+                grown, waiting = grown.folded(compacted, wholly=True), Series((sample,))
+            grown = replace(grown, waiting=waiting, room=grown.room - _bytes_of(sample))
+            grown = grown.folded(compacted) if grown.room < 0 else grown
         return grown
 
     def merged(
         self, other: "CompactSlices", in_my_order: Callable[[Sample], Sample], compacted: Reduction
     ) -> "CompactSlices":
-        tables, waiting = (
-            list(map(in_my_order, series.samples())) for series in (other.tables, other.waiting)
-        )
-        grown = self.tables.appended(tables, _each_slice_once(compacted))
-        return CompactSlices(self.slicings, grown, self.waiting, self.waiting_bytes).with_units(
-            waiting, compacted
-        )
+        tables, waiting = (list(map(in_my_order, each.samples())) for each in (other.tables, other.waiting))
+        grown = replace(self, tables=self.tables.appended(tables, _each_slice_once(compacted)))
+        return grown.with_units(waiting, compacted)
 
-    def table(self, compacted: Reduction) -> Sample:
-        return self._folded(compacted).tables.whole(_each_slice_once(compacted))
-
-    def _folded(self, compacted: Reduction) -> "CompactSlices":
+    def folded(self, compacted: Reduction, wholly: bool = False) -> "CompactSlices":
+        """With the waiting units compacted; but of many slices, only those that are worth it."""
         if not self.waiting.samples():
             return self
         whole = self.waiting.whole()
         assert whole.tags is not None
+        slices, left = slices_of(whole.tags), None
+        if not wholly and len(slices) > _FEW_SLICES:
+            # A unit is in a slice of each slicing, and waits until it is worth compacting in all of them.
+            is_left, fewest = (
+                np.zeros(whole.units, bool),
+                _BYTES_WORTH_COMPACTING * whole.units / _bytes_of(whole),
+            )
+            for units in slices.values():
+                if len(units) < fewest:
+                    is_left[units] = True
+            left = whole.take(np.flatnonzero(is_left)) if is_left.any() else None
+            slices = {name: ready for name, units in slices.items() if len(ready := units[~is_left[units]])}
         untagged = Sample(whole.units, whole.rows, Rows(whole.units, {}))
-        table = table_of(
-            {name: compacted(untagged.take(units)) for name, units in slices_of(whole.tags).items()}
-        )
-        return CompactSlices(self.slicings, self.tables.appended([table], _each_slice_once(compacted)))
+        compact = {name: compacted(untagged.take(units)) for name, units in slices.items()}
+        tables = self.tables.appended([table_of(compact)] if compact else [], _each_slice_once(compacted))
+        return replace(CompactSlices.of(None, left), slicings=self.slicings, tables=tables)
+
+    def parts(self, compacted: Reduction) -> tuple[Sample | None, Sample | None]:
+        """What `of` takes."""
+        table = self.tables.whole(_each_slice_once(compacted)) if self.tables.samples() else None
+        return table, self.waiting.whole() if self.waiting.samples() else None
+
+
+def _bytes_of(sample: Sample) -> int:
+    return sum(map(bytes_in, sample.rows)) + 4 * sample.units
 
 
 def table_of(slices: Mapping[str, Sample]) -> Sample:

@@ -11,7 +11,7 @@ from jaeda.core.rows import Rows
 from jaeda.engine.compact_slices import CompactSlices, slices_in
 from jaeda.engine.samples import Reduction, Series
 from jaeda.engine.samples import Sample as Sample
-from jaeda.engine.tags import slices_of
+from jaeda.engine.tags import slices_of, slicings_of
 from jaeda.io.tagging import BY
 
 
@@ -35,7 +35,7 @@ class State:
         totals = self._compacted(sample)
         grown = self.with_samples([replace(totals, rows=[rows.copy() for rows in totals.rows])])
         by = {name: column for name, column in sample.tags.columns.items() if name.startswith(BY)}
-        slices = self._slices_by(frozenset(name.removeprefix(BY).partition("=")[0] for name in by))
+        slices = self._slices_by(slicings_of(sample.tags))
         if slices is None:
             return grown
         kept = self._kept(sample, Rows(sample.units, by))
@@ -62,17 +62,20 @@ class State:
 
     def tidied(self) -> "State":
         """Compact state in one piece, so that scoring it at every step costs the same each time."""
-        table = self.slice_table()
-        slices = None if table is None else CompactSlices.of_table(table)
+        parts = self.slice_parts(wholly=True)
+        slices = CompactSlices.of(*parts) if any(parts) else None
         return replace(self, series=Series((self.sample(),)), compact_slices=slices)
 
-    def slice_table(self) -> Sample | None:
-        return self.compact_slices.table(self._compacted) if self.compact_slices else None
+    def slice_parts(self, wholly: bool = False) -> tuple[Sample | None, Sample | None]:
+        """The table of compact slices; and, unless they are `wholly` compacted, the units that wait."""
+        if self.compact_slices is None:
+            return None, None
+        return self.compact_slices.folded(self._compacted, wholly).parts(self._compacted)
 
     def slices(self, whole: Sample) -> dict[str, Sample]:
         if whole.tags is not None:
             return {name: whole.take(units) for name, units in slices_of(whole.tags).items()}
-        slices = slices_in(table) if (table := self.slice_table()) else {}
+        slices = slices_in(table) if (table := self.slice_parts(wholly=True)[0]) else {}
         return {name: slices[name] for name in sorted(slices, key=_slice_order)}
 
     def _slices_by(self, slicings: frozenset[str]) -> CompactSlices | None:

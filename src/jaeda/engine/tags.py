@@ -24,6 +24,11 @@ def slices_of(tags: Rows) -> dict[str, Array]:
     return slices
 
 
+def slicings_of(tags: Rows) -> frozenset[str]:
+    """What the slices' names begin with."""
+    return frozenset(name.removeprefix(BY).partition("=")[0] for name in tags.columns if name.startswith(BY))
+
+
 def _text(label: object) -> str:
     """2 and 2.0 are one label, whatever else their batches hold."""
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)

@@ -17,7 +17,7 @@ _HEAD = struct.Struct("<i?")
 """Before a saved state: the rank that it belongs to, and whether other ranks held more."""
 
 
-class TorchMetric(torch.nn.Module):
+class TorchMetric(torch.nn.Module):  # type: ignore[misc]
     """Collects a training loop's batches. Its units are part of the model's `state_dict`.
 
     The arguments are those of `Evaluator`, but state is compact unless you ask for `keep_units`.
@@ -81,7 +81,7 @@ class TorchMetric(torch.nn.Module):
         self._restored_for, self._units_when_collected = None, 0
 
     def collect(self) -> None:
-        """Moves all the ranks' units to rank 0, so that its `state_dict` is whole. Every rank must call it."""
+        """Moves all the units to rank 0, so that its `state_dict` is whole. Every rank must call it."""
         total = gathered(self._own(), self._group)
         self._accumulator = total.emptied() if rank_in(self._group) else total
         self._units_when_collected = self._accumulator.snapshot().units
@@ -121,5 +121,5 @@ class TorchMetric(torch.nn.Module):
 
 
 def _lightning_is_saving() -> bool:
-    """It takes the `state_dict` on every rank, so they can meet there. Other code may take it on one alone."""
+    """It takes the `state_dict` on every rank, so they can meet there. Other code may take it on one."""
     return any(frame.f_code.co_name == "dump_checkpoint" for frame, _ in traceback.walk_stack(None))
