@@ -68,7 +68,7 @@ def _ranked(spec, owner, item, keyword, **grades):
 _LABELS = {"label": ["고양이", "개", "개", "새"]}, {"pred": ["고양이", "개", "새", "새"]}
 _NUMBERS = {"actual": [1.5, 2.25, 4.0, 1e-12]}, {"pred": [1.0, 2.5, 3.0, 0.125]}
 _TAGS = [["B-인물", "I-인물"], ["O", "B-장소", "O"], ["B-장소", "O"], ["O", "O"]]
-_BOXES = {"category_id": [1, 1, 2, 2], "bbox": [[0, 0, 9, 9], [5, 5, 20, 20], [1, 1, 4, 4], [30, 30, 8, 8]]}
+_BOXES = {"label": [1, 1, 2, 2], "bbox": [[0, 0, 9, 9], [5, 5, 20, 20], [1, 1, 4, 4], [30, 30, 8, 8]]}
 
 ROW_LAYOUTS = {
     "classification": _sides("accuracy", *_LABELS),

@@ -95,10 +95,7 @@ def test_every_table_format(score, task, suffix):
     assert_as_plain(result, score(task))
     reading = result.reading
     assert reading.prediction.source.endswith(f"pred.{suffix}")
-    assert suffix in reading.prediction.format or (task, reading.prediction.format[:4]) == (
-        "detection",
-        "coco",
-    )
+    assert reading.prediction.format == suffix
     assert reading.pairing is None if task == "scores" else "id" in reading.pairing
     assert result.to_dict()["systems"][0]["reading"]["prediction"]["source"] == reading.prediction.source
 

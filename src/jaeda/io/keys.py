@@ -70,9 +70,9 @@ def _as_text(column: pl.Series) -> pl.Series:
 def _fingerprints(table: TableReader, names: Sequence[str], others: Sequence[str]) -> dict[str, _Fingerprint]:
     """Of the likeliest columns, in bounded memory."""
     elsewhere = set(map(folded, others))
-    names = sorted(names, key=lambda name: (not is_key_name(name), folded(name) not in elsewhere))
+    likeliest = sorted(names, key=lambda name: (not is_key_name(name), folded(name) not in elsewhere))
     with suppress(InputError):  # These columns are not in use, so they may hold anything.
-        names = [name for name in names[:_MOST_COLUMNS] if others and _holds_scalars(table, name)]
+        names = [n for n in names if others and n in likeliest[:_MOST_COLUMNS] and _holds_scalars(table, n)]
         aliases = {str(at): name for at, name in enumerate(names)}
         sums, rows = np.zeros((len(names), 2), np.uint64), 0
         for piece in table.pieces(dict.fromkeys(aliases, "text"), aliases, aliases) if names else ():
