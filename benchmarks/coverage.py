@@ -81,14 +81,18 @@ def rows_of(name, asked):
     for spec in asked.metrics or population.specs:
         # The statistics are extracted once, and each trial takes its rows from them.
         results = [
-            jaeda.evaluate(population.task, truth, pred, [spec], **population.keywords or {}) for pred in predictions
+            jaeda.evaluate(population.task, truth, pred, [spec], **population.keywords or {})
+            for pred in predictions
         ]
         (metric, *_), systems = zip(*(result._rows.scored()[0] for result in results), strict=True)
         clusters = population.clusters and np.array(population.clusters(results[0].ids))
         cells = []
         for size in asked.sizes or population.sizes:
             random = np.random.default_rng([zlib.crc32(name.encode()), size, asked.seed])
-            test_sets = (draws(systems[0].size, clusters, size, random) for _ in range(asked.trials))
+            test_sets = (
+                draws(systems[0].size, clusters, size, random)
+                for _ in range(asked.trials or population.trials)
+            )
             cell = test_cell if asked.tests else interval_cell
             cells.append(f"{size:,}: {cell(metric, systems, test_sets, asked)}")
         yield f"| {name} | `{spec}` | {' | '.join(cells)} |"
@@ -98,7 +102,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="; ".join(POPULATIONS).replace("%", "%%"))
     parser.add_argument("--tests", action="store_true", help="false alarms and power, not coverage and width")
-    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--trials", type=int)
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sizes", type=int, nargs="+")

@@ -24,6 +24,8 @@ class Population(NamedTuple):
     clusters: Callable | None = None
     """From the units' ids, their clusters. A test set is then so many whole clusters."""
 
+    trials: int = 400
+
 
 def files(*names):
     return [DATA / name for name in names]
@@ -98,11 +100,17 @@ _RANKS = ["roc_auc", "average_precision"]
 _SQUAD = partial(files, "squad/xquad.en.json", "squad/pred.bert.json", "squad/pred.matchlstm.json")
 
 POPULATIONS = {
-    "HPC jobs": Population("classification", partial(columns, "hpc_cv.csv", "obs", "pred"), [*_LABELS, "mcc"]),
+    "HPC jobs": Population(
+        "classification", partial(columns, "hpc_cv.csv", "obs", "pred"), [*_LABELS, "mcc"]
+    ),
     "CIFAR-10": Population("classification", cifar, [*_LABELS, "log_loss"]),
-    "1,000 classes": Population("classification", many_classes, ["f1(average=macro)"], (10_000, 50_000)),
+    "1,000 classes": Population(
+        "classification", many_classes, ["f1(average=macro)"], (10_000, 50_000), trials=100
+    ),
     "HIV": Population("classification", hiv, _RANKS),
-    "HIV, 2% positive": Population("classification", partial(hiv, 14), [*_RANKS, "f1(threshold=0)"], (200, 1000)),
+    "HIV, 2% positive": Population(
+        "classification", partial(hiv, 14), [*_RANKS, "f1(threshold=0)"], (200, 1000)
+    ),
     "Two classes": Population("classification", two_class, ["ece", "eer"]),
     "Solubility": Population(
         "regression",
@@ -115,10 +123,14 @@ POPULATIONS = {
         ["bleu"],
     ),
     "Earnings-21": Population(
-        "speech", partial(files, "earnings21/ref.trn", "earnings21/google.trn", "earnings21/microsoft.trn"), ["wer"]
+        "speech",
+        partial(files, "earnings21/ref.trn", "earnings21/google.trn", "earnings21/microsoft.trn"),
+        ["wer"],
     ),
     "WNUT 17": Population(
-        "entities", partial(files, "wnut17/gold.conll", "wnut17/uh_ritual.conll", "wnut17/spinningbytes.conll"), ["f1"]
+        "entities",
+        partial(files, "wnut17/gold.conll", "wnut17/uh_ritual.conll", "wnut17/spinningbytes.conll"),
+        ["f1"],
     ),
     "XQuAD": Population("qa", _SQUAD, ["f1"]),
     "XQuAD, by article": Population("qa", _SQUAD, ["exact_match"], (5, 10, 20), clusters=articles),
@@ -127,7 +139,13 @@ POPULATIONS = {
         partial(files, *(f"movietweetings/{name}.csv.gz" for name in ("test", "reco_als", "reco_popular"))),
         ["ndcg@10"],
     ),
-    "COCO, painted": Population("segmentation", painted_coco, ["miou"]),
-    "VOC": Population("detection", partial(files, "voc100/xml", "voc100/det"), ["map"], keywords={"format": "voc"}),
-    "COCO": Population("detection", coco, ["map"]),
+    "COCO, painted": Population("segmentation", painted_coco, ["miou"], trials=200),
+    "VOC": Population(
+        "detection",
+        partial(files, "voc100/xml", "voc100/det"),
+        ["map"],
+        keywords={"format": "voc"},
+        trials=200,
+    ),
+    "COCO": Population("detection", coco, ["map"], trials=200),
 }

@@ -14,13 +14,12 @@ from typing import Any, ParamSpec, Protocol, TypeAlias
 import numpy as np
 
 from jaeda.core.arrays import as_known_type
-from jaeda.core.details import Detail
 from jaeda.core.errors import InputError, nearest, nearest_metric, quoted
 from jaeda.core.file_scope import reading_files
 from jaeda.core.ids import in_id_order
 from jaeda.core.inputs import ENCODING, Batch, Inputs, Keyword
 from jaeda.core.measure import Measure, Value
-from jaeda.core.metric import Better, ConfiguredMetric, Definition, Scored
+from jaeda.core.metric import Better, ConfiguredMetric, Definition
 from jaeda.core.options import Option
 from jaeda.core.rows import concatenate
 from jaeda.core.spec import parse_spec
@@ -49,7 +48,6 @@ class Task:
         intake: Callable[[Inputs], Iterable[Batch]],
         default_metrics: DefaultMetrics | Callable[[Any], DefaultMetrics],
         keywords: Sequence[Keyword] = (),
-        details: Callable[[Scored], Mapping[str, Detail]] | None = None,
         streams: bool = False,
         aliases: Mapping[str, str] | None = None,
         has_truth: bool = True,
@@ -60,17 +58,15 @@ class Task:
         unit: a singular noun, such as "example".
         intake: reads and validates, and gives one batch or several.
         default_metrics: what is reported when no metric is named; it may depend on the first batch.
-        details: tables and curves from the chosen metrics and their rows, which may be compact.
         streams: True if `intake` honours `Inputs.in_pieces`.
         aliases: other names, each with the spec that it stands for, such as "chrf(word_order=2)".
         has_truth: False if there are only predictions, as when items are already scored.
         hold_truth: from an evaluator's `truth=` to what `intake` gets as the truth of each `update(pred)`.
         """
         self.name, self.summary, self.unit, self.files = name, summary, unit, files
-        self.intake, self.default_metrics, self.details, self.streams = (
+        self.intake, self.default_metrics, self.streams = (
             intake,
             default_metrics,
-            details,
             streams,
         )
         self.keywords = {keyword.name: keyword for keyword in (*keywords, ENCODING)}

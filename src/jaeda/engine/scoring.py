@@ -99,8 +99,6 @@ class Scores:
             by_class.setdefault(type(metric.measure.statistic), []).append((metric, rows))
         with collecting_warnings(), np.errstate(all="ignore"):
             offered: dict[str, Detail | Callable[[], Detail]] = {}
-            if self.plan.task.details:
-                offered |= self.plan.task.details(self.scored())
             for group in by_class.values():
                 for name, detail in group[0][0].measure.statistic.details(group).items():
                     offered.setdefault(name, detail)

@@ -184,7 +184,7 @@ class ResamplingScheme:
         With `alike`, one part may stand for all the units of its cell.
         """
         if self.cells is not None:
-            return self._parts_of_cells(np.rint(self.cells).astype(np.int64).ravel(), seed, most, alike)
+            return self._parts_of_cells(np.rint(self.cells).astype(np.int64), seed, most, alike)
         things = np.arange(self.draws)
         part_of = self._spread(
             things if self.draws <= most else np.random.default_rng(seed).permutation(things % most)
@@ -192,8 +192,13 @@ class ResamplingScheme:
         return Parts(lambda part: (part_of != part).astype(np.float64), np.bincount(part_of) / self.rows)
 
     def _parts_of_cells(self, cells: Array, seed: int, most: int, alike: bool) -> Parts:
+        shape, cells = cells.shape, cells.ravel()
+        sizes = np.maximum(cells, 1.0)
+
         def without(units: Array) -> Array:
-            return 1 - self._share_of_cells(np.bincount(units, minlength=len(cells)))
+            left = sizes.copy()
+            np.subtract.at(left, units, 1)
+            return np.divide(left, sizes, out=left).reshape(shape)
 
         used = np.flatnonzero(cells)
         if alike and len(used) <= most:

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from jaeda.core.errors import InputError, collecting_warnings, warn
-from jaeda.core.measure import Value
 from jaeda.core.moments import in_rows
 from jaeda.inference.bootstrap import Estimate, Resampled, bootstrap, expanded
 from jaeda.inference.delta import by_delta
 from jaeda.inference.design import MetricSample, ResamplingScheme
-from jaeda.inference.deviations import Deviations, StandardError, of_placements, of_resamples
-from jaeda.inference.formulas import critical_z, wilson
+from jaeda.inference.deviations import of_placements, of_resamples
+from jaeda.inference.ends import Interval as Interval
+from jaeda.inference.ends import of_deviations, of_proportion
+from jaeda.inference.formulas import critical_z
 from jaeda.inference.jackknife import by_scoring, without_scoring
-from jaeda.inference.scales import Ends, Range
+from jaeda.inference.scales import Range
 from jaeda.inference.settings import Settings
 from jaeda.inference.subsample import subsample
 
@@ -29,15 +30,6 @@ _ENOUGH_CLUSTERS = 10
 _ENOUGH_OBJECTS = 10
 _ENOUGH_MISRANKED = 50
 """The rarer class's size times the AUC's distance from its nearer bound, from which DeLong's holds."""
-
-
-@dataclass(frozen=True, slots=True)
-class Interval:
-    low: Value
-    high: Value
-    se: Value
-    method: str
-    undefined: int = 0
 
 
 def intervals(
@@ -126,7 +118,7 @@ def _estimate(subject: MetricSample) -> Estimate:
 def _without_resampling(subject: MetricSample, method: str, settings: Settings) -> Interval | None:
     assert settings.level is not None
     if method == "wilson":
-        return _wilson(subject, settings.level)
+        return of_proportion(subject, settings.level)
     design = ResamplingScheme.of(subject, subject.rows)
     if method == "delong":
         assert subject.placements
@@ -150,77 +142,7 @@ def _without_resampling(subject: MetricSample, method: str, settings: Settings) 
         deviations, method = by_delta(subject, moments), "delta" if method == "jackknife" else method
     if deviations is None:
         raise _needs_units(subject)
-    return _from_deviations(subject, deviations, draws, method, settings.level)
-
-
-def _wilson(subject: MetricSample, level: float) -> Interval:
-    assert subject.metric.measure.proportion
-    successes, trials = map(float, subject.metric.measure.proportion(subject.rows) or ())
-    span, share = _reach(subject), successes / trials
-    se = math.sqrt(share * (1 - share) / (trials - 1)) if trials > 1 else math.nan
-    return Interval(
-        *span.at(wilson(successes, trials, critical_z(level))), se * (span.top - span.bottom), "wilson"
-    )
-
-
-def _reach(subject: MetricSample) -> Range:
-    """What single units can score: the metric's range, with its open ends closed where that is known."""
-    measure, bounds = subject.metric.measure, Range(*subject.metric.definition.bounds)
-    if measure.failure is not None:
-        return Range(*(end if math.isfinite(end) else measure.failure for end in bounds))
-    is_share = not bounds.is_finite and measure.proportion and measure.proportion(subject.rows)
-    return Range(0, 1) if is_share else bounds
-
-
-def _trials(subject: MetricSample, draws: int, entry: int | None) -> float:
-    """How many independent things would have had to differ, for a value that does not vary."""
-    support = subject.support
-    if support is None and (proportion := subject.metric.measure.proportion):
-        support = (proportion(subject.rows) or (0, None))[1]
-    return draws if support is None else min(draws, float(support if entry is None else support[entry]))
-
-
-def _from_deviations(
-    subject: MetricSample, deviations: Deviations, draws: int, method: str, level: float
-) -> Interval:
-    """The interval holds both the one around the value and the one around the value less its bias."""
-    bounds = Range(*subject.metric.definition.bounds)
-    support = subject.support if method == "jeffreys" else None
-
-    def of_entry(value: float, deviations: Deviations, entry: int | None) -> tuple[float, float, float]:
-        error = deviations.error(value)
-        if math.isnan(value):
-            return math.nan, math.nan, math.nan
-        if method == "jeffreys":
-            trials = _trials(subject, draws, entry)
-            if support is not None and error.se > 0:
-                trials = float(support if entry is None else support[entry])
-            # The further units already allow for one long tail. A mean of classes has many.
-            error = StandardError(
-                error.se if error.se > 0 else 0.0,
-                error.freedom if subject.is_mean_of_classes else deviations.freedom,
-            )
-        elif error.se == 0:
-            return *_reach(subject).unseen(value, _trials(subject, draws, entry), level), 0.0
-
-        def around(centre: float) -> Ends:
-            if method == "jeffreys":
-                return bounds.jeffreys(centre, error, level, trials)
-            return bounds.student(centre, error, level)
-
-        ends = [*around(value)]
-        if abs(deviations.bias) > 1e-6 * error.se > 0:
-            ends += around(min(max(value - deviations.bias, bounds.bottom), bounds.top))
-        return min(*ends, value), max(*ends, value), error.se
-
-    undefined = 0 if method == "jeffreys" else deviations.undefined
-    if isinstance(subject.value, float):
-        return Interval(*of_entry(subject.value, deviations, None), method, undefined)
-    entries = [
-        of_entry(value, deviations.entry(entry), entry) for entry, value in enumerate(subject.value.tolist())
-    ]
-    low, high, se = np.array(entries, np.float64).reshape(-1, 3).T
-    return Interval(low, high, se, method, undefined)
+    return of_deviations(subject, deviations, draws, method, settings.level)
 
 
 def _from_resamples(
@@ -235,13 +157,12 @@ def _from_resamples(
     # Resamples hold only what the sample does, so alone they miss what few examples or equal scores hide.
     by_support = subject.support is not None and Range(*subject.metric.definition.bounds).is_finite
     ends = [drawn.low, drawn.high, subject.value]
-    if (by_support and (method == "expanded" or _has_few_objects(subject))) or np.any(
-        drawn.low == drawn.high
-    ):
+    is_thin = by_support and (method == "expanded" or _has_few_objects(subject))
+    if is_thin or np.any(drawn.low == drawn.high):
         with np.errstate(all="ignore"):
             deviations = of_resamples(drawn.values, design.draws)
             rule = "jeffreys" if by_support else "jackknife"
-            other = _from_deviations(subject, deviations, design.draws, rule, settings.level)
+            other = of_deviations(subject, deviations, design.draws, rule, settings.level)
         ends += [other.low, other.high]
     return replace(interval, low=np.fmin.reduce(ends), high=np.fmax.reduce(ends))
 

@@ -1,0 +1,93 @@
+"""An interval's ends from a count of successes, or from a standard error and a bias."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jaeda.core.measure import Value
+from jaeda.inference.design import MetricSample
+from jaeda.inference.deviations import Deviations, StandardError
+from jaeda.inference.formulas import critical_z, wilson
+from jaeda.inference.scales import Ends, Range
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    low: Value
+    high: Value
+    se: Value
+    method: str
+    undefined: int = 0
+
+
+def of_proportion(subject: MetricSample, level: float) -> Interval:
+    assert subject.metric.measure.proportion
+    successes, trials = map(float, subject.metric.measure.proportion(subject.rows) or ())
+    span, share = _reach(subject), successes / trials
+    se = math.sqrt(share * (1 - share) / (trials - 1)) if trials > 1 else math.nan
+    return Interval(
+        *span.at(wilson(successes, trials, critical_z(level))), se * (span.top - span.bottom), "wilson"
+    )
+
+
+def _reach(subject: MetricSample) -> Range:
+    """What single units can score: the metric's range, with its open ends closed where that is known."""
+    measure, bounds = subject.metric.measure, Range(*subject.metric.definition.bounds)
+    if measure.failure is not None:
+        return Range(*(end if math.isfinite(end) else measure.failure for end in bounds))
+    is_share = not bounds.is_finite and measure.proportion and measure.proportion(subject.rows)
+    return Range(0, 1) if is_share else bounds
+
+
+def _trials(subject: MetricSample, draws: int, entry: int | None) -> float:
+    """How many independent things would have had to differ, for a value that does not vary."""
+    support = subject.support
+    if support is None and (proportion := subject.metric.measure.proportion):
+        support = (proportion(subject.rows) or (0, None))[1]
+    return draws if support is None else min(draws, _of_entry(support, entry))
+
+
+def _of_entry(values: Any, entry: int | None) -> float:
+    return float(values if entry is None else values[entry])
+
+
+def of_deviations(
+    subject: MetricSample, deviations: Deviations, draws: int, method: str, level: float
+) -> Interval:
+    """The interval holds the value, the interval around it, and that around the value less its bias."""
+    bounds = Range(*subject.metric.definition.bounds)
+
+    def of_entry(entry: int | None) -> tuple[float, float, float]:
+        if math.isnan(value := _of_entry(subject.value, entry)):
+            return math.nan, math.nan, math.nan
+        own = deviations if entry is None else deviations.entry(entry)
+        se, freedom = own.error(value)
+        around: Callable[[float], Ends]
+        if method == "jeffreys":
+            has_support = se > 0 and subject.support is not None
+            trials = _of_entry(subject.support, entry) if has_support else _trials(subject, draws, entry)
+            # The further units already allow for one long tail. A mean of classes has many.
+            error = StandardError(
+                se if se > 0 else 0.0, freedom if subject.is_mean_of_classes else own.freedom
+            )
+            around = partial(bounds.jeffreys, error=error, level=level, trials=trials)
+        elif se == 0:
+            around = partial(
+                _reach(subject).unseen, trials=max(_trials(subject, draws, entry), 1), level=level
+            )
+        else:
+            around = partial(bounds.student, error=StandardError(se, freedom), level=level)
+        ends = [*around(value), value]
+        if abs(own.bias) > 1e-6 * se > 0:
+            ends += around(min(max(value - own.bias, bounds.bottom), bounds.top))
+        return min(ends), max(ends), se
+
+    undefined = 0 if method == "jeffreys" else deviations.undefined
+    if isinstance(subject.value, float):
+        return Interval(*of_entry(None), method, undefined)
+    low, high, se = np.array([of_entry(entry) for entry in range(len(subject.value))]).reshape(-1, 3).T
+    return Interval(low, high, se, method, undefined)
