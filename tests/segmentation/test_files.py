@@ -101,6 +101,8 @@ def test_a_suffix_picks_the_labels_among_other_files(tmp_path):
         ("names.csv", "name\n배경\n도로\ntraffic light\n"),
         ("data.yaml", "nc: 3\nnames:\n  0: 배경\n  1: 도로\n  2: traffic light\n"),
         ("names.json", '["배경", "도로", "traffic light"]'),
+        ("63", '["배경", "도로", "traffic light"]'),
+        ("names.jsonl", '{"name": "배경"}\n{"name": "도로"}\n{"name": "traffic light"}'),
         ("config.json", '{"id2label": {"0": "배경", "1": "도로", "2": "traffic light"}, "depth": 3}'),
     ],
 )

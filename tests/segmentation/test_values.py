@@ -210,6 +210,14 @@ def test_the_table_of_cases_has_their_ids_and_regions():
     assert details["per_region"]["dice"].tolist() == [6 / 7, 0]
 
 
+def test_evaluators_of_other_truths_are_not_compared():
+    evaluators = {name: jaeda.Evaluator("segmentation") for name in "abc"}
+    for evaluator, truth, pred in zip(evaluators.values(), (1, 1, 0), (1, 2, 1), strict=True):
+        evaluator.update([[[0, 1, truth]]] * 2, [[[0, 1, pred]]] * 2)
+    with pytest.raises(jaeda.InputError, match="'a' and 'c': their truths differ"):
+        jaeda.compare_evaluators(evaluators)
+
+
 def test_details_name_the_classes():
     truth, pred = [[[0, 0, 1, 1, 3]]], [[[0, 1, 1, 1, 2]]]
     result = jaeda.evaluate(

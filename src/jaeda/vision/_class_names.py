@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.inputs import Keyword
 from jaeda.core.rows import Array, Rows
+from jaeda.io.formats import Format, format_of
 from jaeda.io.json import read_json
-from jaeda.io.open import read_record_lines, read_text, suffix_of
+from jaeda.io.open import read_record_lines, read_text
 from jaeda.vision._words import composed
 
 CLASS_NAMES = Keyword(
@@ -36,7 +37,7 @@ def read_class_names(given: Any) -> dict[int, str]:
     if not isinstance(given, str | os.PathLike):
         return _checked(given, "class_names")
     path = Path(given)
-    return _checked(_READERS.get(suffix_of(path), _names_by_line)(path), str(path))
+    return _checked(format_of(path, _FORMATS).read(path), str(path))
 
 
 def read_class_list(path: Path) -> dict[int, str]:
@@ -135,9 +136,10 @@ def _names_in_yaml(path: Path) -> Any:
     return content["names"]
 
 
-_READERS: dict[str, Callable[[Path], Any]] = {
-    ".json": read_json,
-    ".names": _names_by_position,
-    **dict.fromkeys((".yaml", ".yml"), _names_in_yaml),
-    **dict.fromkeys((".csv", ".tsv", ".parquet"), _names_in_table),
-}
+_FORMATS: Sequence[Format[Callable[[Path], Any]]] = (
+    Format("json", read_json, (".json",), lambda head: not head.suffix and head.text.startswith(("{", '["'))),
+    Format("names", _names_by_position, (".names",)),
+    Format("yaml", _names_in_yaml, (".yaml", ".yml")),
+    Format("table", _names_in_table, (".csv", ".tsv", ".parquet", ".xlsx", ".jsonl")),
+    Format("lines", _names_by_line),
+)

@@ -127,7 +127,7 @@ class ImageFinder:
             )
         if is_pillow_image(value) or is_nibabel_image(value):
             return ImageSource(name, [value], alone=True)
-        if not hasattr(value, "ndim") or str(getattr(value, "dtype", "")) == "object":
+        if not hasattr(value, "ndim") or getattr(value, "dtype", None) == np.object_:
             is_array_like = hasattr(value, "__array__") and not hasattr(value, "__iter__")
             value = value if is_array_like else as_list(value, name)
             if not is_array_like and not (len(value) and _is_number_or_row(value[0])):

@@ -37,17 +37,12 @@ SPECS = [
 ]
 
 
-def upscaled(units, names, system):
-    pairs = [pair(unit, system) for unit in units]
-    return {
-        "truth": [truth for truth, _ in pairs],
-        "pred": [pred[:24, :20] for _, pred in pairs],
-        "channel_order": "bgr",
-    }
+def from_opencv(units, names, system):
+    return stacked(units, names, system) | {"channel_order": "bgr"}
 
 
 CASES = [
-    Case("image-upscaled", "image", ["psnr(modcrop=4,crop=4,channel=y)", "ssim(modcrop=4)"], 20, upscaled),
+    Case("image-bgr", "image", ["psnr(modcrop=4,crop=4,channel=y)", "ssim(modcrop=4)"], 20, from_opencv),
     Case("image", "image", SPECS, 20, stacked, constant_memory=SPECS),
     Case(
         "image-floats",

@@ -47,10 +47,9 @@ def _finite_squares(block: ImageBlock) -> "Array | None":
     """The sums are finite only if every sample is, so one pass serves both this check and PSNR."""
     if "f" not in (block.truth.dtype.kind, block.pred.dtype.kind):
         return None
-    if block.truth.shape == block.pred.shape:
-        sums = summed_squares(*in_kernel_type(block.truth, block.pred))
-        if np.isfinite(sums).all():
-            return sums
+    sums = summed_squares(*in_kernel_type(block.truth, block.pred))
+    if np.isfinite(sums).all():
+        return sums
     for side, images in enumerate((block.truth, block.pred)):
         if not (finite := np.isfinite(images)).all():
             image, row, column, channel = map(int, np.unravel_index(finite.argmin(), finite.shape))
@@ -130,8 +129,11 @@ class _PictureDecoder(ImageDecoder):
 
     def checked(self, block: ImageBlock) -> ImageBlock:
         truth, pred = block.truth.shape, block.pred.shape
-        if truth == pred or all(_agree_modulo(truth, pred, modulus) for modulus in self._moduli):
+        if truth == pred:
             return block
+        if all(_agree_modulo(truth, pred, modulus) for modulus in self._moduli):
+            common = np.s_[:, : min(truth[1], pred[1]), : min(truth[2], pred[2])]
+            return block._replace(truth=block.truth[common], pred=block.pred[common])
         sizes = [
             f"{block.place(side)} is {shown(shape[1:3])} with {shape[3]} channel{'s' * (shape[3] != 1)}"
             for side, shape in enumerate((truth, pred))

@@ -10,7 +10,6 @@ from jaeda.core.arrays import as_array
 from jaeda.core.details import Details
 from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Ragged, Rows
-from jaeda.core.tensors import is_tensor
 from jaeda.vision._blocks import ImageBlock
 from jaeda.vision._class_names import LABEL_LIMIT
 from jaeda.vision._measures import true_counts
@@ -61,7 +60,7 @@ class PixelCounts(OverLabelMaps):
         return Rows(batch.size, columns, batch.facts)
 
     def _counted(self, block: ImageBlock) -> tuple[Array, Array, Array]:
-        if is_tensor(block.truth):
+        if not isinstance(block.truth, np.ndarray):
             tables = count_on_device(block.truth, block.pred, self.ignored)
         else:
             truth, pred = (side.reshape(len(side), -1) for side in in_memory_order(block)[:2])

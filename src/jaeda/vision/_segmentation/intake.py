@@ -1,5 +1,6 @@
 """Label maps as stacks of integers."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -100,7 +101,7 @@ class _LabelDecoder(ImageDecoder):
                 )
             block = block._replace(pred=pred.reshape(truth.shape))
         block = _as_integers(block)
-        if np.prod(truth.shape[1:]) > _MOST_PIXELS:
+        if math.prod(truth.shape[1:]) > _MOST_PIXELS:
             raise InputError(
                 f"{sentence_case(block.place(0))} has more than {_MOST_PIXELS:,} pixels. Cut it up."
             )
@@ -125,9 +126,9 @@ def _sides(stack: Array) -> list[int]:
 
 
 def _as_integers(block: ImageBlock) -> ImageBlock:
-    stacks = block.truth, block.pred
-    if tensors := [stack for stack in stacks if is_tensor(stack)]:
-        truth, pred = (device_labels(beside(stack, tensors[-1])) for stack in stacks)
+    if not type(block.truth) is type(block.pred) is np.ndarray:
+        tensor = block.pred if is_tensor(block.pred) else block.truth
+        truth, pred = (device_labels(beside(stack, tensor)) for stack in (block.truth, block.pred))
         if truth is not None and pred is not None:
             return block._replace(truth=truth, pred=pred)
         block = block._replace(
@@ -157,11 +158,14 @@ def _shifted(labels: Array, offset: int) -> Array:
 
 def in_memory_order(block: ImageBlock) -> tuple[Array, Array, bool]:
     """Both stacks in C order, and whether their maps' axes were reversed to spare a copy, as NIfTI's are."""
-    stacks = [block.truth, block.pred]
-    if is_reversed := len(block.truth) == 1 and all(np.isfortran(stack) for stack in stacks):
-        stacks = [stack[0].T[np.newaxis] for stack in stacks]
-    truth, pred = (np.require(stack, requirements=("C", "A")) for stack in stacks)
-    return truth, pred, is_reversed
+    truth, pred = block.truth, block.pred
+    if is_reversed := truth.flags.fnc and pred.flags.fnc and len(truth) == 1:
+        truth, pred = truth[0].T[np.newaxis], pred[0].T[np.newaxis]
+    return _in_c_order(truth), _in_c_order(pred), is_reversed
+
+
+def _in_c_order(stack: Array) -> Array:
+    return stack if stack.flags.c_contiguous and stack.flags.aligned else stack.copy()
 
 
 def label_error(block: ImageBlock, side: int, odd: Array, advice: str) -> InputError:

@@ -44,17 +44,16 @@ class Scoring:
             raise InputError(
                 f"absent={self.absent} must know the classes: give num_classes, labels or class_names."
             )
-        stated = np.arange(known) if known else np.array([int(label) for label in names or ()], np.int64)
-        if self.absent != "skip" and known is None:
-            # Else an image's score would depend on the labels of the others in its batch.
-            met = np.setdiff1d(keyed_totals(rows).keys, [*stated.tolist(), *self.counts.ignored])
-            if len(met):
-                raise InputError(
-                    f"absent={self.absent} takes the classes from class_names, which lacks {listing(met)}."
-                )
-        return np.setdiff1d(
-            np.union1d(stated, np.array(keyed_totals(rows).keys, np.int64)), self.counts.ignored
-        )
+        stated, met = set(range(known) if known else map(int, names or ())), set(keyed_totals(rows).keys)
+        # Else an image's score would depend on the labels of the others in its batch.
+        if (
+            self.absent != "skip"
+            and known is None
+            and (unnamed := met.difference(stated, self.counts.ignored))
+        ):
+            lacking = listing(sorted(unnamed))
+            raise InputError(f"absent={self.absent} takes the classes from class_names, which lacks {lacking}.")
+        return np.array(sorted((stated | met).difference(self.counts.ignored)), np.int64)
 
     def prepare(self, rows: Rows) -> Scorer:
         totals, classes = keyed_totals(self.chosen.counted(rows)), self.classes(rows)
