@@ -37,12 +37,8 @@ SPECS = [
 ]
 
 
-def from_opencv(units, names, system):
-    return stacked(units, names, system) | {"channel_order": "bgr"}
-
-
 CASES = [
-    Case("image-bgr", "image", ["psnr(modcrop=4,crop=4,channel=y)", "ssim(modcrop=4)"], 20, from_opencv),
+    Case("image-modcrop", "image", ["psnr(modcrop=4,crop=4,channel=y)", "ssim(modcrop=4)"], 20, stacked),
     Case("image", "image", SPECS, 20, stacked, constant_memory=SPECS),
     Case(
         "image-floats",

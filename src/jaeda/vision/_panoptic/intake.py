@@ -22,7 +22,7 @@ from jaeda.vision._panoptic.segments import Segments, from_instances, read_segme
 from jaeda.vision._panoptic.sources import IMAGE, read_side
 from jaeda.vision._sources import shown
 
-_BATCH_IMAGES, _IMAGES_WITH_PIXELS = 256, 16
+_BATCH_IMAGES, _IMAGES_WITH_PIXELS = 256, 32
 
 
 class SharedPixels(NamedTuple):

@@ -52,7 +52,9 @@ class Scoring:
             and (unnamed := met.difference(stated, self.counts.ignored))
         ):
             lacking = listing(sorted(unnamed))
-            raise InputError(f"absent={self.absent} takes the classes from class_names, which lacks {lacking}.")
+            raise InputError(
+                f"absent={self.absent} takes the classes from class_names, which lacks {lacking}."
+            )
         return np.array(sorted((stated | met).difference(self.counts.ignored)), np.int64)
 
     def prepare(self, rows: Rows) -> Scorer:
