@@ -16,9 +16,10 @@ from jaeda.engine.samples import Sample
 from jaeda.engine.scoring import System
 from jaeda.engine.snapshot import Snapshot
 from jaeda.engine.state import State
-from jaeda.engine.tags import CLUSTER, IDS, columns_of, slices_of
+from jaeda.engine.tags import slices_of
 from jaeda.inference.joint import Joint, joint_of
 from jaeda.inference.settings import Method, Settings, Test
+from jaeda.io.tagging import CLUSTER, IDS, columns_of
 from jaeda.results.comparison import Comparison
 from jaeda.scale.shards import collected, pieces_of, split_keywords
 
