@@ -1,7 +1,7 @@
 """Checks for your own metrics, to call from your tests."""
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,12 +49,18 @@ def check_metric(
     try:
         with collecting_warnings():
             Evaluator(task, [replace(metric, per_unit=watched)], **keywords).update(truth, pred)
-            columns = _independent_columns(metric, *batches[0], tolerance)
+            sides = [_together(parts) for parts in zip(*batches, strict=True)]
+            columns = _independent_columns(metric, sides[0], sides[1], tolerance)
             if metric.from_rows:
                 _check_weights(metric, columns, tolerance)
             _check_state(metric, task, truth, pred, keywords, tolerance)
     except InputError as error:
         raise _BrokenContract(f"{metric.name} breaks the contract. {error}") from error
+
+
+def _together(parts: Sequence[Any]) -> Any:
+    """Files of images are read a few at a time."""
+    return parts[0] if len(parts) == 1 or parts[0] is None else [item for part in parts for item in part]
 
 
 def _agree(these: Any, those: Any, tolerance: float) -> bool:

@@ -101,7 +101,7 @@ def test_bad_input_is_named_and_changes_nothing(case, kind):
 def test_each_metric_alone_refuses_missing_values(case, kind):
     data, pattern = case.broken[kind]
     accepted = []
-    for spec in case.specs:
+    for spec in (spec for spec in case.specs if "ignore_index" not in spec):  # That may skip the bad place.
         with suppress(jaeda.InputError):
             jaeda.Evaluator(case.task, [spec]).update(**data)
             accepted.append(spec)

@@ -11,6 +11,8 @@ import jaeda
 from jaeda.core import threads
 from jaeda.engine.evaluator import accumulator_of
 from jaeda.engine.truths import require_same_truth
+from jaeda.inference import design
+from tests.contract.case import all_cases
 from tests.contract.helpers import assert_same, every_case, filled, quiet
 
 pytestmark = quiet
@@ -105,7 +107,9 @@ def test_update_copies_what_it_keeps(case, keep_units):
     assert_same(evaluator.compute(), filled(case).compute())
 
 
-@every_case
+@pytest.mark.parametrize(  # In `scores`, a repeated id is another sample.
+    "case", [case for case in all_cases() if case.task != "scores"], ids=lambda case: case.name
+)
 def test_a_repeated_id_counts_once_unless_its_data_differs(case):
     def with_again(units, names):
         evaluator = jaeda.Evaluator(case.task, case.specs)
@@ -122,9 +126,10 @@ def test_a_repeated_id_counts_once_unless_its_data_differs(case):
 
 @every_case
 def test_the_thread_count_changes_nothing(case, monkeypatch):
-    """The cases are far too small to be cut into pieces, so every piece is made small."""
+    """The cases are far too small to be cut into pieces, or to be worth threads, so both limits are lowered."""
     filled(case).compute(ci=0.9, resamples=2, method="bootstrap")  # Imports what will run.
     pooled = []
+    monkeypatch.setattr(design, "_WORTH_THREADS_SECONDS", -1)
     monkeypatch.setattr(threads, "_pool", lambda size, real=threads._pool: pooled.append(size) or real(size))
     for module in [module for name, module in sys.modules.items() if name.startswith("jaeda.")]:
         if getattr(module, "spans", None) is threads.spans and module is not threads:

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import jaeda
-from jaeda.engine.tasks import find_task
-from tests.contract.helpers import assert_same, every_case, filled, quiet
+from tests.contract.case import all_cases
+from tests.contract.helpers import assert_same, filled, quiet
 
 pytestmark = quiet
 
@@ -16,7 +16,7 @@ def size_of(item):
     """A number that depends on one unit's data alone."""
     if isinstance(item, dict):
         return sum(map(size_of, item.values()))
-    if isinstance(item, str | bytes):
+    if isinstance(item, str | bytes) or (isinstance(item, list) and all(type(each) is int for each in item)):
         return len(item)
     if hasattr(item, "toarray"):
         return size_of(item.toarray())
@@ -26,41 +26,44 @@ def size_of(item):
 
 
 def sizes(truth, pred):
-    return [sum(map(size_of, unit)) for unit in zip(*(side for side in (truth, pred) if side is not None), strict=True)]
+    return [
+        sum(map(size_of, unit))
+        for unit in zip(*(side for side in (truth, pred) if side is not None), strict=True)
+    ]
 
 
 SIZE = jaeda.Metric("own_size", sizes, better="lower")
 
 
-def plain(case, units=None):
-    """Without the data that only some built-in metrics take."""
-    keywords = find_task(case.task).keywords
-    taken = [name for name in keywords if keywords[name].every_metric and name != "sample_weight"]
-    return {name: value for name, value in case.data(units).items() if name not in taken}
+def cases_without(*names):
+    """Counts of clicks are not single units, so users' metrics are refused on them."""
+    cases = [case for case in all_cases() if case.name not in names and "impressions" not in case.data()]
+    return pytest.mark.parametrize("case", cases, ids=lambda case: case.name)
 
 
-def skip_counts(case):
-    if plain(case).keys() != case.data().keys():
-        pytest.skip("Its rows are not single units, so users' metrics are refused.")
+# In these the intake reads an option of a built-in metric: the scale factor, or the depth of the lists.
+on_its_own = cases_without("image-upscaled", "recommendation-matrix")
 
 
-@every_case
+@cases_without()
 def test_the_data_that_a_metric_gets_scores_as_the_original(case):
-    skip_counts(case)
     batches = []
     watcher = jaeda.Metric("own", lambda *sides: batches.append(sides) or sizes(*sides), better=None)
     among_others = jaeda.evaluate(case.task, metrics=[*case.specs, watcher], **case.data())
     assert_same({spec: among_others[spec] for spec in case.specs}, filled(case).compute())
-    ((truth, pred),) = batches
-    further = {name: value for name, value in case.data().items() if name not in ("truth", "pred")}
+    truth, pred = (
+        parts[0] if len(parts) == 1 else [item for part in parts for item in part]
+        for parts in zip(*batches, strict=True)
+    )
+    in_the_sides = ("truth", "pred", "scores", "channel_order")
+    further = {name: value for name, value in case.data().items() if name not in in_the_sides}
     if not (case.has_ids and further):  # Further data is keyed by the ids, which the sides do not carry.
         again = jaeda.evaluate(case.task, truth, pred, case.specs, **further)
         assert_same(again, filled(case).compute(), tolerance=1e-6)
 
 
-@every_case
+@on_its_own
 def test_a_users_metric_has_batches_slices_intervals_and_state(case):
-    skip_counts(case)
     halves = ["a" if 2 * unit < case.size else "b" for unit in range(case.size)]
     whole = jaeda.evaluate(case.task, metrics=[SIZE], by={"half": halves}, ci=0.9, **case.data())
     low, high = whole["own_size"].ci
@@ -73,9 +76,8 @@ def test_a_users_metric_has_batches_slices_intervals_and_state(case):
     assert_same(evaluator.compute(), whole)
 
 
-@every_case
+@on_its_own
 def test_a_users_metric_is_weighted_as_the_others(case):
-    skip_counts(case)
     data = case.data()
     if (weights := data.pop("sample_weight", None)) is not None:
         each = list(jaeda.evaluate(case.task, metrics=[SIZE], **data).per_unit().values())

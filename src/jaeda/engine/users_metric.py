@@ -228,7 +228,7 @@ def _measure(metric: Metric) -> Measure:
     return additive(UsersTotals(metric), finish)
 
 
-class _Sums(dict[str, float]):
+class _ColumnSums(dict[str, float]):
     """Each column's sum. The number of units is there for the asking."""
 
     units: float
@@ -241,7 +241,7 @@ class _Sums(dict[str, float]):
 
 def _of_sums(metric: Metric, columns: Mapping[str, float], units: float) -> float:
     assert metric.from_totals
-    sums = _Sums(
+    sums = _ColumnSums(
         {name: np.float64(total) for name, total in columns.items()}
     )  # So 0 ÷ 0 is NaN, not an error.
     sums.units = np.float64(units)
