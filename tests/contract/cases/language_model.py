@@ -32,6 +32,7 @@ def logprobs(units, names, system):
 
 def spoiled(value):
     data = logits([4, 5], None, 0)
+    data["truth"][1, 2] = 1  # Not an id that any spec skips.
     data["pred"][1, 2, 3] = value
     return data
 
