@@ -18,7 +18,7 @@ from jaeda.io.label_offset import label_offset
 from jaeda.io.sides import Side, pair
 from jaeda.vision._panoptic.categories import Categories, categories_of
 from jaeda.vision._panoptic.id_maps import IdMap, read_id_map
-from jaeda.vision._panoptic.segments import Segments, from_instances, read_segments
+from jaeda.vision._panoptic.segments import PanopticSegments, from_instances, read_segments
 from jaeda.vision._panoptic.sources import IMAGE, read_side
 from jaeda.vision._sources import shown
 
@@ -37,8 +37,8 @@ class SharedPixels(NamedTuple):
 
 @dataclass(kw_only=True, slots=True)
 class PanopticBatch(Batch):
-    truth: Segments
-    pred: Segments
+    truth: PanopticSegments
+    pred: PanopticSegments
     shared: SharedPixels
     categories: Categories
     offset: int
@@ -56,7 +56,7 @@ class PanopticBatch(Batch):
         return UserData(truth, pred)
 
 
-class _Counted(NamedTuple):
+class _CountedImage(NamedTuple):
     pairs: Array
     segments: list[Sequence[Any]]
     maps: list[IdMap]
@@ -74,7 +74,7 @@ def intake(inputs: Inputs) -> Iterator[PanopticBatch]:
     truth, pred, _, reading = pair(truth, pred, extra="warn")
     categories, keeps_maps = categories_of(keywords, listed, truth.name), wants_user_data(inputs.metrics)
 
-    def counted(image: int) -> _Counted:
+    def counted(image: int) -> _CountedImage:
         return _counted((truth, pred), image, categories, offset, keeps_maps)
 
     for span in track(
@@ -102,7 +102,9 @@ def intake(inputs: Inputs) -> Iterator[PanopticBatch]:
         )
 
 
-def _counted(sides: Sequence[Side], image: int, categories: Categories, offset: int, keep: bool) -> _Counted:
+def _counted(
+    sides: Sequence[Side], image: int, categories: Categories, offset: int, keep: bool
+) -> _CountedImage:
     maps, listed = [], []
     for side, shift in zip(sides, (0, offset), strict=True):
         (source, segments), name = np.asarray(side.values[IMAGE])[image], side.place(image)
@@ -120,10 +122,10 @@ def _counted(sides: Sequence[Side], image: int, categories: Categories, offset: 
         sizes = [f"{side.place(image)} is {shown(ids.shape)}" for side, ids in zip(sides, maps, strict=True)]
         raise InputError(f"The maps differ in size: {' and '.join(sizes)}.")
     pairs = count_runs(maps[0].runs, maps[1].runs)
-    return _Counted(pairs, listed, maps if keep else [])
+    return _CountedImage(pairs, listed, maps if keep else [])
 
 
-def _check_categories(segments: Segments, categories: Categories, place: Place, advice: str) -> None:
+def _check_categories(segments: PanopticSegments, categories: Categories, place: Place, advice: str) -> None:
     if categories.is_thing and (unknown := ~np.isin(segments.category, list(categories.is_thing))).any():
         at = unknown.argmax()
         raise InputError(
@@ -132,7 +134,9 @@ def _check_categories(segments: Segments, categories: Categories, place: Place, 
         )
 
 
-def _shared(pairs: Sequence[Array], truth: Segments, pred: Segments, places: Sequence[Place]) -> SharedPixels:
+def _shared(
+    pairs: Sequence[Array], truth: PanopticSegments, pred: PanopticSegments, places: Sequence[Place]
+) -> SharedPixels:
     """An id of 0 or less is void, unless a segment has it."""
     images = np.repeat(np.arange(len(pairs)), [len(each) for each in pairs])
     *ids, pixels = np.concatenate(pairs).T

@@ -14,7 +14,7 @@ from jaeda.vision._class_names import NAMES, named, names_as_fact
 from jaeda.vision._label_pairs import joined_pairs, split_pairs
 from jaeda.vision._measures import keyed_totals, true_counts
 from jaeda.vision._panoptic.intake import PanopticBatch
-from jaeda.vision._panoptic.segments import Segments
+from jaeda.vision._panoptic.segments import PanopticSegments
 
 THINGS = "the things"
 """A fact of the rows: the ids of the categories that are things, or None if nothing says."""
@@ -84,12 +84,12 @@ def quality(name: str, sums: Mapping[str, Array] | Ragged) -> Array:
     return np.asarray(sums["iou" if name == "pq" else "matched"] / segments)
 
 
-def _sums(places: Array, values: Array, segments: Segments) -> Array:
+def _sums(places: Array, values: Array, segments: PanopticSegments) -> Array:
     """By segment, without the place -1."""
     return np.bincount(places + 1, values, len(segments) + 1)[1:]
 
 
-def _excusing(truth: Segments) -> Array:
+def _excusing(truth: PanopticSegments) -> Array:
     """As in panopticapi, only the last crowd of each category in an image counts."""
     crowds = np.flatnonzero(truth.is_crowd)[::-1]
     lasts = np.unique(joined_pairs(truth.image, truth.category)[crowds], return_index=True)[1]

@@ -21,7 +21,7 @@ _FIELDS = {"id": None, "category_id": None, "iscrowd": 0, "area": -1}
 
 
 @dataclass(frozen=True)
-class Segments:
+class PanopticSegments:
     """In the order of their images, and within each as listed."""
 
     image: Array
@@ -44,7 +44,7 @@ class Segments:
         return [dict(zip(_FIELDS, each, strict=False)) for each in fields]
 
 
-def read_segments(listed: Sequence[Sequence[Any]], place: Place, offset: int = 0) -> Segments:
+def read_segments(listed: Sequence[Sequence[Any]], place: Place, offset: int = 0) -> PanopticSegments:
     """From each image's segments_info. transformers calls the category label_id."""
     images = np.repeat(np.arange(len(listed)), [len(each) for each in listed])
     flat = [segment for each in listed for segment in each]
@@ -74,7 +74,7 @@ def read_segments(listed: Sequence[Sequence[Any]], place: Place, offset: int = 0
         raise InputError(
             f"{sentence_case(place(images[clashes[0]]))} lists two segments of the id {ids[clashes[0]]}."
         )
-    return Segments(
+    return PanopticSegments(
         *(np.delete(each, again) for each in (images, ids, categories + offset, crowds != 0, areas))
     )
 

@@ -52,12 +52,13 @@ Variant: TypeAlias = Annotated[
 ]
 
 _PERCENTILES = {"monai": "larger", "medpy": "pooled"}
+_MEAN = ", averaged over the classes of each case, then over the cases"
 _UNDEFINED = "when no case has the class, or any class but the background, which is 0"
 _distance = partial(TASK.metric, bounds=(0, math.inf), better="lower", undefined=_UNDEFINED)
 
 
 @_distance(
-    formula="the largest distance from a point of either surface to the other surface",
+    formula=f"the largest distance from a point of either surface to the other surface{_MEAN}",
     use="The worst error of an outline. One stray voxel decides it, so hd95 is more often reported.",
     reference="MONAI; MedPy",
 )
@@ -80,7 +81,8 @@ def hausdorff(
 
 
 @_distance(
-    formula="the larger, over the two surfaces, of the 95th percentile of its points' distances to the other",
+    formula="the larger, over the two surfaces, of the 95th percentile of its points' distances to the "
+    f"other{_MEAN}",
     use="The usual boundary error in medical segmentation. Say which variant: they can differ by half.",
     reference="MONAI; MedPy with variant=medpy",
 )
@@ -102,7 +104,7 @@ def hd95(
 
 
 @_distance(
-    formula="Σ over the points of both surfaces of the distance to the other surface ÷ their number",
+    formula=f"Σ over the points of both surfaces of the distance to the other surface ÷ their number{_MEAN}",
     use="How far the outline is off on average, where Dice is ruled by the inside of a large organ.",
     reference="MONAI (symmetric=True); MedPy",
 )
@@ -126,7 +128,7 @@ def assd(
 @TASK.metric(
     bounds=(0, 1),
     better="higher",
-    formula="points of both surfaces that lie within the tolerance of the other surface ÷ all their points",
+    formula=f"points of both surfaces within the tolerance of the other surface ÷ all their points{_MEAN}",
     use="The share of an outline that needs no correction, given the error that the task tolerates.",
     reference="MONAI",
     undefined=_UNDEFINED,
