@@ -5,10 +5,8 @@ disagree, or a step or a memory limit is missed.
 """
 
 import argparse
-import ctypes
 import gc
 import json
-import re
 import statistics
 import subprocess
 import sys
@@ -19,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.memory import memory_of
 from benchmarks.race import ROOT, SHARED, WORKLOADS, Timed, Workload
 
 _ROUNDS = 5
@@ -60,22 +59,6 @@ def measure_time(workload: Workload, scale: int, with_peer: bool) -> dict:
         if len(ours) != len(peer) or not np.allclose(ours, peer, race.tolerance, race.tolerance):
             figures["disagreement"] = f"{ours} against {peer}"
     return figures
-
-
-def megabytes(field: str) -> float:
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
-
-
-def measure_memory(workload: Workload, scale: int) -> dict:
-    if sys.platform != "linux":
-        return {}
-    race = workload.prepare(scale)
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)  # Else the call could reuse, unseen, what making the input freed.
-    Path("/proc/self/clear_refs").write_text("5")
-    before = megabytes("VmRSS")
-    race.ours()
-    return {"peak": megabytes("VmHWM"), "above_input": megabytes("VmHWM") - before}
 
 
 def in_child(name: str, what: str, scale: int) -> dict:
@@ -129,7 +112,7 @@ def main() -> int:
         warnings.simplefilter("ignore")
         workload = WORKLOADS[asked.names[0]]
         if asked.measure == "memory":
-            print(json.dumps(measure_memory(workload, asked.scale)))
+            print(json.dumps(memory_of(workload.prepare(asked.scale).ours)))
         else:
             print(json.dumps(measure_time(workload, asked.scale, with_peer=asked.measure == "time")))
         return 0

@@ -48,7 +48,7 @@ def _delimited(path: Path, keywords: Keywords, content: bytes | None = None) -> 
 def _workbook(path: Path, keywords: Keywords) -> Source:
     from jaeda.io.excel import sheet_as_csv
 
-    source = _delimited(path, {"decimal": ".", **keywords, "separator": ","}, sheet_as_csv(path))
+    source = _delimited(path, {**keywords, "separator": ","}, sheet_as_csv(path))
     source.format = "xlsx"
     return source
 

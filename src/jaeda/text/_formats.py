@@ -23,6 +23,7 @@ TEXT_NAMES = (
 
 _COLUMN_FLAGS = ("truth_column", "pred_column", "id_column")
 _REFERENCE_NAME = re.compile(r"(ref.*|column_)?[0-9]*", re.IGNORECASE)
+_COLONS = re.compile(r"\s::(\s|$)")
 _BAR = re.compile(r"[^\s|]+ ?\|")
 
 
@@ -40,8 +41,8 @@ def keyed_columns(path: Path, format: str, rows: Sequence[tuple[int, str, str]],
 def separator_of(lines: Sequence[str]) -> str | None:
     """What follows the id in every line that has a text; None for any white space."""
     full = [line for line in lines if len(line.split()) > 1 or "|" in line]
-    if full and all(" :: " in line or line.rstrip().endswith(" ::") for line in full):
-        return " ::"
+    if full and all(map(_COLONS.search, full)):
+        return "::"
     if full and all("\t" in line for line in full):
         return "\t"
     return "|" if full and all(map(_BAR.match, lines)) else None

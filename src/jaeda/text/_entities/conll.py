@@ -10,7 +10,7 @@ from pathlib import Path
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.io.formats import Head
 from jaeda.io.open import read_record_lines
-from jaeda.io.sources import Source, ValueBlock, on_lines
+from jaeda.io.sources import FixedColumns, Source, ValueBlock, on_lines
 from jaeda.io.table_formats import Keywords
 from jaeda.text._entities.schemes import any_tag
 
@@ -97,6 +97,13 @@ def is_sentence_a_line(head: Head) -> bool:
     rows = [line.split() for line in head.lines]
     widths = set(map(len, rows))
     return (len(widths) > 1 or max(widths, default=0) > 3) and all(map(any_tag, set().union(*rows)))
+
+
+def read_tag_lines(path: Path, keywords: Keywords) -> Source:
+    numbered = [(number, line) for number, line in enumerate(read_record_lines(path), 1) if line.strip()]
+    return FixedColumns(
+        "lines", {"text": [line for _, line in numbered]}, on_lines(path, [n for n, _ in numbered])
+    )
 
 
 def _warn_of_sentences(file: Conll) -> None:

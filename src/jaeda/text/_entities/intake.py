@@ -21,7 +21,7 @@ from jaeda.io.roles import PRED_NAMES, TRUTH_NAMES, Role, Roles
 from jaeda.io.tables import TableReader
 from jaeda.text._entities import conll
 from jaeda.text._entities.conll import Conll
-from jaeda.text._formats import KEYED, LINES, TEXT_TABLES
+from jaeda.text._formats import KEYED, TEXT_TABLES
 from jaeda.text._reading import opened_sides, read_texts
 
 _TAGS = ("tags", "ner_tags")
@@ -32,7 +32,7 @@ ROLES = Roles(
         *TEXT_TABLES[:-1],
         replace(TEXT_TABLES[-1], suffixes=(".csv",)),  # CoNLL is often named .tsv.
         *KEYED,
-        replace(LINES, tells=conll.is_sentence_a_line),
+        Format("lines", conll.read_tag_lines, tells=conll.is_sentence_a_line),
         Format("conllu", conll.read_conllu, tells=conll.is_conllu),
         Format("conll", conll.read_conll),
     ),
