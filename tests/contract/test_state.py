@@ -12,6 +12,7 @@ from jaeda.core import threads
 from jaeda.engine.evaluator import accumulator_of
 from jaeda.engine.truths import require_same_truth
 from jaeda.inference import design
+from jaeda.text._segments import Segments
 from tests.contract.case import all_cases
 from tests.contract.helpers import assert_same, every_case, filled, quiet
 
@@ -126,10 +127,11 @@ def test_a_repeated_id_counts_once_unless_its_data_differs(case):
 
 @every_case
 def test_the_thread_count_changes_nothing(case, monkeypatch):
-    """The cases are far too small to be cut into pieces, or to be worth threads, so both limits are lowered."""
+    """The cases are too small to be cut into pieces or to be worth threads, so the limits are lowered."""
     filled(case).compute(ci=0.9, resamples=2, method="bootstrap")  # Imports what will run.
     pooled = []
     monkeypatch.setattr(design, "_WORTH_THREADS_SECONDS", -1)
+    monkeypatch.setattr(Segments, "spans", lambda self, characters=0: threads.spans(self.size, 7))
     monkeypatch.setattr(threads, "_pool", lambda size, real=threads._pool: pooled.append(size) or real(size))
     for module in [module for name, module in sys.modules.items() if name.startswith("jaeda.")]:
         if getattr(module, "spans", None) is threads.spans and module is not threads:

@@ -58,8 +58,10 @@ def test_the_data_that_a_metric_gets_scores_as_the_original(case):
     in_the_sides = ("truth", "pred", "scores", "channel_order")
     further = {name: value for name, value in case.data().items() if name not in in_the_sides}
     if not (case.has_ids and further):  # Further data is keyed by the ids, which the sides do not carry.
-        again = jaeda.evaluate(case.task, truth, pred, case.specs, **further)
-        assert_same(again, filled(case).compute(), tolerance=1e-6)
+        # The lists from a matrix of scores end at the deepest cutoff.
+        specs = [spec for spec in case.specs if "@" in spec or "scores" not in case.data()]
+        again = jaeda.evaluate(case.task, truth, pred, specs, **further)
+        assert_same(again, {spec: among_others[spec] for spec in specs}, tolerance=1e-6)
 
 
 @on_its_own

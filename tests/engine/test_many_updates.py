@@ -177,3 +177,11 @@ def test_evaluators_with_other_truths_are_not_compared(task):
     evaluators["b"].update([1, 0, 0], [0, 1, 0], ids=["z", "y", "x"])
     with pytest.raises(InputError, match="truths differ in 1 of 3 units, first at the id 'y'"):
         jaeda.compare_evaluators(evaluators)
+
+
+def test_ids_go_with_sides_that_have_no_fingerprint():
+    evaluator = Evaluator("regression", ["mae"])
+    evaluator.update(iter([0.0]), [1.5], ids=[0])
+    evaluator.update([0.0], [2.5], ids=[1])
+    evaluator.update([0], [2], ids=[2])
+    assert evaluator.compute()["mae"].value == 2

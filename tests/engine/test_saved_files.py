@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pickle
 import random
 import stat
 import zipfile
@@ -150,3 +151,19 @@ def test_saving_keeps_the_files_mode(mode, tmp_path):
 def test_a_full_disk_is_named():
     with pytest.raises(InputError, match="Cannot write /dev/full: No space left"):
         Evaluator("regression").save("/dev/full")
+
+
+def shouted(text):
+    return text.upper()
+
+
+def test_an_option_that_is_a_function_is_named_and_passed_again(tmp_path):
+    evaluator, path = Evaluator("speech", ["wer"], normalize=shouted), tmp_path / "state"
+    evaluator.update(["a b"], ["A c"])
+    evaluator.save(path)
+    for wrong in ({}, {"normalize": str.lower}):
+        with pytest.raises(InputError, match=r"shouted>, but holds no code.*load\(path, normalize="):
+            Evaluator.load(path, **wrong)
+    for copy in (Evaluator.load(path, normalize=shouted), pickle.loads(pickle.dumps(evaluator))):
+        copy.update(["d e"], ["D E"])
+        assert copy.compute()["wer"].value == 0.25

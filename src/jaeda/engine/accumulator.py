@@ -12,9 +12,8 @@ from jaeda.core.errors import InputError, collecting_warnings, nearest, quoted, 
 from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.reading import in_memory, joined_readings
-from jaeda.core.rows import Rows
 from jaeda.core.task import Task, as_side
-from jaeda.engine.fingerprints import with_fingerprints
+from jaeda.engine.fingerprints import Fingerprinter
 from jaeda.engine.plan import Plan, Specs, UsersCode, check_known, listed, plain_options
 from jaeda.engine.samples import Sample
 from jaeda.engine.scoring import System
@@ -164,6 +163,8 @@ class Accumulator:
             inputs.standing = frozenset(self._data.keys() - data.keys())
             inputs.is_only_batch, inputs.any_order = self.is_for_one_batch, not tagger.by_position
             inputs.user_ids = as_labels(ids, "ids") if "ids" in tagger.by_position else None
+            columns = sorted(name for name in keywords if task.keywords[name].kind == "column")
+            fingerprinter = Fingerprinter(inputs, map(keywords.get, columns))
             for batch in task.batches(inputs):
                 plan = plan or self._plan_for(batch, inputs)
                 state = state or State.empty(plan.statistics, snapshot.keep_units)
@@ -173,7 +174,7 @@ class Accumulator:
                 rows = [statistic.extract(batch) for statistic in plan.statistics]
                 tags = tagger.tags(batch)
                 if ids is not None and not self.is_for_one_batch:
-                    tags = self._fingerprinted(tags, inputs)
+                    tags = fingerprinter.tagged(tags, batch)
                 state = state.with_batch(Sample(batch.size, rows, tags))
                 read = batch.reading or in_memory(truth is not None, pred is not None)
                 reading = joined_readings(reading, read)
@@ -185,11 +186,6 @@ class Accumulator:
         plan = Plan.of(self.task, self.task.default_metrics(batch), self._snapshot.options)
         self.task.check_keywords(inputs.keywords, plan.metrics)
         return plan
-
-    def _fingerprinted(self, tags: Rows, inputs: Inputs) -> Rows:
-        columns = sorted(name for name in inputs.keywords if self.task.keywords[name].kind == "column")
-        exact = [inputs.truth, *map(inputs.keywords.get, columns)]
-        return with_fingerprints(tags, inputs.pred, [values for values in exact if values is not None])
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Adds the other's units to this one, and returns this one."""

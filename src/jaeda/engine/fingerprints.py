@@ -7,13 +7,15 @@ samples with which a distributed sampler pads its ranks come back almost, but no
 import math
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_array, as_list
-from jaeda.core.errors import InputError, warn
+from jaeda.core.arrays import as_array, as_list, library_of
+from jaeda.core.errors import warn
 from jaeda.core.ids import repeats_in, some_ids
+from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array, Coded, Column, Rows, differing
 from jaeda.core.tensors import is_tensor
 from jaeda.io.tagging import DIGEST, IDS
@@ -28,19 +30,42 @@ _EPSILONS = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "flo
 _RANDOM = np.sin(np.arange(1, _MOST_READ + 1) ** 2.0)
 
 
-def with_fingerprints(tags: Rows, pred: Any, exact: Iterable[Any]) -> Rows:
-    """The tags as they are, unless the prediction has floats, and it and `exact` have an item a unit."""
-    try:
-        sketch, epsilon = _sketch(pred)
-        digests = [_digests(values) for values in exact] if epsilon else []
-    except (InputError, TypeError, ValueError):  # These are not plain numbers, so a repeat must be identical.
-        return tags
-    if not digests or any(len(column) != tags.size for column in (sketch, *digests)):
-        return tags
-    rounding = np.full(tags.size, epsilon**0.75, np.float32)  # A quarter of the digits may differ.
-    rounding[np.concatenate(repeats_in(tags.labels(IDS)))] = 0  # One batch has no reason to round twice.
-    prints = {_EXACT: _hashed(np.column_stack(digests)), _SKETCH: sketch, _ROUNDING: rounding}
-    return Rows(tags.size, {**tags.columns, **prints})
+class Fingerprinter:
+    """Adds fingerprints to the tags of one update's batches, if the user gave ids and floats."""
+
+    def __init__(self, inputs: Inputs, further: Iterable[Any]) -> None:
+        self._inputs, self._further, self._taken = inputs, further, 0
+
+    def tagged(self, tags: Rows, batch: Batch) -> Rows:
+        kept = np.ones(batch.size, bool) if batch.kept is None else batch.kept
+        units, self._taken = self._taken + np.flatnonzero(kept), self._taken + len(kept)
+        if self._prints is None or self._taken > self._prints.size:
+            return tags
+        return Rows(tags.size, {**tags.columns, **self._prints.take(units).columns})
+
+    @cached_property
+    def _prints(self) -> Rows | None:
+        ids, pred = self._inputs.user_ids, self._inputs.pred
+        exact = [values for values in (self._inputs.truth, *self._further) if values is not None]
+        if ids is None or not exact or not all(_has_items(values, len(ids)) for values in (pred, *exact)):
+            return None
+        try:
+            sketch, epsilon = _sketch(pred)
+            if not epsilon:
+                return None
+            digests = _hashed(np.column_stack([_digests(values) for values in exact]))
+        except (TypeError, ValueError):  # These are not plain numbers, so a repeat must be identical.
+            return None
+        rounding = np.full(len(ids), epsilon**0.75, np.float32)  # A quarter of the digits may differ.
+        rounding[np.concatenate(repeats_in(ids))] = 0  # One batch has no reason to round twice.
+        return Rows(len(ids), {_EXACT: digests, _SKETCH: sketch, _ROUNDING: rounding})
+
+
+def _has_items(values: Any, count: int) -> bool:
+    is_dense = (
+        hasattr(values, "__len__") and not isinstance(values, str | Mapping) and library_of(values) != "scipy"
+    )
+    return is_dense and len(values) == count
 
 
 def _epsilon(values: Any) -> float:
