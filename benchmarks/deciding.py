@@ -32,13 +32,14 @@ def compared(sample, **keywords):
 
 def ranks(random):
     """All the rank intervals should hold in 95% of trials."""
-    spread = solved()[:, ::7]
-    equal = np.concatenate([np.roll(spread, shift, axis=1) for shift in range(7)])
+    spread = solved()[:, :48:6]
+    equal = np.concatenate([np.roll(spread, shift, axis=1) for shift in range(8)])
     for name, population, size in [
-        ("7 spread models", spread, 164),
-        ("7 spread models", spread, 1000),
-        ("7 equal models", equal, 164),
+        ("8 spread models", spread, 164),
+        ("8 spread models", spread, 1000),
+        ("8 equal models", equal, 164),
         ("12 neighbours", solved()[:, 10:22], 1000),
+        ("3 neighbours", solved()[:, 10:16:2], 164),
     ]:
         means = population.mean(axis=0).round(12)
         best, worst = stats.rankdata(-means, "min"), stats.rankdata(-means, "max")
@@ -117,7 +118,7 @@ def folds(random):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (ranks, power, margins, gaps, folds)}
+    studies = {study.__name__: study for study in (gaps, folds, margins, power, ranks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--trials", type=int, default=1000)

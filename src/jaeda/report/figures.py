@@ -1,7 +1,7 @@
 """Details as Matplotlib figures. However much data there is, each stays small and readable."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -37,6 +37,7 @@ _MOST_CLASSES = 25
 _MOST_CURVES = 60
 _POINTS = 300
 _MOST_RANKED = 60
+_PLACES = np.array([0.5, 0.7, 0.3, 0.85, 0.15, 0.6, 0.4])  # Shares of a curve's length, to try for labels.
 
 
 @contextmanager
@@ -169,8 +170,8 @@ def _curves(detail: Curves, ax: Axes | None) -> tuple[Axes, str]:
         handles += axes.plot(
             x, y, linewidth=1.6 if named else 0.8, alpha=1 if named else 0.35, markersize=3.5, **look
         )
-    for curve, colour in zip(detail.curves if named else (), _COLOURS, strict=False):
-        _mark_thresholds(axes, curve, colour, max(1, 6 // total))
+    if named and detail.unit_square:
+        _mark_thresholds(axes, detail.curves)
     if not named:  # The first is the mean, where a task gives one.
         handles[0].set(color=_COLOURS[1], alpha=1, linewidth=2, zorder=3)
         _legend(axes, handles[:1], [str(detail.curves[0].name)], bool(ax))
@@ -197,21 +198,23 @@ def _curves(detail: Curves, ax: Axes | None) -> tuple[Axes, str]:
     ) == total else f"{len(chosen)} of {total:,} curves"
 
 
-def _mark_thresholds(axes: Axes, curve: Curve, colour: str, count: int) -> None:
-    """Labels a few points, spread along the curve, with the threshold that gives them."""
-    if curve.thresholds is None:
-        return
-    size = min(len(curve.x), len(curve.thresholds))
-    points = np.column_stack([curve.x[:size], curve.y[:size], curve.thresholds[:size]]).astype(float)
-    points = points[np.isfinite(points).all(axis=1)]
-    if len(points) < 2:
-        return
-    length = np.cumsum(np.abs(np.diff(points[:, :2], axis=0)).sum(axis=1))
-    for x, y, threshold in points[
-        np.unique(np.searchsorted(length, length[-1] * (np.arange(count) + 0.5) / count) + 1)
-    ]:
-        axes.plot(x, y, "o", color=colour, markersize=3.5)
-        axes.annotate(f"≥ {threshold:.3g}", (x, y), (4, -9), textcoords="offset points", color=colour, size=7)
+def _mark_thresholds(axes: Axes, curves: Sequence[Curve]) -> None:
+    """Labels points of curves in the unit square with their thresholds, where no other label is near."""
+    taken: list[tuple[float, float]] = []
+    for curve, colour in zip(curves, _COLOURS, strict=False):
+        if curve.thresholds is None:
+            continue
+        size, room = min(len(curve.x), len(curve.thresholds)), len(taken) + max(2, 6 // len(curves))
+        x, y, thresholds = (np.asarray(each[:size], float) for each in (curve.x, curve.y, curve.thresholds))
+        length = np.cumsum(np.abs(np.diff(x, prepend=x[:1])) + np.abs(np.diff(y, prepend=y[:1])))
+        for index in np.searchsorted(length, length[-1] * _PLACES) if size else ():
+            point = x[index], y[index]
+            is_clear = all(abs(point[0] - a) > 0.13 or abs(point[1] - b) > 0.06 for a, b in taken)
+            if is_clear and len(taken) < room and np.isfinite(thresholds[index] + length[-1]):
+                taken.append(point)
+                axes.plot(*point, "o", color=colour, markersize=3.5)
+                label = f"≥ {thresholds[index]:.3g}"
+                axes.annotate(label, point, (4, -9), textcoords="offset points", color=colour, size=7)
 
 
 def _confusion(detail: Confusion, ax: Axes | None) -> tuple[Axes, str]:
