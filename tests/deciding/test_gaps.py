@@ -44,7 +44,7 @@ def test_a_slice_at_zero_has_a_ratio_with_width():
     )
 
 
-def test_each_slicing_has_its_own_gap_and_signed_metrics_no_ratio():
+def test_each_slicing_has_its_own_gap_and_values_near_zero_no_ratio():
     random = np.random.default_rng(0)
     truth, by = random.normal(size=90), {"a": np.arange(90) % 2, "b": np.arange(90) % 3}
     table = jaeda.evaluate("regression", truth, truth + random.normal(size=90), ["mae", "r2"], by=by).gaps()

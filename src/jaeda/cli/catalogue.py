@@ -136,7 +136,9 @@ def explain(metric: str, task: str | None = None, *, as_json: bool = False) -> N
         return print(_block(f"jaeda.recommendation.{experiment.name}: {experiment.summary}", facts))
     if not definitions:
         known = [*(known for each in tasks for known in (*each.definitions, *each.aliases)), *experiments()]
-        raise InputError(f"There is no metric {quoted(name)}. {nearest_metric(name, known)}")
+        hint = nearest_metric(name, known)
+        hint = hint if hint.startswith("Did") else "`jaeda list` shows them all."
+        raise InputError(f"There is no metric {quoted(name)}. {hint}")
     if as_json:
         return _print_json(definitions)
     print("\n\n".join(map(_explained, definitions)))

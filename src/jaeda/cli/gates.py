@@ -77,4 +77,6 @@ def regressions(comparison: Comparison) -> Iterator[str]:
             yield (
                 f"{row.system} is {finding} {name} on {row.metric} (difference {row.difference:+.4g}), "
                 "which fails --fail-if-worse."
+                + " It could not be tested: leave it out with -m."
+                * (not row._tested)
             )

@@ -45,13 +45,14 @@ def _gap(names: Sequence[str], samples: Sequence[MetricSample], settings: Settin
     values = [float(sample.value) for sample in samples]
     top, bottom = max(values), min(values)
     definition, unknown = samples[0].metric.definition, (math.nan, math.nan)
-    has_ratio = definition.bounds[0] >= 0 and top > 0
+    has_ratio = bottom >= 0 and top > 0
     differences = ratios = unknown
     if not definition.no_interval:
         usual = _limits(samples, settings)
         strict = _limits(samples, replace(settings, level=strict_level(settings.level, len(samples))))
         differences = difference_interval(usual, strict)
         differences = differences[0], min(differences[1], definition.bounds[1] - definition.bounds[0])
+        has_ratio = has_ratio and usual.low.min() >= 0
         ratios = ratio_interval(usual, strict) if has_ratio else unknown
     extremes = names[values.index(top)], names[values.index(bottom)]
     return [*extremes, top - bottom, *differences, bottom / top if has_ratio else math.nan, *ratios]

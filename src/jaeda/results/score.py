@@ -1,6 +1,6 @@
 """A score, and the difference of two."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, SupportsFloat
 
@@ -57,15 +57,15 @@ class Score:
     def __ge__(self, other: SupportsFloat) -> bool:
         return float(self) >= other.__float__()
 
-    def _entries(self) -> Iterator[tuple[Any, float, float | None, float | None, float | None]]:
+    def _entries(self) -> list[tuple[Any, float, float | None, float | None, float | None]]:
         """The label, value, interval and standard error of each number."""
         numbers = (self.value, *(self.ci or (None, None)), self.se)
-        labels = [None] if self.labels is None else self.labels
-        return zip(
-            labels,
-            *([None] * len(labels) if n is None else np.ravel(n).astype(float).tolist() for n in numbers),
-            strict=True,
-        )
+        if self.labels is None:
+            low, high, se = (None if each is None else float(each) for each in numbers[1:])
+            return [(None, float(self.value), low, high, se)]
+        missing = [None] * len(self.labels)
+        columns = (missing if each is None else np.ravel(each).astype(float).tolist() for each in numbers)
+        return list(zip(self.labels, *columns, strict=True))
 
     def _as_dict(self) -> dict[str, Any]:
         described = {"value": self.value, "ci": self.ci, "signature": self.signature}
