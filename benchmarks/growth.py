@@ -1,7 +1,8 @@
 """How each task's cost grows along each axis: `python -m benchmarks.growth [TITLE...]`.
 
 A cell is the time at ten times the usual size of one axis, over that at the usual size; then the megabytes
-that the larger call adds to its input. Above 12× it is bold.
+that the larger call adds to its input. Above 12× it is bold. The usual size is units × classes × length, of
+those that the task has; the classes of texts are their words, and those of clicks their groups.
 """
 
 import argparse
