@@ -79,14 +79,31 @@ struct Cursor {
     return value;
   }
 
-  // Passes what looks like a number, without reading it.
-  JAEDA_INLINE void skip_number(const char* message) {
-    const char first = peek();
-    if (first != '-' && !is_digit(first)) refuse(message);
-    const auto in_number = [](char c) { return c == '.' || c == '-' || c == '+' || (c | 0x20) == 'e'; };
-    uint64_t unused = 0;
-    do at = decimal::append_digits(at + 1, end, unused);
-    while (at < end && in_number(*at));
+  // As `number`, but a long one may be off in its last bit. Their lengths vary, so this has no loop.
+  JAEDA_INLINE double near_number(const char* message) {
+    using namespace decimal;
+    if (end - at < 40) return number(message);
+    at += *at == ' ';
+    const auto length = [](uint64_t values) {
+      const uint64_t stops = non_digits(values);
+      return stops ? lowest_bit(stops) / 8 : 8;
+    };
+    const auto leading = [](uint64_t values, int count) {
+      return joined(values << 4 * (8 - count) << 4 * (8 - count));
+    };
+    const int whole = length(values_at(at));
+    const char* const fraction = at + whole + 1;
+    const int first = length(values_at(fraction));
+    if (whole == 0 || whole == 8 || at[whole] != '.' || first < 8) return number(message);
+    const int second = length(values_at(fraction + 8)), third = second / 8 * length(values_at(fraction + 16));
+    const char* const stop = fraction + 8 + second + third;
+    if (third == 8 || (*stop | 0x20) == 'e') return number(message);
+    const uint64_t digits =
+        joined(values_at(fraction)) * kTens[second] + leading(values_at(fraction + 8), second);
+    const double value =
+        double(int64_t(leading(values_at(at), whole))) + double(int64_t(digits)) / kExactTens[8 + second];
+    at = stop;
+    return value;
   }
 
   // The text between the quotes, with its escapes as they are. The cursor is on the opening quote.

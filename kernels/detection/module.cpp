@@ -224,7 +224,7 @@ nb::tuple enclose(Text text, In<int64_t> starts, In<int64_t, 2> shapes, bool pos
     Pose pose;
     for (size_t i = 0; i < size; ++i) {
       if (poses) {
-        pose.read(view(text), starts(i), i, 1);
+        pose.read(view(text), starts(i), i, 1, true);
         pose.enclose(&boxes[4 * i]);
         continue;
       }

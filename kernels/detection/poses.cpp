@@ -4,7 +4,7 @@
 
 namespace jaeda {
 
-void Pose::read(std::string_view text, int64_t start, size_t object, int side) {
+void Pose::read(std::string_view text, int64_t start, size_t object, int side, bool exactly) {
   constexpr const char* kForm = "keypoints must be a flat list of finite numbers, [x1, y1, v1, x2, ...]";
   x.clear(), y.clear(), labelled.clear();
   labelled_count = 0;
@@ -13,27 +13,32 @@ void Pose::read(std::string_view text, int64_t start, size_t object, int side) {
     if (start < 0) throw Refusal("the object has no keypoints", 0);
     Cursor json(text, static_cast<size_t>(start));
     json.expect('[', kForm);
-    do {
-      x.push_back(json.number(kForm));
-      json.expect(',', kForm);
-      y.push_back(json.number(kForm));
-      json.expect(',', kForm);
-      if (side == 0) {
-        labelled.push_back(json.number(kForm) > 0);
-        labelled_count += labelled.back();
-      } else {
-        json.skip_number(kForm);  // A keypoint's own confidence does not count.
-      }
-    } while (json.more(']'));
+    vectorised([&] {
+      do {
+        x.push_back(exactly ? json.number(kForm) : json.near_number(kForm));
+        json.expect(',', kForm);
+        y.push_back(exactly ? json.number(kForm) : json.near_number(kForm));
+        json.expect(',', kForm);
+        if (side == 0) {
+          labelled.push_back(json.number(kForm) > 0);
+          labelled_count += labelled.back();
+        } else {
+          json.near_number(kForm);  // A keypoint's own confidence does not count.
+        }
+      } while (json.more(']'));
+    });
   } catch (const Refusal& refusal) {
     throw Refusal(refusal.what(), object, side);
   }
 }
 
 void Pose::enclose(double* box) const {
-  const auto [left, right] = std::minmax_element(x.begin(), x.end());
-  const auto [top, bottom] = std::minmax_element(y.begin(), y.end());
-  box[0] = *left, box[1] = *top, box[2] = *right - *left, box[3] = *bottom - *top;
+  double left = x[0], top = y[0], right = left, bottom = top;
+  for (size_t i = 1; i < x.size(); ++i) {
+    left = std::min(left, x[i]), right = std::max(right, x[i]);
+    top = std::min(top, y[i]), bottom = std::max(bottom, y[i]);
+  }
+  box[0] = left, box[1] = top, box[2] = right - left, box[3] = bottom - top;
 }
 
 PoseSimilarity::PoseSimilarity(const std::vector<double>& sigmas) : any_number_(sigmas.size() == 1) {

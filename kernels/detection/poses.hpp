@@ -13,7 +13,8 @@ struct Pose {
   size_t labelled_count = 0;
 
   // A true object without keypoints has none that are labelled. A Refusal gets the `object` and `side`.
-  void read(std::string_view text, int64_t start, size_t object, int side);
+  // OKS rounds by more than the last bit of a coordinate, so it need not read them `exactly`.
+  void read(std::string_view text, int64_t start, size_t object, int side, bool exactly = false);
 
   // The smallest box around all the keypoints, as x, y, width and height.
   void enclose(double* box) const;

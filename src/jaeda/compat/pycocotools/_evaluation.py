@@ -13,7 +13,7 @@ from jaeda.core.ids import canonical, places_in
 from jaeda.core.rows import Array, Ragged
 from jaeda.vision._detection.matching import SIZES, IouType, Matches, match_sides
 from jaeda.vision._detection.objects import CROWD, HAS_KEYPOINTS, NO_KEYPOINTS, Objects
-from jaeda.vision._detection.scenes import Grouped
+from jaeda.vision._detection.scenes import ByImage
 
 _AT_ONCE = len(SIZES)
 """How many ranges of area the kernel matches in one pass."""
@@ -45,13 +45,13 @@ class Evaluation:
     max_dets: int
     sigmas: Sequence[float]
 
-    def _grouped(self, objects: Objects) -> Grouped:
+    def _grouped(self, objects: Objects) -> ByImage:
         assert objects.images is not None
         images = places_in(canonical(self.images, "params.imgIds"), objects.images)
         codes = places_in(
             canonical(self.classes, "params.catIds"), canonical(objects.classes, objects.source)
         )
-        side = Grouped.of(objects, images, codes.take(objects.labels), len(self.images))
+        side = ByImage.of(objects, images, codes.take(objects.labels), len(self.images))
         if codes.min(initial=0) < 0:
             side = side.where(side.labels[side.order] >= 0)
         if self.by_class:
@@ -61,7 +61,7 @@ class Evaluation:
         return side._replace(labels=np.zeros_like(side.labels), order=order)
 
     @cached_property
-    def _sides(self) -> tuple[Grouped, Grouped]:
+    def _sides(self) -> tuple[ByImage, ByImage]:
         return self._grouped(self.truth.objects), self._grouped(self.pred.objects)
 
     def _passes(self, in_full: bool = False, least_overlap: float = 2) -> Iterator[tuple[Matches, int]]:

@@ -16,7 +16,7 @@ from jaeda.vision._detection.encoding import as_json, with_text_counts
 from jaeda.vision._detection.matching import boxed
 from jaeda.vision._detection.objects import Objects, as_shapes
 from jaeda.vision._detection.scan import Scan, run_scans
-from jaeda.vision._detection.scenes import Grouped
+from jaeda.vision._detection.scenes import ByImage
 
 Record: TypeAlias = dict[str, Any]
 
@@ -75,7 +75,7 @@ def scanned_results(results: object) -> tuple[Objects, Callable[[], list[Record]
 def completed(results: list[Record], objects: Objects, images: Mapping[object, Record]) -> list[Record]:
     """With the fields of an annotation that results leave out."""
     assert objects.images is not None
-    side = Grouped.of(objects, np.arange(objects.size, dtype=np.int32), objects.labels, objects.size)
+    side = ByImage.of(objects, np.arange(objects.size, dtype=np.int32), objects.labels, objects.size)
     boxes, areas = boxed(side, shapes_of(objects.images.tolist(), images))
     areas = np.where(np.isnan(areas), boxes[:, 2] * boxes[:, 3], areas)
     for number, (result, box, area) in enumerate(

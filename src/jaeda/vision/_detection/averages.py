@@ -117,7 +117,8 @@ def registered(
 @TASK.metric(
     bounds=(0, 1),
     better="higher",
-    formula="the mean, over classes and IoU thresholds, of the interpolated precision at 101 recalls",
+    formula="the mean, over classes, IoU thresholds and the recalls r = 0, 0.01 ... 1, of the highest "
+    "precision at a recall of r or more",
     use="The headline number of a detector. It rewards both ranking and tight boxes.",
     reference=_REFERENCE,
     undefined="when the truth has no objects",

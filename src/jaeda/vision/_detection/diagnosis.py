@@ -21,7 +21,7 @@ from jaeda.vision._detection.curves import (
 from jaeda.vision._detection.matching import NO_LIMIT, SIZES, match_sides, size_limits
 from jaeda.vision._detection.objects import CROWD, Objects
 from jaeda.vision._detection.outcomes import within_limit
-from jaeda.vision._detection.scenes import Grouped
+from jaeda.vision._detection.scenes import ByImage
 
 BACKGROUND_IOU = 0.1
 """TIDE's bound between a detection that is near an object and one on the background."""
@@ -87,7 +87,7 @@ class Diagnosis:
             found.detections["order"][pairs.detections], found.objects["order"][pairs.objects], pairs.ious
         )
 
-    def _grouped(self, name: str) -> Grouped:
+    def _grouped(self, name: str) -> ByImage:
         side, size = self._rows.ragged(name), self._rows.size
         labels = self._labels.objects if name == "objects" else self._labels.detections
         objects = Objects(
@@ -103,7 +103,7 @@ class Diagnosis:
             scores=self.scores if name == "detections" else None,
             flags=side["crowd"].astype(np.uint8) if "crowd" in side else None,
         )
-        return Grouped(objects, np.arange(size), labels, side.offsets, np.arange(len(labels), dtype=np.int32))
+        return ByImage(objects, np.arange(size), labels, side.offsets, np.arange(len(labels), dtype=np.int32))
 
     def _same_class(self, pairs: _Pairs) -> Array:
         return np.asarray(self._labels.detections[pairs.detections] == self._labels.objects[pairs.objects])

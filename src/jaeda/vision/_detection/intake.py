@@ -19,7 +19,7 @@ from jaeda.vision._detection.objects import Objects
 from jaeda.vision._detection.pairing import PairedImages, pair_images
 from jaeda.vision._detection.reading import HeldTruth, read_sides
 from jaeda.vision._detection.request import chosen
-from jaeda.vision._detection.scenes import Grouped, Scenes
+from jaeda.vision._detection.scenes import ByImage, Scenes
 from jaeda.vision._detection.subsets import chosen_classes, chosen_images
 
 
@@ -50,7 +50,7 @@ def intake(inputs: Inputs) -> Iterator[Scenes]:
     images = keywords.get("images")
     if isinstance(images, Mapping) and "yolo" not in (truth.family, pred.family):
         raise InputError("images gives the sizes that YOLO labels need, but neither side is in that format.")
-    true_side = Grouped.of(truth, places[: truth.size], truth.labels, len(units))
+    true_side = ByImage.of(truth, places[: truth.size], truth.labels, len(units))
     scenes = Scenes(
         size=len(units),
         ids=None if paired.ids is None else take(paired.ids, units),
@@ -58,7 +58,7 @@ def intake(inputs: Inputs) -> Iterator[Scenes]:
         reading=Reading(truth.reading, pred.reading, paired.how, tuple(notes)),
         kept=None if only_predicted or len(units) == len(places) - 1 else places[:-1] >= 0,
         truth=true_side,
-        pred=Grouped.of(pred, places[paired.places], classes.recoding.take(pred.labels), len(units)),
+        pred=ByImage.of(pred, places[paired.places], classes.recoding.take(pred.labels), len(units)),
         classes=classes,
         counted=counted,
         facts=facts,

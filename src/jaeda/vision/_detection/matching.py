@@ -12,7 +12,7 @@ from jaeda.core.errors import InputError, sentence_case
 from jaeda.core.rows import Array, Ragged
 from jaeda.core.threads import parallel_map, spans
 from jaeda.vision._detection.objects import Encoded, Objects
-from jaeda.vision._detection.scenes import Grouped
+from jaeda.vision._detection.scenes import ByImage
 
 IouType: TypeAlias = Literal["bbox", "segm", "keypoints"]
 Size: TypeAlias = Literal["all", "small", "medium", "large"]
@@ -56,8 +56,8 @@ def size_limits(bounds: Sequence[float] | None) -> tuple[float, ...]:
 
 
 def match_sides(
-    truth: Grouped,
-    pred: Grouped,
+    truth: ByImage,
+    pred: ByImage,
     shapes: Array,
     iou_type: IouType,
     flags: int,
@@ -111,7 +111,7 @@ def _compared(objects: Objects, iou_type: IouType) -> Encoded | None:
 
 
 def _columns(
-    side: Grouped, shapes: Array, iou_type: IouType, flags: int, with_order: bool
+    side: ByImage, shapes: Array, iou_type: IouType, flags: int, with_order: bool
 ) -> tuple[Columns, dict[str, Array]]:
     """The side as the kernel takes it, and the arrays that matching will fill."""
     objects, size, encoded = side.objects, len(side.order), _compared(side.objects, iou_type)
@@ -146,7 +146,7 @@ def _columns(
     return Columns(*given, starts, text, *outputs), filled
 
 
-def boxed(side: Grouped, shapes: Array) -> tuple[Array, Array]:
+def boxed(side: ByImage, shapes: Array) -> tuple[Array, Array]:
     """An object without a box gets the one around its mask, with its area, or around its keypoints."""
     objects = side.objects
     boxes = objects.boxes.copy()

@@ -18,7 +18,7 @@ from jaeda.vision._detection.encoding import decoded
 from jaeda.vision._detection.objects import CLASS_LISTS, CROWD, DIFFICULT, FREQUENCIES, Objects
 
 
-class Grouped(NamedTuple):
+class ByImage(NamedTuple):
     """One side by image: the batch's image i has the objects `order[offsets[i]:offsets[i + 1]]`."""
 
     objects: Objects
@@ -32,17 +32,17 @@ class Grouped(NamedTuple):
     order: Array
 
     @classmethod
-    def of(cls, objects: Objects, images: Array, labels: Array, size: int) -> "Grouped":
+    def of(cls, objects: Objects, images: Array, labels: Array, size: int) -> "ByImage":
         return cls(objects, images, labels, *group(objects.owners, images, size))
 
-    def where(self, kept: Array) -> "Grouped":
+    def where(self, kept: Array) -> "ByImage":
         """`kept` has a flag for each entry of `order`."""
         return self._replace(offsets=np.append(0, np.cumsum(kept))[self.offsets], order=self.order[kept])
 
-    def of_classes(self, counts: "Array | None") -> "Grouped":
+    def of_classes(self, counts: "Array | None") -> "ByImage":
         return self if counts is None else self.where(counts[self.labels[self.order]])
 
-    def best(self, most: int) -> "Grouped":
+    def best(self, most: int) -> "ByImage":
         """With at most so many detections in each image, of all classes together."""
         lengths = np.diff(self.offsets)
         if lengths.max(initial=0) <= most or self.objects.scores is None:
@@ -65,8 +65,8 @@ class Grouped(NamedTuple):
 
 @dataclass(kw_only=True, slots=True)
 class Scenes(Batch):
-    truth: Grouped
-    pred: Grouped
+    truth: ByImage
+    pred: ByImage
     classes: PairedClasses
     counted: "Array | None" = None
     """Whether each class counts, if not all do."""
@@ -132,7 +132,7 @@ class Scenes(Batch):
         return UserData(truth, pred)
 
 
-def _entries(side: Grouped, names: Array) -> list[dict[str, object]]:
+def _entries(side: ByImage, names: Array) -> list[dict[str, object]]:
     """A dict for each image, with xyxy boxes."""
     objects, order = side.objects, side.order
     columns = {"labels": names[side.labels[order]]}

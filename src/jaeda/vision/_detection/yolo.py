@@ -25,7 +25,7 @@ def looks_like_yolo(lines: Lines) -> bool:
     return all(all(map(is_number, words)) and max(map(float, words[1:5]), default=0) < 2 for words in sample)
 
 
-class _Numbers(NamedTuple):
+class _Shares(NamedTuple):
     """What lies between each line's class and its score, end to end."""
 
     values: Array
@@ -44,11 +44,11 @@ class _Numbers(NamedTuple):
 def read_yolo(source: Path, lines: Lines, scored: bool, sizes: Sizes | None, pose: bool) -> Objects:
     """With `sizes` the boxes are in pixels. `pose` settles lines that may be polygons or keypoints."""
     counts = np.array([len(words) - 1 - scored for words in lines.words], np.int64)
-    numbers = _Numbers(lines.numbers_of([words[1 : len(words) - scored] for words in lines.words]), counts)
+    numbers = _Shares(lines.numbers_of([words[1 : len(words) - scored] for words in lines.words]), counts)
     if (matrix := numbers.matrix()) is None or (points := _keypoints(source, matrix, scored, pose)) is None:
         return _boxes_or_polygons(source, lines, numbers, scored, sizes)
     objects = _boxes_or_polygons(
-        source, lines, _Numbers(matrix[:, :4].ravel(), np.full(len(counts), 4)), scored, sizes
+        source, lines, _Shares(matrix[:, :4].ravel(), np.full(len(counts), 4)), scored, sizes
     )
     if objects.shapes is not None:
         points[..., :2] *= objects.shapes[lines.owners, np.newaxis, ::-1]
@@ -95,7 +95,7 @@ def _far_outside(boxes: Array) -> Array:
 
 
 def _boxes_or_polygons(
-    source: Path, lines: Lines, numbers: _Numbers, scored: bool, sizes: Sizes | None
+    source: Path, lines: Lines, numbers: _Shares, scored: bool, sizes: Sizes | None
 ) -> Objects:
     (shares, counts), starts = numbers, numbers.starts
     _check_lines(lines, numbers, scored)
@@ -132,7 +132,7 @@ def _boxes_or_polygons(
     )
 
 
-def _check_lines(lines: Lines, numbers: _Numbers, scored: bool) -> None:
+def _check_lines(lines: Lines, numbers: _Shares, scored: bool) -> None:
     shares, counts = numbers
     if (odd := (counts < 4) | (counts % 2 == 1)).any():
         index = int(odd.argmax())
