@@ -78,6 +78,7 @@ def rows_of(name, asked):
     truth, *predictions = population.load()
     if asked.tests and len(predictions) < 2:
         return
+    trials = asked.trials or (population.test_trials if asked.tests else population.trials)
     for spec in asked.metrics or population.specs:
         # The statistics are extracted once, and each trial takes its rows from them.
         results = [
@@ -89,10 +90,7 @@ def rows_of(name, asked):
         cells = []
         for size in asked.sizes or population.sizes:
             random = np.random.default_rng([zlib.crc32(name.encode()), size, asked.seed])
-            test_sets = (
-                draws(systems[0].size, clusters, size, random)
-                for _ in range(asked.trials or population.trials)
-            )
+            test_sets = (draws(systems[0].size, clusters, size, random) for _ in range(trials))
             cell = test_cell if asked.tests else interval_cell
             cells.append(f"{size:,}: {cell(metric, systems, test_sets, asked)}")
         yield f"| {name} | `{spec}` | {' | '.join(cells)} |"

@@ -25,6 +25,7 @@ class Population(NamedTuple):
     """From the units' ids, their clusters. A test set is then so many whole clusters."""
 
     trials: int = 400
+    test_trials: int = 200
 
 
 def files(*names):
@@ -105,17 +106,18 @@ POPULATIONS = {
     ),
     "CIFAR-10": Population("classification", cifar, [*_LABELS, "log_loss"]),
     "1,000 classes": Population(
-        "classification", many_classes, ["f1(average=macro)"], (10_000, 50_000), trials=100
+        "classification", many_classes, ["f1(average=macro)"], (10_000, 50_000), trials=60
     ),
-    "HIV": Population("classification", hiv, _RANKS),
+    "HIV": Population("classification", hiv, _RANKS, test_trials=400),
     "HIV, 2% positive": Population(
         "classification", partial(hiv, 14), [*_RANKS, "f1(threshold=0)"], (200, 1000)
     ),
-    "Two classes": Population("classification", two_class, ["ece", "eer"]),
+    "Two classes": Population("classification", two_class, ["ece", "eer"], trials=100),
     "Solubility": Population(
         "regression",
         partial(columns, "solubility_test.csv", "solubility", "prediction"),
         ["rmse", "r2", "spearman", "median_ae"],
+        trials=200,
     ),
     "WMT22 de-en": Population(
         "translation",
@@ -139,13 +141,13 @@ POPULATIONS = {
         partial(files, *(f"movietweetings/{name}.csv.gz" for name in ("test", "reco_als", "reco_popular"))),
         ["ndcg@10"],
     ),
-    "COCO, painted": Population("segmentation", painted_coco, ["miou"], trials=200),
+    "COCO, painted": Population("segmentation", painted_coco, ["miou"], trials=100, test_trials=100),
     "VOC": Population(
         "detection",
         partial(files, "voc100/xml", "voc100/det"),
         ["map"],
         keywords={"format": "voc"},
-        trials=200,
+        trials=100,
     ),
-    "COCO": Population("detection", coco, ["map"], trials=200),
+    "COCO": Population("detection", coco, ["map"], trials=100, test_trials=100),
 }
