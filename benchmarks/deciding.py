@@ -15,6 +15,8 @@ from scipy import stats
 import jaeda
 from benchmarks.race import SHARED
 
+RESAMPLES = 399
+
 
 @cache
 def solved():
@@ -25,9 +27,8 @@ def solved():
 
 
 def compared(sample, **keywords):
-    return jaeda.compare(
-        "scores", None, {str(i): each for i, each in enumerate(sample.T)}, "mean", **keywords
-    )
+    systems = {str(index): each for index, each in enumerate(sample.T)}
+    return jaeda.compare("scores", None, systems, "mean", resamples=RESAMPLES, **keywords)
 
 
 def ranks(random):

@@ -69,7 +69,8 @@ class Curve(Displayed):
     name: str
     x: Array
     y: Array
-    thresholds: "Array | None" = None
+    thresholds: "Array | Any" = None
+    """None if no threshold traces the curve. Which curves have them is known, so no check is forced."""
 
     def _shown(self) -> "Curves":
         return Curves(str(self.name), "x", "y", [self])
