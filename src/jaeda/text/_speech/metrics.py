@@ -122,7 +122,7 @@ def cer(
 @TASK.metric(
     bounds=(0, 1),
     better="lower",
-    formula="errors ÷ (errors + hits)",
+    formula="errors ÷ (errors + hits), where errors = substitutions + deletions + insertions",
     use="In place of WER, when many insertions would take that above 1.",
     reference="jiwer",
     undefined="when neither side has a word",

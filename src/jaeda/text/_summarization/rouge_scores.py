@@ -43,7 +43,10 @@ def _mean(overlap: RougeKind, measure: str, tokenize: str, stem: bool, stemmer: 
     number="n",
     bounds=(0, 1),
     better="higher",
-    formula="The documents' mean F-score of shared n-grams, each counted as often as both texts have it",
+    formula=(
+        "The documents' mean of 2 P R ÷ (P + R), where P = shared n-grams ÷ hypothesis n-grams, R = "
+        "shared n-grams ÷ reference n-grams, and an n-gram is shared as often as both texts have it"
+    ),
     use="rouge1 for content and rouge2 for phrasing. Neither can tell whether a summary is true.",
     reference="rouge-score",
 )
@@ -63,7 +66,10 @@ def rouge_n(
     name="rougeL",
     bounds=(0, 1),
     better="higher",
-    formula="The documents' mean F-score of P = LCS ÷ hypothesis words and R = LCS ÷ reference words",
+    formula=(
+        "The documents' mean of 2 P R ÷ (P + R), where P = LCS ÷ hypothesis words, R = LCS ÷ reference "
+        "words, and LCS is the length of their longest common subsequence"
+    ),
     use="When word order matters, and summaries are one sentence long.",
     reference="rouge-score",
 )
@@ -78,7 +84,11 @@ def rouge_l(
     name="rougeLsum",
     bounds=(0, 1),
     better="higher",
-    formula="As rougeL, with the union of each reference sentence's LCSs with the hypothesis's sentences",
+    formula=(
+        "The documents' mean of 2 P R ÷ (P + R), where P = hits ÷ hypothesis words, R = hits ÷ reference "
+        "words, and a hit is a word of a reference sentence that is in its longest common subsequence "
+        "with any sentence of the hypothesis"
+    ),
     use="For summaries of several sentences, a line each. It is what ROUGE-1.5.5 calls ROUGE-L.",
     reference="rouge-score",
 )
@@ -93,7 +103,11 @@ def rouge_lsum(
     name="rougeW",
     bounds=(0, 1),
     better="higher",
-    formula="As rougeL, with k matches in a row worth k^w, and P and R as (worth ÷ words^w)^(1 ÷ w)",
+    formula=(
+        "The documents' mean of 2 P R ÷ (P + R), where P and R are (worth ÷ words^w)^(1 ÷ w) for the "
+        "hypothesis's and the reference's words, a run of k words in their common subsequence is worth "
+        "k^w, and w = 1.2; ROUGE-1.5.5 raises the reference's words to w twice"
+    ),
     use="To favour unbroken phrases, or to compare with results from ROUGE-1.5.5.",
     reference="ROUGE-1.5.5",
 )
@@ -123,7 +137,10 @@ def rouge_w(
     number="skip",
     bounds=(0, 1),
     better="higher",
-    formula="The documents' mean F-score of shared ordered pairs of words, with at most skip words between",
+    formula=(
+        "The documents' mean of 2 P R ÷ (P + R), where P = shared pairs ÷ hypothesis pairs, R = shared "
+        "pairs ÷ reference pairs, and a pair is two words in order with at most skip words between"
+    ),
     use="To reward word order while allowing gaps.",
     reference="ROUGE-1.5.5",
 )
@@ -150,7 +167,11 @@ def rouge_s(
     number="skip",
     bounds=(0, 1),
     better="higher",
-    formula="As rougeS, with single words counted beside the pairs",
+    formula=(
+        "The documents' mean of 2 P R ÷ (P + R), where P = shared items ÷ hypothesis items, R = shared "
+        "items ÷ reference items, and an item is a word, or two words in order with at most skip words "
+        "between"
+    ),
     use="rougeSU4 is the form that the DUC and TAC evaluations report.",
     reference="ROUGE-1.5.5",
 )

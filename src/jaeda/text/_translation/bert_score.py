@@ -141,7 +141,11 @@ def _matched(encoder: Encoder, batch: Segments, units: slice) -> Array:
 @TASK.metric(
     bounds=(-math.inf, 1),
     better="higher",
-    formula="The mean F-score, where P and R average each token's highest cosine with one of the other text",
+    formula=(
+        "The mean of 2 P R ÷ (P + R), where P is the mean over the hypothesis's tokens of the highest "
+        "cosine between its embedding and a reference token's, and R is the same from the reference's "
+        "side"
+    ),
     use="To credit paraphrases. Scores lie in a narrow range, and compare only under one model and layer.",
     reference="bert-score",
 )

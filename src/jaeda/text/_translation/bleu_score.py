@@ -63,7 +63,11 @@ class Smoothing(NamedTuple):
 @TASK.metric(
     bounds=(0, 100),
     better="higher",
-    formula="100 × brevity penalty × the geometric mean of the clipped n-gram precisions, over the corpus",
+    formula=(
+        "100 × BP × (p₁ × … × p_N)^(1 ÷ N) over the corpus, where pₙ = matched n-grams ÷ hypothesis "
+        "n-grams, none matched more often than one reference has it, N = 4, and the brevity penalty BP = "
+        "min(1, exp(1 − reference words ÷ hypothesis words))"
+    ),
     use="To compare with published results. Scores with different tokenisers or references do not compare.",
     reference="sacreBLEU",
 )

@@ -17,7 +17,10 @@ __all__ = ["chrf", "sentence_chrf"]
 @TASK.metric(
     bounds=(0, 100),
     better="higher",
-    formula="100 × (1 + β²) P R ÷ (β² P + R), with precision P and recall R averaged over n-gram orders",
+    formula=(
+        "100 × (1 + β²) P R ÷ (β² P + R), where β = 2, and P and R are the means over n = 1 to 6 of "
+        "shared character n-grams ÷ the hypotheses' n-grams, and ÷ the references' n-grams"
+    ),
     use="For any language, above all one with rich morphology or without spaces: it needs no tokeniser.",
     reference="sacreBLEU",
 )

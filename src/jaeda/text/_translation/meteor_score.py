@@ -93,7 +93,11 @@ def _lists(lists: Iterable[Iterable[int]], lengths: Iterable[int]) -> tuple[Arra
 @TASK.metric(
     bounds=(0, 1),
     better="higher",
-    formula="The mean of P R ÷ (α P + (1 − α) R) × (1 − γ (chunks ÷ matches)^β), over matched words",
+    formula=(
+        "The mean of P R ÷ (α P + (1 − α) R) × (1 − γ (chunks ÷ matches)^β), where P = matches ÷ "
+        "hypothesis words, R = matches ÷ reference words, a chunk is a run of matches that is unbroken in "
+        "both texts, α = 0.9, β = 3 and γ = 0.5"
+    ),
     use="For English, to credit inflections and synonyms. Meteor 1.5, the Java tool, gives other scores.",
     reference="NLTK",
 )
