@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, cast, get_type_hints
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Definition:
     undefined: str
     no_interval: str | None
     number: str | None
-    defaults: Mapping[str, Any]
+    defaults: Mapping[str, object]
     is_users: ClassVar[bool] = False
 
     @property
@@ -58,17 +58,17 @@ class Definition:
         }
 
     @cached_property
-    def _default_options(self) -> dict[str, Any]:
+    def _default_options(self) -> dict[str, object]:
         return {name: option.default for name, option in self.options.items()}
 
-    def configured(self, given: Mapping[str, Any], spec: str | None = None) -> "ConfiguredMetric":
+    def configured(self, given: Mapping[str, object], spec: str | None = None) -> "ConfiguredMetric":
         options = self._default_options.copy()
         for name, value in given.items():
             if name not in options:
                 raise InputError(f"{self.name} has no option {quoted(name)}. {nearest(name, options)}")
             options[name] = self.options[name].checked(value)
         # Where the numbers are the user's, so is their direction.
-        definition = replace(self, better=options["better"]) if "better" in options else self
+        definition = replace(self, better=cast(Better, options["better"])) if "better" in options else self
         return ConfiguredMetric(definition, options, self.build(**options), spec or self.name)
 
 

@@ -2,12 +2,11 @@
 
 import pickle
 from collections.abc import Callable
-from typing import Any
 
 from jaeda.core.errors import InputError
 
 
-def function_name(function: Callable[..., Any]) -> str:
+def function_name(function: Callable[..., object]) -> str:
     """How signatures and saved states name a function."""
     if isinstance(function, PortableFunction):
         return function.name
@@ -22,14 +21,14 @@ class PortableFunction:
     its pool might have broken or hung.
     """
 
-    def __init__(self, name: str, function: Callable[..., Any] | bytes) -> None:
+    def __init__(self, name: str, function: Callable[..., object] | bytes) -> None:
         self.name, self._function = name, function
 
     @classmethod
-    def of(cls, function: Callable[..., Any]) -> "PortableFunction":
+    def of(cls, function: Callable[..., object]) -> "PortableFunction":
         return function if isinstance(function, cls) else cls(function_name(function), function)
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: object) -> object:
         if isinstance(function := self._function, bytes):
             try:
                 self._function = function = pickle.loads(function)
@@ -40,7 +39,7 @@ class PortableFunction:
                 ) from error
         return function(*arguments)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle
 
         if isinstance(self._function, bytes):

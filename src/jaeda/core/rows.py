@@ -94,7 +94,7 @@ class Rows(_NamedColumns):
     facts: Mapping[str, Any] = field(default_factory=dict)
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Rows, (self.size, self.columns, self.facts)
 
     def cached(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
@@ -178,7 +178,7 @@ def _form(column: Column) -> str:
     return "numbers" if column.ndim == 1 else f"rows of {' × '.join(map(str, column.shape[1:]))} numbers"
 
 
-def _same_fact(old: Any, new: Any) -> bool:
+def _same_fact(old: object, new: object) -> bool:
     if old is new:
         return True
     if isinstance(old, Coded) and isinstance(new, Coded):
@@ -215,7 +215,7 @@ def join(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], Coded):
         if all(part.names is parts[0].names for part in parts):
             return Coded(np.concatenate([part.codes for part in parts], dtype=np.int32), parts[0].names)
-        index: dict[Any, int] = {}
+        index: dict[Label, int] = {}
         codes = [
             np.array([index.setdefault(name, len(index)) for name in part.names], np.int32)[part.codes]
             for part in parts

@@ -20,7 +20,7 @@ _PYTHON_WORDS = {"True": True, "False": False, "None": None}
 @dataclass(frozen=True)
 class Spec:
     name: str
-    options: dict[str, Any]
+    options: dict[str, object]
 
 
 def parse_spec(text: str) -> Spec:
@@ -34,7 +34,7 @@ def parse_spec(text: str) -> Spec:
 
     if not (head := _HEAD.match(text)):
         raise malformed("a name", 0)
-    options: dict[str, Any] = {} if head[2] is None else {"k": int(head[2])}
+    options: dict[str, object] = {} if head[2] is None else {"k": int(head[2])}
     position = head.end()
     if text.startswith("()", position):
         position += 2
@@ -60,7 +60,7 @@ def parse_spec(text: str) -> Spec:
     return Spec(head[1], options)
 
 
-def _value_at(text: str, position: int) -> tuple[Any, int]:
+def _value_at(text: str, position: int) -> tuple[object, int]:
     if bare := _BARE.match(text, position):
         return parse_word(bare[0].strip()), bare.end()
     return json.JSONDecoder().raw_decode(text, position)
@@ -76,15 +76,15 @@ def parse_word(word: str) -> Any:
         return word
 
 
-def format_value(value: Any) -> str:
+def format_value(value: object) -> str:
     value = function_name(value) if callable(value) else value
-    plain = isinstance(value, str) and value.isprintable() and " " not in value and _BARE.fullmatch(value)
-    if plain and parse_word(value) == value:
+    is_word = isinstance(value, str) and value.isprintable() and " " not in value and _BARE.fullmatch(value)
+    if is_word and parse_word(str(value)) == value:
         return str(value)
     if isinstance(value, float) and math.isfinite(value):
         return repr(value)
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def format_pairs(pairs: Mapping[str, Any]) -> str:
+def format_pairs(pairs: Mapping[str, object]) -> str:
     return ",".join(f"{name}={format_value(value)}" for name, value in pairs.items())

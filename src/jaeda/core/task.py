@@ -51,7 +51,7 @@ class Task:
         streams: bool = False,
         aliases: Mapping[str, str] | None = None,
         has_truth: bool = True,
-        hold_truth: Callable[[Any], object] | None = None,
+        hold_truth: Callable[[object], object] | None = None,
     ) -> None:
         """
         summary, files: a sentence each, for `--help` and the manual.
@@ -143,7 +143,7 @@ class Task:
         vars(function).update(__signature__=signature, definition=definition)
         return function
 
-    def _one_value(self, definition: Definition, truth: Any, pred: Any, given: dict[str, Any]) -> Value:
+    def _one_value(self, definition: Definition, truth: Any, pred: Any, given: dict[str, object]) -> Value:
         keywords = {name: given.pop(name) for name in list(given) if name in self.keywords} if given else {}
         metric = definition.configured(given)
         if not keywords and type(truth) is type(pred) is np.ndarray:  # A small call takes microseconds.
@@ -172,7 +172,7 @@ class Task:
             self.check_keywords(inputs.keywords, inputs.metrics)
         return filter(_SIZE, self.intake(inputs))
 
-    def check_keywords(self, keywords: Mapping[str, Any], metrics: Sequence[ConfiguredMetric]) -> None:
+    def check_keywords(self, keywords: Mapping[str, object], metrics: Sequence[ConfiguredMetric]) -> None:
         for name, value in keywords.items():
             keyword = self.keywords[name]
             if keyword.choices and value not in keyword.choices:
@@ -186,7 +186,7 @@ class Task:
     def empty(self) -> InputError:
         return InputError(f"The input is empty: there is no {self.unit} to evaluate.")
 
-    def find(self, name: str) -> tuple[Definition, dict[str, Any]] | None:
+    def find(self, name: str) -> tuple[Definition, dict[str, object]] | None:
         """The definition of this name in any spelling, and the options that the name sets."""
         named = {_folded(known): definition for known, definition in self.definitions.items()}
         folded = _folded(name)
@@ -200,14 +200,14 @@ class Task:
             return definition, {definition.number: int(numbered[2])}
         return None
 
-    def definition_of(self, name: str) -> tuple[Definition, dict[str, Any]]:
+    def definition_of(self, name: str) -> tuple[Definition, dict[str, object]]:
         if found := self.find(name):
             return found
         raise InputError(
             f"{self.name} has no metric {quoted(name)}. {nearest_metric(name, self.definitions)}"
         )
 
-    def configured(self, spec: str, shared: Mapping[str, Any] | None = None) -> ConfiguredMetric:
+    def configured(self, spec: str, shared: Mapping[str, object] | None = None) -> ConfiguredMetric:
         """The metric that a spec names. Its own options win over the shared ones."""
         if not isinstance(spec, str):
             raise InputError(
@@ -226,10 +226,11 @@ def _folded(name: str) -> str:
     return re.sub("[-_]", "", unicodedata.normalize("NFC", name).casefold())
 
 
-def as_side(value: Any, name: str) -> Any:
+def as_side(value: object, name: str) -> Any:
     if isinstance(value, str | bytes):
         raise InputError(
             f"The {name} is a bare string, {quoted(value)}. Pass a list, or pathlib.Path(...) for a file."
         )
-    is_path = hasattr(value, "__fspath__") and isinstance(value, os.PathLike)
-    return Path(value) if is_path else as_known_type(value, f"the {name}")
+    if hasattr(value, "__fspath__") and isinstance(value, os.PathLike):
+        return Path(value)
+    return as_known_type(value, f"the {name}")

@@ -101,31 +101,32 @@ class Series:
     def appended(self, samples: Sequence[Sample], reduced: Reduction | None = None) -> "Series":
         """`reduced` makes joined samples smaller again."""
 
-        def join(parts: Sequence[Sample]) -> Sample:
-            return parts[0] if len(parts) == 1 else reduced(joined(parts)) if reduced else joined(parts)
-
         settled, recent = self.settled, self.recent
-        for sample in samples:
-            sample = _fitted(sample, (settled or recent)[0]) if settled or recent else sample
+        for given in samples:
+            sample = _fitted(given, (settled or recent)[0]) if settled or recent else given
             if sample.bulk() < _FEW_ROWS and len(recent) < _MOST_RECENT:
                 recent += (sample,)
-                continue
-            for sample in (join(recent), sample) if recent else (sample,):  # noqa: B020
-                # Large full rows are left apart, since joining them would only copy them.
-                while settled and settled[-1].bulk() <= 2 * sample.bulk():
-                    if not (reduced or settled[-1].units < _FEW_ROWS or len(settled) > _LONG_RUN):
-                        break
-                    sample, settled = join([settled[-1], sample]), settled[:-1]
-                settled += (sample,)
-            recent = ()
+            else:
+                settled = _settled(settled, _as_one(recent, reduced), reduced) if recent else settled
+                settled, recent = _settled(settled, sample, reduced), ()
         return Series(settled, recent)
 
     def whole(self, reduced: Reduction | None = None) -> Sample:
-        samples = self.samples()
-        sample = samples[0] if len(samples) == 1 else joined(samples)
+        sample = _as_one(self.samples(), reduced)
         # Fresh Rows, so that what the metrics cache on them does not stay in the state.
-        sample = replace(sample, rows=[Rows(rows.size, rows.columns, rows.facts) for rows in sample.rows])
-        return reduced(sample) if reduced and len(samples) > 1 else sample
+        return replace(sample, rows=[Rows(rows.size, rows.columns, rows.facts) for rows in sample.rows])
+
+
+def _as_one(samples: Sequence[Sample], reduced: Reduction | None) -> Sample:
+    return samples[0] if len(samples) == 1 else reduced(joined(samples)) if reduced else joined(samples)
+
+
+def _settled(earlier: tuple[Sample, ...], sample: Sample, reduced: Reduction | None) -> tuple[Sample, ...]:
+    while earlier and earlier[-1].bulk() <= 2 * sample.bulk():
+        if not reduced and earlier[-1].units >= _FEW_ROWS and len(earlier) <= _LONG_RUN:
+            break  # Joining large full rows would only copy them.
+        sample, earlier = _as_one([earlier[-1], sample], reduced), earlier[:-1]
+    return (*earlier, sample)
 
 
 def _fitted(sample: Sample, first: Sample) -> Sample:

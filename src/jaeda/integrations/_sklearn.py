@@ -36,12 +36,13 @@ def scorer(spec: str | Metric, **options: Any) -> "_Scorer":
 class _Scorer:
     """Holds no more than `n_jobs` can pickle. The private members are those that scikit-learn asks for."""
 
+    _weight_request: bool | str | None = None
+
     def __init__(self, metric: ConfiguredMetric, spec: str | Metric) -> None:
         self._task = metric.definition.task.name
         self._spec = spec if isinstance(spec, Metric) else metric.full_spec
         self._sign = -1 if metric.definition.better == "lower" else 1
         self.__name__ = f"neg_{metric.spec}" if self._sign < 0 else metric.spec
-        self._weight_request: bool | str | None = None
         label = metric.options.get("pos_label", 1)
         self._kwargs = {"pos_label": label} if label != 1 or metric.options.get("average") == "binary" else {}
 

@@ -19,7 +19,9 @@ def rank_in(group: Any) -> int | None:
     """None outside a process group."""
     import torch.distributed as distributed
 
-    return distributed.get_rank(group) if distributed.is_available() and distributed.is_initialized() else None
+    return (
+        distributed.get_rank(group) if distributed.is_available() and distributed.is_initialized() else None
+    )
 
 
 def gathered(mine: Accumulator, group: Any) -> Accumulator:

@@ -90,8 +90,8 @@ class _Computer:
     def _result(self) -> dict[str, float]:
         if self.seemed_logits is False:
             warn(
-                "The outputs are taken as logits, but they look like probabilities or decisions. If they are, "
-                "give compute_metrics logits=False; if not, logits=True."
+                "The outputs are taken as logits, but they look like probabilities or decisions. If they "
+                "are, give compute_metrics logits=False; if not, logits=True."
             )
         return self.evaluator.compute().to_flat_dict()
 
@@ -103,7 +103,9 @@ class _Computer:
         )
         if self.shifts:
             if labels.ndim != 2 or outputs.ndim < 2:
-                raise InputError(f"shift needs a label a token, but the labels have the shape {tuple(labels.shape)}.")
+                raise InputError(
+                    f"shift needs a label a token, but the labels have the shape {tuple(labels.shape)}."
+                )
             labels, outputs = labels[:, 1:], outputs[:, :-1]
         if task == "classification":
             return self._classes(as_array(labels, "the labels"), outputs)
@@ -154,7 +156,9 @@ class _Computer:
 
         if self.are_logits is None and scores.size:
             are_labels = (scores == np.floor(scores)).all()
-            self.seemed_logits = self.seemed_logits or bool(scores.min() < 0 or (scores.max() > 1 and not are_labels))
+            self.seemed_logits = self.seemed_logits or bool(
+                scores.min() < 0 or (scores.max() > 1 and not are_labels)
+            )
         return scores if self.are_logits is False else np.asarray(expit(scores.astype(np.float64)))
 
 
@@ -172,7 +176,9 @@ def _ids(outputs: Any) -> Array:
 
 
 def _tags(ids: Array, truth: Array, names: Any) -> list[list[str]]:
-    return [[names[tag] for tag in row[kept].tolist()] for row, kept in zip(ids, truth != _SKIPPED, strict=True)]
+    return [
+        [names[tag] for tag in row[kept].tolist()] for row, kept in zip(ids, truth != _SKIPPED, strict=True)
+    ]
 
 
 def _texts(tokens: Any, decode: Callable[[list[int]], str]) -> list[str]:
