@@ -92,7 +92,14 @@ def auc_interval(scale):
     return Race(ours, peer, tolerance=1e-3)
 
 
-@workload("Micro-F1, CSR matrices of 20k × 10k", peer="scikit-learn", step=1.5, goal=4, memory_limit_mb=50, memory_above_input=True)
+@workload(
+    "Micro-F1, CSR matrices of 20k × 10k",
+    peer="scikit-learn",
+    step=1.5,
+    goal=4,
+    memory_limit_mb=50,
+    memory_above_input=True,
+)
 def sparse_f1(scale):
     from scipy.sparse import csr_array
 

@@ -278,3 +278,39 @@ def test_labels_past_int64_on_one_side(form):
     evaluator.update(small, small)
     evaluator.update(huge, form([2**63, 2**63, 1, 2]))
     assert evaluator.compute()["accuracy"].value == 7 / 8
+
+
+def test_a_curve_of_multilabel_data_is_that_of_pos_label():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert classification.roc_curve(np.eye(3), np.eye(3) / 2, pos_label=2).name == "2"
+    with pytest.raises(InputError, match="Pass one column"):
+        classification.best_threshold(np.eye(3), np.eye(3) / 2)
+    with pytest.raises(InputError, match="flatten"):
+        classification.accuracy(np.eye(3), np.eye(3), ignore_index=-100)
+
+
+@quiet
+def test_sparse_and_dense_batches_share_their_ids():
+    truth, scores = np.eye(3), np.array([[0.9, 0, 0.2], [0, 0, 0], [0, 0.6, 0.7]])
+    evaluator = jaeda.Evaluator("classification", ["f1(average=micro)"])
+    evaluator.update(truth, scores, ids=[0, 1, 2])
+    evaluator.update(sparse.csr_array(truth), sparse.csr_array(scores), ids=[0, 1, 2])
+    assert evaluator.compute().units == 3
+
+
+@quiet
+def test_compact_losses_of_unnamed_columns_have_an_interval_only_if_it_is_right():
+    scores = np.random.default_rng(0).dirichlet([1, 1, 1], 300)
+
+    def interval(truth):
+        evaluator = jaeda.Evaluator("classification", ["log_loss"], keep_units=False)
+        for part in np.split(np.arange(300), 3):
+            evaluator.update(truth[part].tolist(), scores[part])
+        return evaluator.compute(ci=0.95)["log_loss"]
+
+    truth = np.arange(300) // 100
+    whole = jaeda.evaluate("classification", truth, scores, ["log_loss"], ci=0.95)["log_loss"]
+    assert interval(truth).se == pytest.approx(whole.se, rel=0.02)
+    with pytest.raises(InputError, match="needs units"):
+        interval(truth + 1)  # The first batch cannot tell that class 1 has the first column.

@@ -15,7 +15,9 @@ SEEDS = st.integers(0, 2**32 - 1)
 
 
 def scored(task, truth, pred, specs, **options):
-    return {spec: score.value for spec, score in jaeda.evaluate(task, truth, pred, list(specs), **options).items()}
+    return {
+        spec: score.value for spec, score in jaeda.evaluate(task, truth, pred, list(specs), **options).items()
+    }
 
 
 def assert_agrees(task, truth, pred, wanted, tolerance, **options):
@@ -76,7 +78,10 @@ def test_padded_logits(seed):
 def test_only_rows_leave_an_accelerator(kind, are_logits):
     truth, logits = padded_logits(0, 100)
     scores = (logits if are_logits else logits.softmax(1)).to(kind).requires_grad_()
-    specs, options = ["accuracy", "accuracy@5", "f1(average=macro)", "log_loss"], {"logits": are_logits, "ignore_index": -100}
+    specs, options = (
+        ["accuracy", "accuracy@5", "f1(average=macro)", "log_loss"],
+        {"logits": are_logits, "ignore_index": -100},
+    )
     with cpu_as_accelerator() as crossed:
         found = scored("classification", truth, scores, specs, **options)
     assert max(crossed) == len(truth)
@@ -84,12 +89,17 @@ def test_only_rows_leave_an_accelerator(kind, are_logits):
     others = ["brier", "ece", "roc_auc(multi_class=ovr)"]
     with cpu_as_accelerator():
         found = scored("classification", truth, scores, others, **options)
-        with pytest.raises(jaeda.InputError, match="NaN.* at index 3"):
-            scored("classification", truth, scores.index_fill(0, torch.tensor(3), torch.nan), specs, **options)
+        with pytest.raises(jaeda.InputError, match=r"NaN.* at index 3"):
+            scored(
+                "classification", truth, scores.index_fill(0, torch.tensor(3), torch.nan), specs, **options
+            )
     assert found == scored("classification", truth, scores, others, **options)
 
 
 def test_sparse_tensors_stay_sparse():
     cells = torch.tensor([[0, 1, 99_999], [5, 7, 999_999]])
-    truth, pred = (torch.sparse_coo_tensor(cells[:, :n], torch.ones(n), (100_000, 1_000_000), check_invariants=True) for n in (3, 2))
+    truth, pred = (
+        torch.sparse_coo_tensor(cells[:, :n], torch.ones(n), (100_000, 1_000_000), check_invariants=True)
+        for n in (3, 2)
+    )
     assert jaeda.classification.recall(truth, pred, average="micro") == 2 / 3

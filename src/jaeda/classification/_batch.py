@@ -201,11 +201,17 @@ class Predictions(Batch):
         return UserData(truth, pred, self.sample_weight)
 
     def digests(self) -> "Array | None":
-        if isinstance(self.pred, Coded) or is_sparse(self.pred):
+        """Zeros add nothing, so a sparse matrix has the digests of the dense one."""
+        if isinstance(self.pred, Coded) or self.tensor is not None:
             return None
-        bits = (self.dense().astype(np.float64) + 0.0).reshape(self.size, -1).view(np.uint64)
-        odd = np.random.default_rng(0).integers(0, 2**63, bits.shape[1], np.uint64) << np.uint64(1)
-        return np.asarray(((bits ^ (bits >> np.uint64(32))) * (odd | np.uint64(1))).sum(axis=1))
+        odd = 2 * np.random.default_rng(0).integers(0, 2**63, self.width or 1, np.uint64) + np.uint64(1)
+        values = self.pred.data if is_sparse(self.pred) else self.pred.reshape(self.size, -1)
+        bits = (values.astype(np.float64) + 0.0).view(np.uint64)
+        bits ^= bits >> np.uint64(32)
+        if not is_sparse(self.pred):
+            return np.asarray((bits * odd).sum(axis=1))
+        running = np.cumsum(np.append(np.uint64(0), bits * odd[self.pred.indices]))
+        return np.asarray(np.diff(running[self.pred.indptr]))
 
 
 def is_sparse(matrix: object) -> bool:

@@ -78,6 +78,15 @@ def positive_among(classes: Sequence[Label], pos_label: Label) -> Label:
     )
 
 
+def warn_if_positive_is_named(pos_label: Label) -> None:
+    """For multilabel data."""
+    if pos_label != 1:
+        warn(
+            f"pos_label={quoted(pos_label)} has no effect on multilabel data, where 1 marks a label. "
+            "To score some of the labels, name them with labels."
+        )
+
+
 def require_two_classes(true_labels: Sequence[Label]) -> None:
     if len(true_labels) > 2:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaeda.classification._batch import are_distributions, warn_of_sums
 from jaeda.classification._bin_error import error_bound
-from jaeda.classification._classes import indices_of, require_sorted
+from jaeda.classification._classes import indices_of, require_sorted, warn_if_positive_is_named
 from jaeda.classification._codes import weighted
 from jaeda.classification._many_areas import FEW_POSITIVES, column_areas, row_areas
 from jaeda.classification._problems import Problems, problems_of
@@ -133,7 +133,7 @@ class CurveSummary:
                 "average=binary needs two classes. Choose average=macro, micro, weighted or none."
             )
         if problems.is_multilabel:
-            return
+            return warn_if_positive_is_named(self.pos_label)
         if self.multi_class == "raise":
             raise InputError(
                 f"There are {len(problems.classes):,} classes. Choose multi_class=ovr (each class against "
@@ -155,7 +155,8 @@ class CurveSummary:
         if weights is None and problems.mass is None and not self.bins and self._is_whole_area:
             is_rare = problems.counts()[0] <= FEW_POSITIVES
             rows, own = problems.positives()
-            values = column_areas(problems.scores, rows[is_rare[own]], own[is_rare[own]], self._is_auc)
+            if (chosen := is_rare[own]).any():
+                values = column_areas(problems.scores, rows[chosen], own[chosen], self._is_auc)
             left = left[~is_rare[left]]
         values[left] = _each(lambda ranking: self._of(ranking, weights), left.tolist(), problems)
         return values[columns]

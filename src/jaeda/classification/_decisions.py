@@ -14,7 +14,12 @@ import numpy as np
 
 from jaeda.classification import _counts as counts
 from jaeda.classification._batch import AS_PROBABILITIES, Predictions, UserArray
-from jaeda.classification._classes import columns_of, indices_of, require_two_classes
+from jaeda.classification._classes import (
+    columns_of,
+    indices_of,
+    require_two_classes,
+    warn_if_positive_is_named,
+)
 from jaeda.classification._codes import coded, counts_in, narrow_copy, renumbered, square_of
 from jaeda.classification._indicators import Indicators, is_multilabel, marked_labels
 from jaeda.classification._tables import count_details
@@ -159,6 +164,7 @@ def counted(
     rows: Rows, pos_label: Label, labels: Sequence[Label] | None
 ) -> "counts.ConfusionCounts | Indicators":
     if is_multilabel(rows):
+        warn_if_positive_is_named(pos_label)
         return rows.cached(Indicators, lambda: Indicators(rows).decided())
     return rows.cached(
         (counts.ConfusionCounts, pos_label, labels), lambda: counts.ConfusionCounts(rows, pos_label, labels)

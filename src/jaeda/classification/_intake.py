@@ -15,7 +15,7 @@ from jaeda.classification._classes import Finder
 from jaeda.classification._codes import coded, renumbered
 from jaeda.classification._column_names import column_names, listed, name_indicators, name_scores
 from jaeda.classification._label_sets import as_matrices
-from jaeda.classification._sides import predicted_side, true_side
+from jaeda.classification._sides import FLATTEN, predicted_side, true_side
 from jaeda.core.arrays import as_array, require_finite, require_same_length
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.inputs import Inputs
@@ -86,8 +86,8 @@ def _read(inputs: Inputs) -> Iterator[Predictions]:
                 _warn_if_named_after_other_class(batch, examples.pred.names[0], _chosen(inputs, "pos_label"))
             elif examples.truth.names:
                 _spell_alike(batch)
-        if batch.size and batch.width:
-            _warn_of_idle_options(batch, inputs)
+        if batch.size and batch.width and not batch.multilabel:
+            _warn_of_surplus_labels(batch, inputs)
         yield batch
 
 
@@ -136,7 +136,7 @@ def _checked(examples: Examples, inputs: Inputs) -> Predictions:
         tentative=inputs.uses_defaults,
         place=predicted.place,
     )
-    if size and not batch.multilabel and (ignored := _ignored(inputs)) is not None:
+    if size and (ignored := _ignored(inputs)) is not None:
         batch = _without(batch, ignored)
     if not batch.size:
         return batch
@@ -167,6 +167,10 @@ def _stays_on_device(pred: Any, truth: UserArray) -> bool:
 
 
 def _without(batch: Predictions, ignored: Label) -> Predictions:
+    if batch.multilabel:
+        raise InputError(
+            f"ignore_index leaves out whole examples, so it needs one true label for each. {FLATTEN}"
+        )
     truth = batch.coded_truth()
     if (code := Finder(truth.names)(ignored)) is None:
         return batch
@@ -207,16 +211,10 @@ def _shift(batch: Predictions, offset: int, names: list[Label] | None) -> list[L
     return None
 
 
-def _warn_of_idle_options(batch: Predictions, inputs: Inputs) -> None:
+def _warn_of_surplus_labels(batch: Predictions, inputs: Inputs) -> None:
     for labels in _chosen(inputs, "labels"):
-        if labels is not None and not batch.multilabel and len(labels) > (batch.width or 0):
+        if labels is not None and len(labels) > (batch.width or 0):
             warn(f"labels has {len(labels):,} classes, but there are only {batch.width:,} score columns.")
-    for positive in _chosen(inputs, "pos_label") if batch.multilabel else ():
-        if positive != 1:
-            warn(
-                f"pos_label={quoted(positive)} has no effect on multilabel data, where 1 marks a label. "
-                "To score some of the labels, name them with labels."
-            )
 
 
 def _warn_if_named_after_other_class(batch: Predictions, column: str, positives: Iterable[Label]) -> None:

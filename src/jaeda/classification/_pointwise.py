@@ -31,7 +31,7 @@ from jaeda.classification._codes import (
     pooled_masses,
     weighted,
 )
-from jaeda.core.errors import InputError, listing, warn
+from jaeda.core.errors import InputError, collecting_warnings, listing, warn
 from jaeda.core.measure import Measure, Scorer, Statistic, Weights
 from jaeda.core.rows import Array, Coded, Label, Rows
 from jaeda.core.sample_weights import taming
@@ -81,11 +81,15 @@ class Pointwise(Statistic[Predictions]):
             return batch.rows({"truth": truth, "score": scores if usable else np.full_like(scores, np.nan)})
         return batch.rows({"truth": truth, "value": values if usable else values + np.nan}, classes)
 
-    def terms(self, rows: Rows) -> Rows | None:
-        if "value" not in rows:  # A batch alone cannot tell which of the unnamed columns is whose.
-            return None
+    def terms(self, rows: Rows) -> Rows:
+        """Unnamed columns go by this batch's labels. If the whole disagrees, the totals miss the score."""
+        try:
+            with collecting_warnings():
+                values = rows["value"] if "value" in rows else self._values(rows)
+        except InputError:
+            values = np.full(rows.size, np.nan)
         weight = rows["sample_weight"] if "sample_weight" in rows else np.ones(rows.size)
-        return Rows(rows.size, {"weight": weight, "value": weight * rows["value"]})
+        return Rows(rows.size, {"weight": weight, "value": weight * values})
 
     def kept(self, rows: Rows) -> Rows:
         return narrow_copy(rows)

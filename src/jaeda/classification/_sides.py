@@ -11,6 +11,7 @@ from jaeda.core.errors import InputError, quoted
 from jaeda.core.rows import Array, Coded
 from jaeda.core.tensors import is_tensor, on_host
 
+FLATTEN = "If each example has a sequence or a map of labels, flatten both sides."
 _SWAPPED = "Are truth and prediction swapped?"
 
 
@@ -49,7 +50,8 @@ def _shaped(value: Any, name: str, place: Place) -> Any:
     array = as_array(value, name)
     if array.ndim > 2 or (array.ndim == 2 and len(array) and not array.shape[1]):
         raise InputError(
-            f"The shape of {name} is {array.shape}. It must have a value or a row for each example."
+            f"The shape of {name} is {array.shape}. It must have a value or a row for each example. "
+            + FLATTEN
         )
     if isinstance(value, list | tuple) and array.dtype.kind == "f" and _are_wide_integers(value, array):
         return as_objects(value)
@@ -114,6 +116,5 @@ def _indicators(matrix: UserArray, place: Place) -> UserArray:
     row = _row_of(matrix, entry) if is_sparse(matrix) else entry // values.shape[1]
     raise InputError(
         f"A truth of several columns must be multilabel indicators, 0 or 1, but it has "
-        f"{quoted(values.flat[entry])} at {place(row)}. {_SWAPPED} If each row is a sequence of labels, "
-        "flatten both sides."
+        f"{quoted(values.flat[entry])} at {place(row)}. {_SWAPPED} {FLATTEN}"
     )

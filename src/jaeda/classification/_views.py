@@ -1,7 +1,7 @@
 """The details of a result as functions of their own. They take what the metric functions take."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,20 +13,19 @@ from jaeda.classification._decisions import counted
 from jaeda.classification._fractions import fill
 from jaeda.classification._indicators import Indicators
 from jaeda.classification._options import Labels, PosLabel, Threshold, ZeroDivision
+from jaeda.classification._problems import Problems
 from jaeda.classification._ranking import Steps
 from jaeda.classification._scores import ClassScores
 from jaeda.classification._tables import MOST_CONFUSED_CLASSES, class_table, confusion
 from jaeda.classification._task import TASK
-from jaeda.classification._tuning import ROUNDING, Tunable
 from jaeda.core.details import Confusion, Curve, Table
 from jaeda.core.errors import InputError, nearest, quoted, warn
 from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Inputs
 from jaeda.core.metric import ConfiguredMetric
-from jaeda.core.rows import Rows, concatenate
+from jaeda.core.rows import Label, Rows, concatenate
 
 __all__ = [
-    "best_threshold",
     "calibration_curve",
     "confusion_matrix",
     "det_curve",
@@ -35,7 +34,7 @@ __all__ = [
     "roc_curve",
 ]
 
-_OF_INPUT = ("logits", "ignore_index")
+OF_INPUT = ("logits", "ignore_index")
 _MOST_BINS = 1_000_000
 _SUMMED_AXES = {"true": 1, "pred": 0, "all": None}
 
@@ -162,57 +161,13 @@ def calibration_curve(
     return curves.calibration(name, steps, edges)
 
 
-class BestThreshold(NamedTuple):
-    threshold: float
-    score: float
-    """On the data that chose the threshold, and so optimistic."""
-
-
-def best_threshold(truth: Any, pred: Any = None, spec: str = "f1", **data: Any) -> BestThreshold:
-    """The threshold at which a metric of two classes is best, and its score there. Of equals, the highest.
-
-    The score is optimistic, since the same data chose the threshold: pass the threshold to the metric on
-    other data. For `eer` it is the larger of the two error rates. `data` also takes the metric's options.
-    """
-    options = {name: data.pop(name) for name in list(data) if name not in TASK.keywords}
-    metric = TASK.configured(spec, options)
-    for unknown in options.keys() - metric.options.keys():
-        raise InputError(f"{spec} has no option {quoted(unknown)}. {nearest(unknown, metric.options)}")
-    measure, better = metric.measure, metric.definition.better
-    if not (isinstance(measure, Tunable) and measure.at_steps and better) or metric.options.get("labels"):
-        raise InputError(
-            f"{spec} has no best threshold. Name one number that a threshold decides, for all the classes, "
-            "such as f1, mcc, balanced_accuracy or recall_at_precision."
-        )
-    if metric.options.get("threshold") is not None:
-        raise InputError("best_threshold finds the threshold, so the metric must not set one.")
-    data |= {name: metric.options[name] for name in _OF_INPUT}
-    steps = _steps(truth, pred, metric.options["pos_label"], data)[1].from_nothing()
-    if not (steps.true_positives[-1] and steps.false_positives[-1]):
-        raise InputError("A threshold needs both positive and negative examples to choose from.")
-    with np.errstate(all="ignore"):
-        values = measure.at_steps(steps)
-    if np.isnan(values).all():
-        raise InputError(f"No threshold meets the limit of {metric.full_spec}.")
-    merits = values if better == "higher" else -values
-    best = np.flatnonzero(merits >= np.nanmax(merits) - ROUNDING)[0]
-    warn(
-        f"The best {spec} is optimistic, since the same data chose its threshold. "
-        "Score that threshold on other data."
-    )
-    # To predict nothing takes a number that is above the top score even in float16.
-    top = float(steps.thresholds[1])
-    threshold = float(steps.thresholds[best]) if best else top + (1 + abs(top)) / 512
-    return BestThreshold(threshold, float(values[best]))
-
-
 def _rows(
     name: str, truth: Any, pred: Any, data: dict[str, Any], options: dict[str, Any]
 ) -> tuple[Rows, ConfiguredMetric]:
-    options |= {option: data[option] for option in _OF_INPUT if option in data}
-    keywords = {keyword: value for keyword, value in data.items() if keyword not in _OF_INPUT}
+    options |= {option: data[option] for option in OF_INPUT if option in data}
+    keywords = {keyword: value for keyword, value in data.items() if keyword not in OF_INPUT}
     for unknown in keywords.keys() - TASK.keywords.keys():
-        hint = nearest(unknown, [*options, *_OF_INPUT, *TASK.keywords])
+        hint = nearest(unknown, [*options, *OF_INPUT, *TASK.keywords])
         raise InputError(f"There is no option {quoted(unknown)}. {hint}")
     metric = TASK.definitions[name].configured(options)
     with reading_files(keywords.get("encoding")):
@@ -230,9 +185,13 @@ def _counted(
     return counted(rows, metric.options["pos_label"], metric.options["labels"]), metric.options
 
 
-def _steps(truth: Any, pred: Any, pos_label: Any, data: dict[str, Any]) -> tuple[str, Steps]:
+def problems_in(truth: Any, pred: Any, pos_label: Label, data: dict[str, Any]) -> Problems:
     rows, metric = _rows("roc_auc", truth, pred, data, {"pos_label": pos_label})
-    problems = ClassScores(None, metric.options["logits"]).shown(rows, metric.options["pos_label"], None)
+    return ClassScores(None, metric.options["logits"]).shown(rows, metric.options["pos_label"], None)
+
+
+def _steps(truth: Any, pred: Any, pos_label: Label, data: dict[str, Any]) -> tuple[str, Steps]:
+    problems = problems_in(truth, pred, pos_label, data)
     column = problems.positive_column()
     return str(problems.classes[column]), problems.ranking(column).steps()
 

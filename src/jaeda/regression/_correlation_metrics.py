@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
-from jaeda.regression._moments import Moments, concordances, correlations
+from jaeda.regression._moments import Covariation, concordances, correlations
 from jaeda.regression._order import Paired, kendall_correlations, spearman_correlations
 from jaeda.regression._outputs import Multioutput, by_output
 from jaeda.regression._task import TASK
@@ -25,7 +25,7 @@ _CONSTANT = "when the truth or the prediction is constant"
 )
 def pearson(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
     """Pearson's correlation coefficient."""
-    return by_output(Moments(), correlations, multioutput, swappable=False)
+    return by_output(Covariation(), correlations, multioutput, swappable=False)
 
 
 @TASK.metric(
@@ -77,4 +77,4 @@ def concordance(
     multioutput: Multioutput = "uniform_average",
 ) -> Measure:
     """Lin's concordance correlation coefficient."""
-    return by_output(Moments(), partial(concordances, ddof=ddof), multioutput)
+    return by_output(Covariation(), partial(concordances, ddof=ddof), multioutput)

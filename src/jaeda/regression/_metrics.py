@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeAlias
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.regression._errors import Errors, absolute_errors, error_measure, r2_measure
-from jaeda.regression._moments import Moments, explained_variances
+from jaeda.regression._moments import Covariation, explained_variances
 from jaeda.regression._order import LargestError, Paired, largest_error, median_errors
 from jaeda.regression._outputs import Multioutput, by_output
 from jaeda.regression._task import TASK, WEIGHTLESS
@@ -93,7 +93,7 @@ def explained_variance(
 ) -> Measure:
     """The share of the truth's variance that is not left in the errors."""
     scores = partial(explained_variances, force_finite=force_finite)
-    return by_output(Moments(), scores, multioutput, explains_variance=True)
+    return by_output(Covariation(), scores, multioutput, explains_variance=True)
 
 
 @TASK.metric(

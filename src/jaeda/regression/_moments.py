@@ -12,7 +12,7 @@ from jaeda.regression._spreads import Spread, compact_row, joint_spread, spread_
 
 
 @dataclass(frozen=True)
-class Moments(Paired):
+class Covariation(Paired):
     def compact(self, rows: Rows) -> Rows:
         truth, pred, joint = _moments(rows, None)
         spreads = {"truth": truth, "pred": pred, "error": spread_of(rows, None, "error")}

@@ -94,7 +94,7 @@ def spearman_correlations(rows: Rows, weights: Weights) -> Array:
     for pair in _ranks(rows):
         true, said = pair if weights is None else map(centred, pair)
         values.append(product(true, said) / np.sqrt(product(true, true) * product(said, said)))
-    return np.clip(values, -1, 1)
+    return np.array(values).clip(-1, 1)
 
 
 def kendall_correlations(rows: Rows, weights: Weights, variant: str) -> Array:
