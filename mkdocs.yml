@@ -9,26 +9,35 @@ validation:
 nav:
   - Start: index.md
   - Install: install.md
+  - 평가 지표 길잡이: guide.ko.md
   - Using it:
       - Python: python.md
       - Command line: command-line.md
-      - Tables: tables.md
+      - Reading input: tables.md
       - Intervals and comparisons: inference.md
+      - Deciding: deciding.md
+      - Your own metrics: own-metrics.md
       - Reports and exports: reports.md
       - Large data: scale.md
       - Training loops: pipelines.md
   - Fields:
       - Classification: classification.md
       - Regression: regression.md
+      - Clustering: clustering.md
       - Clicks: clicks.md
+      - Evaluating language models: scores.md
       - Translation: translation.md
       - Summarization: summarization.md
       - Speech: speech.md
       - Entities: entities.md
       - Question answering: qa.md
-      - Language models: language-model.md
+      - Perplexity: language-model.md
       - Detection: detection.md
+      - Files for detection: detection-files.md
+      - Why mAP is low: detection-errors.md
       - Segmentation: segmentation.md
+      - Surface distances and volumes: volumes.md
+      - Panoptic quality: panoptic.md
       - Image quality: image.md
       - Retrieval: retrieval.md
       - Recommendation: recommendation.md
@@ -37,4 +46,6 @@ nav:
   - Look-up:
       - Metric reference: metrics.md
       - Coming from other tools: other-tools.md
+      - In place of pycocotools: pycocotools.md
+      - In place of sacreBLEU: sacrebleu.md
       - Benchmarks: benchmarks.md
