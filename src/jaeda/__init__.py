@@ -21,6 +21,7 @@ if _TYPE_CHECKING:
         text,
         vision,
     )
+    from jaeda._learning.explaining import explain
     from jaeda.core.details import Alignments, Confusion, Curve, Curves, Step, Table, Thumbnails
     from jaeda.core.reading import Reading, SideReading
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
@@ -61,6 +62,7 @@ __all__ = [
     "compare_shards",
     "evaluate",
     "evaluate_shards",
+    "explain",
     "integrations",
     "recommendation",
     "regression",
@@ -72,6 +74,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "_learning.explaining": ("explain",),
     "core.details": ("Alignments", "Confusion", "Curve", "Curves", "Step", "Table", "Thumbnails"),
     "core.reading": ("Reading", "SideReading"),
     "results.comparison": ("Comparison", "Difference"),
