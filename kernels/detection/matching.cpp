@@ -61,14 +61,17 @@ class Matcher {
     out.overlap_counts.push_back(0);
     indexed_ = {};
     mark(rules_.absent, image, kAbsent), mark(rules_.partial, image, kPartial);
+    // Most cells of a detector's output have no objects, and by boxes there is nothing more to do in them.
+    const bool needs_all = pred_.starts || lists_overlaps_ || !marks_.empty();
     Cell before{};
     for (const Cell& each : cells_) {
+      cell_of_[each.label] = -1;
+      if (each.objects == before.objects && !needs_all) continue;
       const Span objects{before.objects, each.objects}, detections{before.detections, each.detections};
       const bool excused = !marks_.empty() && (marks_[each.label] & kPartial ||
                                                !(objects.size() || marks_[each.label] & kAbsent));
       if (excused) std::fill_n(pred_.ranges + first_ + detections.first, detections.size(), 0);
       if (objects.size() || pred_.starts || lists_overlaps_) match_cell(objects, detections, excused);
-      cell_of_[each.label] = -1;
       before = each;
     }
     mark(rules_.absent, image, 0), mark(rules_.partial, image, 0);
@@ -115,16 +118,20 @@ class Matcher {
     for (size_t i = 0; i < object_count; ++i)
       load_object(objects[i], cells_[cell_of_[truth_.labels[objects[i]]]].objects++);
     grouped_.resize(count);
-    for (size_t i = 0; i < count; ++i) {
-      const int32_t index = detections[i], label = pred_.labels[index];
-      const uint32_t at = cells_[cell_of_[label]].detections++;
-      grouped_[at] = index;
-      pred_.sorted_labels[first_ + at] = label;
-      pred_.sorted_scores[first_ + at] = pred_.scores[index];
-      if (pred_.starts) continue;
-      write_box(pred_, first_ + at, pred_.boxes + 4 * index);
-      pred_.ranges[first_ + at] = ranges_of(area_of(pred_, index, box_area(pred_.boxes + 4 * index)));
+    for (size_t i = 0; i < count; ++i)
+      grouped_[cells_[cell_of_[pred_.labels[detections[i]]]].detections++] = detections[i];
+    // A local copy, since a store of a byte could change any member for all that the compiler knows.
+    vectorised([&] {
+    const Side pred = pred_;
+    const int32_t* index = grouped_.data();
+    for (int64_t at = first_, stop = at + count; at < stop; ++at, ++index) {
+      pred.sorted_labels[at] = pred.labels[*index];
+      pred.sorted_scores[at] = pred.scores[*index];
+      if (pred.starts) continue;
+      write_box(pred, at, pred.boxes + 4 * size_t(*index));
+      pred.ranges[at] = ranges_of(area_of(pred, *index, box_area(pred.boxes + 4 * size_t(*index))));
     }
+    });
     if (pred_.sorted_order) std::copy(grouped_.begin(), grouped_.end(), pred_.sorted_order + first_);
   }
 
@@ -157,7 +164,7 @@ class Matcher {
   }
 
   void load_object(int32_t index, uint32_t at) {
-    const double* box = truth_.boxes + 4 * index;
+    const double* box = truth_.boxes + 4 * size_t(index);
     Object& object = objects_[at] = {extent_of(box), box_area(box), {}, index, 0, false};
     const uint8_t flags = truth_.flags[index];
     bool ignored = flags & ~kHasKeypoints;
@@ -182,7 +189,7 @@ class Matcher {
 
   // Reads a detection's mask or pose, writes its box, and returns its area.
   double load_outline(int32_t index, uint32_t position, bool compared) {
-    const double* box = pred_.boxes + 4 * index;
+    const double* box = pred_.boxes + 4 * size_t(index);
     const bool boxless = std::isnan(box[0]);
     double area = box_area(box), around[4] = {};
     if (!by_poses_) {
@@ -203,13 +210,13 @@ class Matcher {
     if (pred_.starts) {
       for (uint32_t i = objects.first; i < objects.stop; ++i) {
         const Object& object = objects_[i];
-        visit(i, by_poses_
-                     ? similarity_(poses_[i], truth_.boxes + 4 * object.index, object.area, pose_, least)
-                     : mask_iou(masks_[i], mask_, object.crowd, least));
+        visit(i, by_poses_ ? similarity_(poses_[i], truth_.boxes + 4 * size_t(object.index), object.area,
+                                         pose_, least)
+                           : mask_iou(masks_[i], mask_, object.crowd, least));
       }
       return interrupts_.after(50 * size_t{objects.size()});
     }
-    const double* const box = pred_.boxes + 4 * index;
+    const double* const box = pred_.boxes + 4 * size_t(index);
     if (is_inside_out(box)) return;
     const Extent own = extent_of(box);
     const double area = box_area(box);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "flags.hpp"
 
@@ -257,12 +258,58 @@ class Scanner {
           json.offset());
   }
 
+  // What plain results lack. It is kept apart so that their loop stays small.
+  struct Extras {
+    int64_t mask = -1, pose = -1;
+    int32_t file = -1;
+    double area = kAbsent;
+    uint8_t flags = 0;
+  };
+
+  JAEDA_RARE void read_extra(Cursor& json, Field field) {
+    if (field == Field::kMask) {
+      extras_.mask = read_start(json);
+    } else if (field == Field::kPose) {
+      extras_.pose = read_start(json);
+    } else if (field == Field::kFile && json.peek() == '"') {
+      extras_.file = files_.read(json, "");
+    } else if (field == Field::kArea) {
+      extras_.area = read_area(json);
+    } else if (field == Field::kCrowd) {
+      extras_.flags |= read_crowd(json) ? kCrowd : 0;
+    } else if (field == Field::kIgnore) {
+      extras_.flags |= read_leniently(json) > 0 ? kIgnore : 0;
+    } else if (field == Field::kKeypointCount) {
+      const double count = read_leniently(json);
+      extras_.flags |= count > 0 ? kHasKeypoints : count == 0 ? kNoKeypoints : 0;
+    } else if (field == Field::kId) {
+      read_id(json);
+    } else {
+      json.value();
+    }
+  }
+
+  // Returns the image, for which the file's name may stand.
+  JAEDA_RARE int32_t add_extras(int32_t image, bool boxless, size_t start) {
+    const Extras extras = std::exchange(extras_, {});
+    if (boxless && extras.mask < 0 && extras.pose < 0)
+      throw Refusal("the object has no bbox and no segmentation, nor keypoints", start);
+    out_.boxless += boxless;
+    add_optional(out_.masks, out_.images.size(), extras.mask);
+    add_optional(out_.poses, out_.images.size(), extras.pose);
+    add_optional(out_.files, out_.images.size(), extras.file);
+    if (!scored_) out_.flags.push_back(extras.flags);
+    if (layout_ == Layout::kDocument) out_.areas.push_back(extras.area);
+    if (image >= 0 || extras.file < 0) return image;
+    Cursor name(files_.token(extras.file), 0);
+    return images_.read(name, "");
+  }
+
   JAEDA_INLINE void record(Cursor& json) {
     const size_t start = json.offset();
-    int32_t image = -1, label = -1, file = -1;
-    int64_t mask = -1, pose = -1;
-    double box[4] = {kAbsent, kAbsent, kAbsent, kAbsent}, score = kAbsent, area = kAbsent;
-    uint8_t flags = 0;
+    int32_t image = -1, label = -1;
+    double box[4] = {kAbsent, kAbsent, kAbsent, kAbsent}, score = kAbsent;
+    bool plain = layout_ != Layout::kDocument;
     for (size_t position = 0;; ++position) {
       const Field field = next_field(json, position);
       if (field == Field::kEnd) break;
@@ -274,58 +321,28 @@ class Scanner {
         read_box(json, box);
       } else if (field == Field::kScore) {
         score = json.number("score must be a finite number");
-      } else if (field == Field::kMask) {
-        mask = read_start(json);
-      } else if (field == Field::kPose) {
-        pose = read_start(json);
-      } else if (field == Field::kFile && json.peek() == '"') {
-        file = files_.read(json, "");
-      } else if (field == Field::kArea) {
-        area = read_area(json);
-      } else if (field == Field::kCrowd) {
-        flags |= read_crowd(json) ? kCrowd : 0;
-      } else if (field == Field::kIgnore) {
-        flags |= read_leniently(json) > 0 ? kIgnore : 0;
-      } else if (field == Field::kKeypointCount) {
-        const double count = read_leniently(json);
-        flags |= count > 0 ? kHasKeypoints : count == 0 ? kNoKeypoints : 0;
-      } else if (field == Field::kId) {
-        read_id(json);
       } else {
-        json.value();
+        read_extra(json, field);
+        plain = false;
       }
     }
-    if (image < 0 && file >= 0) {
-      Cursor name(files_.token(file), 0);
-      image = images_.read(name, "");
-    }
-    if (image < 0) throw Refusal("the object has no image_id", start);
-    if (label < 0) throw Refusal("the object has no category_id", start);
+    if (label < 0 && image >= 0) throw Refusal("the object has no category_id", start);
+    if (label < 0) throw Refusal("the object has no image_id and no category_id", start);
     if (scored_ && std::isnan(score))
       throw Refusal("the object has no score; are the two files swapped?", start);
-    if (std::isnan(box[0])) {
-      if (mask < 0 && pose < 0)
-        throw Refusal("the object has no bbox and no segmentation, nor keypoints", start);
-      ++out_.boxless;
-    }
-    add_optional(out_.masks, out_.images.size(), mask);
-    add_optional(out_.poses, out_.images.size(), pose);
-    add_optional(out_.files, out_.images.size(), file);
+    if (!plain || std::isnan(box[0])) image = add_extras(image, std::isnan(box[0]), start);
+    if (image < 0) throw Refusal("the object has no image_id", start);
     out_.images.push_back(image);
     out_.labels.push_back(label);
     for (const double side : box) out_.boxes.push_back(side);
-    if (scored_) {
-      out_.scores.push_back(score);
-    } else {
-      out_.flags.push_back(flags);
-    }
-    if (layout_ == Layout::kDocument) out_.areas.push_back(area);
+    if (scored_) out_.scores.push_back(score);
   }
 
   const bool scored_;
   const Layout layout_;
   std::array<Joint, 16> joints_;
   Ids images_, categories_, files_, annotations_;
+  Extras extras_;
   Records out_;
 };
 
