@@ -122,15 +122,15 @@ class Matcher {
       grouped_[cells_[cell_of_[pred_.labels[detections[i]]]].detections++] = detections[i];
     // A local copy, since a store of a byte could change any member for all that the compiler knows.
     vectorised([&] {
-    const Side pred = pred_;
-    const int32_t* index = grouped_.data();
-    for (int64_t at = first_, stop = at + count; at < stop; ++at, ++index) {
-      pred.sorted_labels[at] = pred.labels[*index];
-      pred.sorted_scores[at] = pred.scores[*index];
-      if (pred.starts) continue;
-      write_box(pred, at, pred.boxes + 4 * size_t(*index));
-      pred.ranges[at] = ranges_of(area_of(pred, *index, box_area(pred.boxes + 4 * size_t(*index))));
-    }
+      const Side pred = pred_;
+      const int32_t* index = grouped_.data();
+      for (int64_t at = first_, stop = at + count; at < stop; ++at, ++index) {
+        pred.sorted_labels[at] = pred.labels[*index];
+        pred.sorted_scores[at] = pred.scores[*index];
+        if (pred.starts) continue;
+        write_box(pred, at, pred.boxes + 4 * size_t(*index));
+        pred.ranges[at] = ranges_of(area_of(pred, *index, box_area(pred.boxes + 4 * size_t(*index))));
+      }
     });
     if (pred_.sorted_order) std::copy(grouped_.begin(), grouped_.end(), pred_.sorted_order + first_);
   }

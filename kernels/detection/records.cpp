@@ -6,6 +6,12 @@
 
 #include "flags.hpp"
 
+#if defined(__GNUC__)
+#define JAEDA_RARE __attribute__((noinline))
+#else
+#define JAEDA_RARE __declspec(noinline)
+#endif
+
 namespace jaeda {
 namespace {
 
