@@ -107,6 +107,15 @@ def test_power_is_statsmodels(errors, power, difference):
     assert power_at(SIZE, comparison.detectable("mae", power)) == pytest.approx(power, abs=0.02)
 
 
+def test_right_or_wrong_items_get_the_power_of_the_exact_test():
+    old, new = np.repeat([1, 0, 1, 0], [20, 10, 130, 40]), np.repeat([0, 1, 1, 0], [20, 10, 130, 40])
+    needed = jaeda.compare("scores", None, {"old": old, "new": new}, "mean").units_needed("mean", 0.05)
+    discordant = np.arange(1, needed + 1)
+    most_wins = stats.binom.ppf(0.025, discordant, 0.5) - 1
+    power = stats.binom.pmf(discordant, needed, 0.15) @ stats.binom.cdf(most_wins, discordant, 1 / 3)
+    assert power == pytest.approx(0.8, abs=0.01)
+
+
 def test_copies_in_a_cluster_need_as_many_more_units(errors):
     alone = compared(errors, test="t")
     systems = {name: np.repeat(values, 3) for name, values in errors.items()}

@@ -70,7 +70,7 @@ class Command(argparse.ArgumentParser):
                 hint = nearest(word.partition("=")[0], self.takes_value)
                 self.error(f"there is no flag {quoted(spelling)}" + f". {hint}" * hint.startswith("Did"))
             elif self.takes_value.get(word):
-                if (value := next(remaining, None)) is None:
+                if (value := next(remaining, "--")) == "--":
                     self.error(f"{word} needs a value")
                 flags.append(f"{word}={value}")
             else:

@@ -2,27 +2,39 @@
 
 import math
 from bisect import bisect_left
+from typing import NamedTuple
 
 from jaeda.inference.formulas import NORMAL
 
 
-def detectable(error: float, draws: int, level: float, power: float) -> float:
-    """The least true difference that is significant with this chance, given its standard error."""
-    from scipy.special import nctdtrinc, stdtrit
+class Pilot(NamedTuple):
+    """What a sample says of the difference between two systems."""
 
-    critical = stdtrit(draws - 1, (1 + level) / 2)
-    if draws > 10**6:  # t is normal here, and SciPy's search loses precision.
-        return error * float(critical + NORMAL.inv_cdf(power))
-    return error * float(nctdtrinc(draws - 1, 1 - power, critical))
+    error: float
+    draws: int
+    """How many independent units, clusters or folds gave that standard error."""
 
+    step: float = 0.0
+    """If units differ by this or not at all, and the test is exact: it then needs a continuity correction."""
 
-def draws_needed(difference: float, error: float, draws: int, level: float, power: float) -> int:
-    """The fewest independent draws that detect the difference, if `draws` of them gave this error."""
-    spread = error * math.sqrt(draws)
-    normal = math.ceil(((NORMAL.inv_cdf((1 + level) / 2) + NORMAL.inv_cdf(power)) * spread / difference) ** 2)
-    candidates = range(max(2, normal), normal + 100)  # Student's t needs a few more than the normal curve.
-    return candidates.start + bisect_left(
-        candidates,
-        True,
-        key=lambda size: detectable(spread / math.sqrt(size), size, level, power) <= difference,
-    )
+    def detectable(self, level: float, power: float, draws: int | None = None) -> float:
+        """The least true difference that is significant with this chance, by default at the pilot's size."""
+        from scipy.special import nctdtrinc, stdtrit
+
+        draws = draws or self.draws
+        critical = stdtrit(draws - 1, (1 + level) / 2)
+        if draws > 10**6:  # t is normal here, and SciPy's search loses precision.
+            errors = critical + NORMAL.inv_cdf(power)
+        else:
+            errors = nctdtrinc(draws - 1, 1 - power, critical)
+        return float(errors * self.error * math.sqrt(self.draws / draws) + self.step / draws)
+
+    def draws_needed(self, difference: float, level: float, power: float) -> int:
+        def suffice(draws: int) -> bool:
+            return self.detectable(level, power, draws) <= difference
+
+        enough = 2
+        while not suffice(enough):
+            enough *= 2
+        candidates = range(max(2, enough // 2), enough + 1)
+        return candidates[bisect_left(candidates, True, key=suffice)]

@@ -13,7 +13,7 @@ from jaeda.core.errors import InputError, collecting_warnings, quoted, warn
 from jaeda.core.options import Help, Option
 from jaeda.core.page import Page
 from jaeda.inference.design import ResamplingScheme
-from jaeda.inference.power import detectable, draws_needed
+from jaeda.inference.power import Pilot
 from jaeda.results.details import comparison_details
 from jaeda.results.frames import scores_frame, units_frame
 from jaeda.results.leaderboard import Leaderboard
@@ -79,29 +79,35 @@ class Comparison(Presentable):
 
         It rests on the paired variance of the first two systems, and on an unadjusted test at this level.
         """
-        return detectable(*self._paired_error(spec), self.level, _POWER.checked(power))
+        return self._pilot(spec).detectable(self.level, _POWER.checked(power))
 
     def units_needed(self, spec: str, difference: float, power: float = 0.8) -> int:
         """How many units, in clusters like these if there are any, make this difference `detectable`."""
-        if not (size := abs(_DIFFERENCE.checked(difference))):
-            raise InputError("No number of units shows a difference of 0. Give the least that would matter.")
-        error, draws = self._paired_error(spec)
+        pilot, size = self._pilot(spec), abs(_DIFFERENCE.checked(difference))
+        if size < 1e-8 * pilot.error * math.sqrt(pilot.draws):
+            raise InputError(f"No test set shows a difference of {size:g}. Give the least that would matter.")
         if self._baseline[spec].sd is not None:
             raise InputError("The variance across folds does not tell what more units would give.")
-        needed = draws_needed(size, error, draws, self.level, _POWER.checked(power))
-        return -(-needed * self._baseline.units // draws)
+        needed = pilot.draws_needed(size, self.level, _POWER.checked(power))
+        return -(-needed * self._baseline.units // pilot.draws)
 
-    def _paired_error(self, spec: str) -> tuple[float, int]:
-        """The standard error of the first difference, and how many independent things it rests on."""
+    def _pilot(self, spec: str) -> Pilot:
         baseline, score = self._baseline, self._baseline[spec]
         row = next((row for row in self.comparisons if row.metric == spec), None)
         if row is None or row.se is None or not 0 < row.se < math.inf:
             cause = "does not vary from unit to unit" if row and row.se == 0 else "has no standard error"
             raise InputError(f"The first two systems' difference in {quoted(spec)} {cause}.")
         if score.sd is not None:
-            return row.se, len(baseline.slices)
+            return Pilot(row.se, len(baseline.slices))
         sample = baseline._rows.subjects()[spec]
-        return row.se, baseline.units if sample.compact else ResamplingScheme.of(sample, sample.rows).draws
+        if sample.compact:
+            return Pilot(row.se, baseline.units)
+        draws, step = ResamplingScheme.of(sample, sample.rows).draws, 0.0
+        if row.test in ("randomization", "mcnemar") and row.wins is not None and draws == baseline.units:
+            changes = self[row.system]._unit_scores(spec)[1] - baseline._unit_scores(spec)[1]
+            sizes = np.unique(np.abs(changes[changes != 0]))
+            step = sizes[0] if len(sizes) == 1 and math.isclose(changes.mean(), row.difference) else 0.0
+        return Pilot(row.se, draws, step)
 
     def _power(self, power: float) -> Table:
         """For each metric: what is detectable, and how many units the observed difference would need."""
