@@ -146,16 +146,14 @@ class Scanner {
   }
 
   JAEDA_INLINE bool read_records(Cursor& json, size_t stop) {
-    const size_t likely = scored_ ? (stop - std::min(stop, json.offset())) / 64 : 0;
-    out_.images.reserve(likely);
-    out_.labels.reserve(likely);
-    out_.scores.reserve(likely);
-    out_.boxes.reserve(4 * likely);
+    const size_t start = json.offset();
     do {
       if (json.peek() != '{')
         json.refuse(json.peek() == ']' ? kTrailingComma : "expected an object with image_id and category_id");
       if (json.offset() >= stop) return false;
       record(json);
+      if (out_.images.size() == kFirstFew && scored_)
+        reserve(kFirstFew * (stop - start) / (json.offset() - start));
     } while (layout_ == Layout::kLines ? json.peek() != 0 : json.more(']'));
     return true;
   }
@@ -172,6 +170,16 @@ class Scanner {
   }
 
  private:
+  static constexpr size_t kFirstFew = 16;  // Their length tells how many records there will be.
+
+  JAEDA_RARE void reserve(size_t likely) {
+    likely += likely / 16;
+    out_.images.reserve(likely);
+    out_.labels.reserve(likely);
+    out_.scores.reserve(likely);
+    out_.boxes.reserve(4 * likely);
+  }
+
   Field named(std::string_view key) const {
     if (key == "image_id") return Field::kImage;
     if (key == "category_id") return Field::kCategory;
