@@ -63,7 +63,9 @@ int main(int argc, char** argv) {
       "301 0 CR93E-10279 0\n# comment\n301 0 CR93E-1282 1\r\n\n302\t0\t문서\t2.5",
       "q1 Q0 d1 1 12.5 tag\nq1 Q0 d2 2 -1e-3 tag and more\r\nq2\tQ0\td1\t1\t  -inf\ttag\n",
       "7 Q0 81 1 18.812000 bm25\n7 Q0 9 2 -123456.789012345 bm25\n7 Q0 65 3 .5 bm25\n8 Q0 6 1 25. bm25\n"
-      "# The last lines take a slower way, so this one is here to keep the others on the quick one.\n",
+      "8 Q0 7 2 3 bm25\r\n8 Q0 5 3 0.23600000143051147 bm25\n8 Q0 4 4 1e999 bm25\n8\tQ0 3 5 -0.25 bm25\n"
+      "# The last lines take a slower way, so these are here to keep the others on the quick one.\n"
+      "# That is so for two windows of 64 bytes.\n",
       "a-long-query-name Q0 clueweb09-en0000-00-00000-and-more-than-32 1000 0.23600000143051147 bm25+rm3\n"
       "a-long-query-name Q0 d 1 1 t\ra-long-query-nama Q0 d 1 1 t\n"};
   return fuzz::run(argc, argv, samples,

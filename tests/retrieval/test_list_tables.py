@@ -116,6 +116,16 @@ def test_columns_of_lists_in_every_table(tmp_path):
         scores(QRELS, [{"qid": "q1", "doc_id": ["a", "b"], "score": [1]}])
 
 
+def test_a_column_of_lists_may_go_by_the_plural(write):
+    run = write("run.csv", "query_id,note,doc_ids\nq,fine,a|b\n")
+    assert retrieval.mrr({"q": ["b"]}, run, split="|") == 0.5
+
+
+def test_split_also_reads_the_texts_of_a_dict_or_a_list():
+    for run in ({"q": "a|b"}, ["a|b"], pd.Series({"q": "a|b"}), pl.Series(["a|b"])):
+        assert retrieval.mrr({"q": "b|c"}, run, split="|") == 0.5
+
+
 def test_one_table_with_both_lists(write):
     records = [
         {"question": "왜?", "gold": ["a"], "context": {"ids": ["b", "a"]}, "score": 0.3},

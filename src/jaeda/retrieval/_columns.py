@@ -158,7 +158,11 @@ class ColumnFinder:
         if not (more_names or self.field.item_keyword in self._names or table.find(*usual)):
             owner = self.named(table, "id_column", part) or table.find(*self.field.owner_names)
             others = [name for name in table.names if name and name != owner and not is_key_name(name)]
-            if len(lists := [name for name in others if self.holds_lists(table, name)]) == 1:
+            lists = [name for name in others if self.holds_lists(table, name)]
+            if (
+                len(lists := [name for name in lists if folded(name).removesuffix("s") in usual] or lists)
+                == 1
+            ):
                 return lists[0]
         return self._id_column(table, self.field.item_keyword, part, usual)
 

@@ -11,7 +11,7 @@ from jaeda.core.options import Help
 from jaeda.core.rows import Array
 from jaeda.retrieval._options import Depth, MinGrade, Missing, ranking_metric
 from jaeda.retrieval._queries import Found, Queries, share
-from jaeda.retrieval._ranking import QueryScore, Ranking, counted_column, mean_of
+from jaeda.retrieval._ranking import QueryScore, QueryScores, counted_column, mean_of
 
 __all__ = ["f1", "fall_out", "gm_map", "hit_rate", "map", "mrr", "ndcg", "precision", "r_precision", "recall"]
 
@@ -216,7 +216,7 @@ def gm_map(*, min_grade: MinGrade = 1, missing: Missing = "zero") -> Measure:
     def finish(totals: Sums) -> Value:
         return np.minimum(GEOMETRIC_FLOOR * np.exp(totals[score.column] / totals[counted_column(missing)]), 1)
 
-    return additive(Ranking((score,)), finish)
+    return additive(QueryScores((score,)), finish)
 
 
 def _hit(queries: Queries, k: int | None, min_grade: float) -> Array:

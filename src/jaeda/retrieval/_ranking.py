@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -28,7 +28,7 @@ class QueryScore:
     formula: Callable[..., Array]
     options: tuple[tuple[str, Setting], ...]
 
-    @property
+    @cached_property
     def column(self) -> str:
         return f"{self.name}({format_pairs(dict(self.options))})"
 
@@ -51,14 +51,17 @@ def scores_of(
 
 
 @dataclass(frozen=True)
-class Ranking(Summed[RankedBatch]):
+class QueryScores(Summed[RankedBatch]):
     """A column for each score. Full rows also keep the judgements, from which details try other depths."""
 
     scores: tuple[QueryScore, ...]
+    truth_columns = ("judgements.grade",)
 
-    def joined(self, other: Statistic) -> "Ranking | None":
+    def joined(self, other: Statistic) -> "QueryScores | None":
         return (
-            Ranking(tuple(dict.fromkeys(self.scores + other.scores))) if isinstance(other, Ranking) else None
+            QueryScores(tuple(dict.fromkeys(self.scores + other.scores)))
+            if isinstance(other, QueryScores)
+            else None
         )
 
     def extract(self, batch: RankedBatch) -> Rows:
@@ -85,11 +88,11 @@ class Ranking(Summed[RankedBatch]):
 
 
 def ranking_metrics(metrics: Sequence[ConfiguredMetric]) -> list[ConfiguredMetric]:
-    return [metric for metric in metrics if isinstance(metric.measure.statistic, Ranking)]
+    return [metric for metric in metrics if isinstance(metric.measure.statistic, QueryScores)]
 
 
 def score_of(metric: ConfiguredMetric) -> QueryScore:
-    assert isinstance(metric.measure.statistic, Ranking)
+    assert isinstance(metric.measure.statistic, QueryScores)
     return metric.measure.statistic.scores[0]
 
 
@@ -135,5 +138,9 @@ def mean_of(
         return rows.facts if ("collection_size", None) in score.options else {}
 
     return ratio(
-        Ranking((score,)), score.column, counted, proportion=proportion if yes_or_no else None, facts=facts
+        QueryScores((score,)),
+        score.column,
+        counted,
+        proportion=proportion if yes_or_no else None,
+        facts=facts,
     )

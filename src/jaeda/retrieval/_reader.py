@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from jaeda.core.arrays import as_list, library_of
 from jaeda.core.errors import InputError, sentence_case
 from jaeda.core.inputs import Inputs
 from jaeda.core.reading import BY_ID, BY_POSITION, ONE_SOURCE, Reading
@@ -14,6 +15,7 @@ from jaeda.io.arrays import NPY
 from jaeda.io.formats import Format, Head, format_of
 from jaeda.io.json import read_json
 from jaeda.io.names import folded
+from jaeda.io.split import split_cells
 from jaeda.io.table_formats import json_table
 from jaeda.io.tables import TableReader, is_table, open_table
 from jaeda.retrieval._columns import GRADES, RANKS, SCORES, ColumnFinder, Field, Part
@@ -139,9 +141,22 @@ class Reader:
             return source
         if self._has_columns(source):
             return TableReader(json_table(source, name), name) if form is JSON else open_table(source, name)
+        if "split" in self._keywords:
+            source = self._split(source)
         field = self.field
         lists = plain_lists(source, name, field.nouns, is_ranking=is_ranking, interned=not field.is_search)
         return replace(lists, reading=replace(lists.reading, format=form.name)) if form else lists
+
+    def _split(self, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            return dict(zip(data, split_cells(data.values(), self._keywords), strict=True))
+        if library_of(data) == "pandas":
+            return data.map(lambda cell: split_cells([cell], self._keywords)[0])
+        return (
+            data
+            if len(getattr(data, "shape", ())) > 1
+            else split_cells(as_list(data, "the lists"), self._keywords)
+        )
 
     def _are_named_rows(self, rows: Sequence[Any]) -> bool:
         """Named tuples of one type, as from a frame's itertuples."""

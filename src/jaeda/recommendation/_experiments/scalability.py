@@ -128,7 +128,7 @@ def scalability(
     import polars as pl
 
     from jaeda.recommendation._experiments.costs import Requests
-    from jaeda.recommendation._experiments.trial_process import Job, in_fresh_process, pickled_fit
+    from jaeda.recommendation._experiments.trial_process import TrialJob, in_fresh_process, pickled_fit
 
     require_fit(fit)
     sizes, grow = (
@@ -155,7 +155,7 @@ def scalability(
             asked = np.resize(random.permutation(users), requests), random.choice(items, requests)
             asking = Requests(data.user_ids[asked[0]], data.item_ids[asked[1]], k, data.item_ids)
             label = f"{count:,} ratings" + (f", repeat {repeat + 1}" if repeats > 1 else "")
-            job = Job(label, pickled, data.frame[sample], seed, asking, preload)
+            job = TrialJob(label, pickled, data.frame[sample], seed, asking, preload)
             try:
                 costs = in_fresh_process(job, timeout)
                 if costs.imported and not rows and not runs:

@@ -156,7 +156,7 @@ def stability(
     seed = checked_seed(seed)
     with Running(progress) as run:
         data = read_ratings(ratings, rating_scale)
-        plan = _Plan.of(data, settings, seed)
+        plan = _RandomChoices.of(data, settings, seed)
         answers = _answers(fit, plan, seed)
         shift, seed_shift = (_absolute_shifts(answers, trial) for trial in (_FED_BACK, _RESEEDED))
         lists, seed_lists = (
@@ -205,7 +205,7 @@ _ORIGINAL, _RESEEDED, _FED_BACK, _DROPPED = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Plan:
+class _RandomChoices:
     """The random choices. Pairs are (user ids, item ids), and `dropped` holds row numbers."""
 
     data: Ratings
@@ -216,7 +216,7 @@ class _Plan:
     k: int
 
     @classmethod
-    def of(cls, data: Ratings, settings: dict[str, Any], seed: int) -> "_Plan":
+    def of(cls, data: Ratings, settings: dict[str, Any], seed: int) -> "_RandomChoices":
         for_pairs, for_rows, for_users = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(3))
         unrated = data.user_count * data.item_count - len(data)
         added = min(max(1, round(settings["add"] * len(data))), unrated // 2)
@@ -246,7 +246,7 @@ class _Answer:
     lists: "Array | None"
 
 
-def _answers(fit: Fit, plan: _Plan, seed: int) -> dict[str, _Answer]:
+def _answers(fit: Fit, plan: _RandomChoices, seed: int) -> dict[str, _Answer]:
     """What the model of each trial says. A trial that could show nothing is left out."""
     data, reader = plan.data, ListReader(plan.data.item_ids)
     frames = {_ORIGINAL: data.frame, _RESEEDED: data.frame}
@@ -267,7 +267,7 @@ def _answers(fit: Fit, plan: _Plan, seed: int) -> dict[str, _Answer]:
     return answers
 
 
-def _changed_frames(model: Model, plan: _Plan) -> dict[str, "pl.DataFrame"]:
+def _changed_frames(model: Model, plan: _RandomChoices) -> dict[str, "pl.DataFrame"]:
     data, frames = plan.data, {}
     if not model.has("predict"):
         warn("The shifts are NaN: the model has no predict(users, items).")

@@ -30,7 +30,7 @@ _loading_fit = False
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class TrialJob:
     trial: str
     fit: bytes
     frame: "pl.DataFrame"
@@ -81,7 +81,7 @@ def _is_importable(module: str) -> bool:
     return True
 
 
-def in_fresh_process(job: Job, timeout: float | None) -> Costs:
+def in_fresh_process(job: TrialJob, timeout: float | None) -> Costs:
     with tempfile.TemporaryDirectory(prefix="jaeda-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         with open(folder / "job", "wb") as stream:
@@ -109,7 +109,7 @@ def _ending(code: int) -> str:
     return f"was killed by {name}" + (", as happens when memory runs out" if name == "SIGKILL" else "")
 
 
-def _failure(job: Job, ending: str, folder: Path) -> TrialError:
+def _failure(job: TrialJob, ending: str, folder: Path) -> TrialError:
     error = TrialError(f"The trial {job.trial!r} failed: its process {ending}.")
     with open(folder / "log", "rb") as log:
         log.seek(max(0, log.seek(0, os.SEEK_END) - 8192))
@@ -124,7 +124,7 @@ def main(name: str) -> None:
     folder = Path(name)
     del sys.argv[1:]
     with open(folder / "job", "rb") as stream:
-        job: Job = pickle.load(stream)
+        job: TrialJob = pickle.load(stream)
     answer: Costs | Exception
     try:
         with collecting_warnings():
@@ -137,7 +137,7 @@ def main(name: str) -> None:
     (folder / "draft").rename(folder / "answer")
 
 
-def _loaded_fit(job: Job) -> Fit:
+def _loaded_fit(job: TrialJob) -> Fit:
     global _loading_fit
     _loading_fit = True
     try:

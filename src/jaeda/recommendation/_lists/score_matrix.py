@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -78,11 +78,17 @@ def _batches(scores: Any, name: str) -> Iterator[Any]:
         yield batch
 
 
+@lru_cache(maxsize=1)
+def _tie_order(width: int) -> Array:
+    """Kept, since its sort would cost more than a small batch does."""
+    return ranks_by(Items(np.arange(width)), np.zeros(width)).astype(np.int32)
+
+
 class _RowRanker:
     def __init__(self, name: str, width: int, truth: Lists, hidden: Lists, depth: int) -> None:
         self._name, self._width, self._depth = name, width, min(depth, width)
         columns = np.arange(width)
-        self._tie_order = ranks_by(Items(columns), np.zeros(width)).astype(np.int32)
+        self._tie_order = _tie_order(width)
         self._sides = [(s.places, s.offsets, places_in(columns, s.items.ids())) for s in (hidden, truth)]
         self.ranks = np.zeros(len(truth.items.keys), np.int32)
         for side, (_, _, places) in zip((hidden, truth), self._sides, strict=True):
