@@ -17,9 +17,22 @@ foreach(module IN LISTS modules)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   nanobind_add_module(${name} NOMINSIZE NB_DOMAIN jaeda ${sources})
   target_include_directories(${name} PRIVATE kernels/include)
-  if(NOT MSVC)
+  if(MSVC)
+    # The sources are UTF-8, and one object may hold a loop for each of many types.
+    target_compile_options(${name} PRIVATE /utf-8 /bigobj /permissive-)
+    target_compile_definitions(${name} PRIVATE NOMINMAX)
+  else()
     # A fused multiply-add rounds differently, so results would depend on the processor.
     target_compile_options(${name} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra)
+    # The headers that nearly every file includes are parsed once, which needs the same macros in all.
+    set_target_properties(${name} PROPERTIES DEFINE_SYMBOL "")
+    if(DEFINED has_headers)
+      target_precompile_headers(${name} REUSE_FROM ${has_headers})
+    else()
+      target_precompile_headers(${name} PRIVATE <nanobind/nanobind.h> <nanobind/ndarray.h>
+                                <algorithm> <cmath> <memory> <numeric> <string> <vector>)
+      set(has_headers ${name})
+    endif()
   endif()
   install(TARGETS ${name} LIBRARY DESTINATION jaeda/_kernels)
 endforeach()

@@ -7,10 +7,20 @@ PINS ?= -c constraints.txt
 KERNELS := $(wildcard kernels/*/*pp)
 # Else every process would compile the editable sources again, and start-up could not be measured.
 unexport PYTHONDONTWRITEBYTECODE
+ARM := $(abspath build/arm)
+ARM_VERSION = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_python_version())")
+ARM_PYTHON := PYTHONPATH=$(ARM)/packages qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/python/bin/python
+ARM_ORACLES := pytest hypothesis pandas pyarrow scikit-learn scikit-image sacrebleu jiwer pycocotools
+# For each kernel, the tests of its values.
+ARM_TESTS ?= $(patsubst %,tests/%.py,classification/test_ranking clicks/test_clicks detection/test_averages \
+	entities/test_entities image/test_values language_model/test_language_model \
+	recommendation/test_beyond_accuracy regression/test_losses_and_correlations retrieval/test_inputs \
+	segmentation/test_values speech/test_against_jiwer summarization/test_rouge translation/test_ter)
+ARM_FLAGS ?= -O3 -DNDEBUG
 export PATH := $(BIN):$(PATH)
 export JAEDA_RECTOOLS_PYTHON ?= $(abspath .venv-rectools)/bin/python
 
-.PHONY: demo test lint integration bench coverage-study docs records clean
+.PHONY: demo test test-arm lint integration bench coverage-study docs records clean
 
 demo: $(VENV)/.has-demo
 	$(BIN)/python examples/make_classification.py
@@ -24,6 +34,29 @@ test: $(VENV)/.has-test
 
 integration: $(VENV)/.has-test $(VENV)/.has-integration .venv-rectools/.ready
 	$(BIN)/python -m pytest -q tests/integration
+
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user, CMake, Ninja and micromamba.
+test-arm: $(VENV)/.built $(ARM)/.ready
+	cmake -S . -B $(ARM)/kernels -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="$(ARM_FLAGS)" \
+		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
+		-DPython_EXECUTABLE=$(BIN)/python -DPython_INCLUDE_DIR=$(ARM)/python/include/python$(ARM_VERSION) \
+		-DSKBUILD_SOABI=cpython-$(subst .,,$(ARM_VERSION))-aarch64-linux-gnu
+	cmake --build $(ARM)/kernels
+	rm -rf $(ARM)/packages/jaeda
+	cp -R src/jaeda $(ARM)/packages/jaeda
+	cmake --install $(ARM)/kernels --prefix $(ARM)/packages
+	$(ARM_PYTHON) tests/installed.py --kernels-only > $(ARM)/values.json
+	$(BIN)/python tests/installed.py --kernels-only --same-as $(ARM)/values.json
+	$(ARM_PYTHON) -m pytest -q -p no:cacheprovider $(ARM_TESTS)
+
+$(ARM)/.ready: pyproject.toml constraints.txt | $(VENV)/.built
+	micromamba create --yes --quiet --no-pyc --prefix $(ARM)/python --platform linux-aarch64 \
+		--channel conda-forge python=$(ARM_VERSION)
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > $(ARM)/requirements.txt
+	$(PIP) $(PINS) --upgrade --no-compile --target $(ARM)/packages --only-binary :all: \
+		--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
+		--requirement $(ARM)/requirements.txt $(ARM_ORACLES)
+	touch $@
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """Runs a task of every field with the installed package alone: `python tests/installed.py`.
 
-It prints each value in full, so that two machines' output can be compared.
+It prints each value in full, so that two machines' output can be compared: `--same-as FILE` does.
 """
 
 import json
@@ -62,5 +62,8 @@ if __name__ == "__main__":
     found = values(with_tables)
     assert all(0 < value < 100 for value in found.values()), found
     print(json.dumps(found))
+    if "--same-as" in sys.argv:
+        others = json.loads(Path(sys.argv[-1]).read_text(encoding="utf-8"))
+        np.testing.assert_allclose([others[name] for name in found], list(found.values()), rtol=1e-12)
     if with_tables:
         check_command_line()

@@ -48,7 +48,7 @@ void split_scores(In<Score> scores, In<uint8_t> chosen, InOut<Score> into, size_
 // A merge that moves a block at a time, and compares all the pairs of the two blocks in hand.
 template <class Score>
 uint64_t pairs_above(In<Score> these, In<Score> those) {
-  constexpr size_t block = 16;
+  static constexpr size_t block = 16;  // MSVC takes no plain local constant into a lambda.
   const size_t size = these.shape(0), other_size = those.shape(0);
   require(other_size == 0 || size <= UINT64_MAX / other_size, "fewer than 2^64 pairs");
   nb::gil_scoped_release released;
