@@ -201,7 +201,7 @@ def test_ids_on_one_side_only_are_no_use(write):
 @pytest.mark.parametrize(
     ("name", "lines", "message"),
     [
-        ("h.jsonl", [{"id": 0, "summary": "a", "title": "b"}], "--pred: 'id', 'summary', 'title'"),
+        ("h.jsonl", [{"id": 0, "abstract": "a", "title": "b"}], "--pred: 'id', 'abstract', 'title'"),
         ("h.jsonl", [{"id": 0, "text": "a"}, {"text": "b"}], "line 2: there is no key 'id'"),
         ("h.jsonl", [{"id": 0, "text": "a"}, "", {"id": 1, "text": None}], "null at .*h.jsonl, line 3"),
         ("h.jsonl", [{"id": None, "text": "a"}], "'id' has a null at .*line 1"),

@@ -1,70 +1,16 @@
 """Which column of which table plays each role."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.core.reading import SideReading
-from jaeda.io.names import ROW_NUMBERS, folded, id_pairs, is_id_name, is_key_name
+from jaeda.io import two_tables
+from jaeda.io.assigned import TAG, Assigned, AssignedTable
+from jaeda.io.names import folded, id_pairs
 from jaeda.io.roles import Role, Roles
 from jaeda.io.sources import Kind
 from jaeda.io.tables import TableReader
-
-TAG = "column "
-"""Begins the role of a column that the user named for `by`, `cluster` or `ids`."""
-
-_NEVER_KEYS = ("score", "rank", "weight", "sample_weight")
-
-
-class Assigned(NamedTuple):
-    kind: Kind
-    names: list[str]
-
-
-@dataclass
-class AssignedTable:
-    """The truth's table or the prediction's, and the columns that each role takes from it."""
-
-    table: TableReader
-    roles: dict[str, Assigned] = field(default_factory=dict)
-
-    def names(self, role: str) -> list[str]:
-        return self.roles[role].names if role in self.roles else []
-
-    def used(self) -> set[str]:
-        return {*self.table.source.settled, *(name for _, names in self.roles.values() for name in names)}
-
-    def named(self, given: object) -> list[str]:
-        """The columns in a keyword: a list, or text with commas unless one column is called just that."""
-        if isinstance(given, list | tuple):
-            names = [str(name) for name in given]
-        else:
-            names = [str(given)] if self.table.find(str(given)) is not None else str(given).split(",")
-        found = [self.table.column(name) for name in names]
-        if not found or len(set(found)) < len(found):
-            raise InputError(f"Name each column once, not as in {quoted(given)}.")
-        return found
-
-    def usual(self, names: Iterable[str]) -> list[str]:
-        """The unused columns that have one of these names, in the order of the names."""
-        unused = [(folded(own), own) for own in self.table.names if own not in self.used()]
-        return [
-            own for name in dict.fromkeys(map(folded, names)) for spelled, own in unused if spelled == name
-        ]
-
-    def spare(self, reserved: Sequence[str]) -> list[str]:
-        """The columns that have no role, and are not ids or row numbers."""
-        taken = {*ROW_NUMBERS, *map(folded, [*self.used(), *reserved])}
-        return [name for name in self.table.names if folded(name) not in taken and not is_key_name(name)]
-
-    def reading(self) -> SideReading:
-        columns: dict[str, list[str]] = {}
-        for role in sorted(self.roles, key=lambda role: (role != "truth", role != "pred", role)):
-            shown = "groups" if role.startswith(TAG) else "prediction" if role == "pred" else role
-            columns.setdefault(shown, []).extend(self.names(role))
-        return self.table.reading(columns)
 
 
 class ColumnAssignment:
@@ -93,10 +39,7 @@ class ColumnAssignment:
         self._find_truth()
         self._find_prediction()
         if len(self.tables) == 2:
-            self._check_sides()
-            if "id_column" not in self._keywords and not all("id" in each.roles for each in self.tables):
-                self._find_key()
-            self._warn_of_second_truth()
+            self._compare(*self.tables)
         for name in inputs.columns:
             self._assign_extra(TAG + name, name, "id", False)  # As numbers, 1.1 and 1.10 would be one slice.
 
@@ -216,12 +159,7 @@ class ColumnAssignment:
     def _unambiguous(self, side: AssignedTable, part: str, role: Role) -> list[str]:
         """A name such as "text" suits either side, so it may not be meant where a plainer one stands by."""
         found, others = _candidates(side, role), side.usual(role.usual)[1:]
-        if (
-            role.ranked
-            and others
-            and _named_as(found, self._roles.truth)
-            and _named_as(found, self._roles.pred)
-        ):
+        if role.ranked and others and self._roles.truth.goes_by(found) and self._roles.pred.goes_by(found):
             warn(
                 f"The {part} of {side.table.name} is read from {quoted(found[0])}, not from "
                 f"{listing(others)}. Choose with {'--truth' if part == 'truth' else '--pred'}."
@@ -248,100 +186,22 @@ class ColumnAssignment:
             f"{hint}{'' if table.source.has_types else self._roles.advice}"
         )
 
-    def _check_sides(self) -> None:
-        (truth, pred), roles = self.tables, self._roles
-        mine, theirs = truth.names("truth"), pred.names("pred")
-        if "truth_column" in self._keywords:
-            return
-        crossed = _named_as(mine, roles.pred) and _named_as(theirs, roles.truth)
-        if crossed and not _named_as(mine, roles.truth) and not _named_as(theirs, roles.pred):
-            raise InputError(
-                f"The files look swapped: {truth.table.name} has {quoted(mine[0])} and {pred.table.name} has "
-                f"{quoted(theirs[0])}. Give the truth first, or name its column with --truth."
-            )
-        # If both files are read wrongly alike, their lengths agree and nothing else would tell.
-        one, other = truth.table, pred.table
-        if not (one.header_in_doubt and other.header_in_doubt) or one.has_header != other.has_header:
-            return
-        if not one.has_header:
-            warn(
-                f"{one.name} and {other.name} begin with 0, which is read as a value. If it is pandas' "
-                "header, give --header; if not, --no-header."
-            )
-        elif not _named_as(one.names, roles.truth) and not _named_as(other.names, roles.pred):
-            warn(
-                f"The first lines of {one.name} and {other.name} are read as headers: "
-                f"{listing(one.names + other.names)}. If they are values, give --no-header; if not, --header."
-            )
-
-    def _find_key(self) -> None:
-        """Two tables that carry the same ids must not be paired by position against those ids."""
-        roles = self._roles
-        sides = {
-            folded(name) for each in self.tables for part in ("truth", "pred") for name in each.names(part)
-        }
-        mine, theirs = (
-            [
-                name
-                for name in each.table.names
-                if folded(name) not in sides and name not in each.table.source.settled
-            ]
-            for each in self.tables
-        )
-        shared = [name for name in mine if folded(name) in set(map(folded, theirs))]
-        key = [] if roles.keeps_ids else _key_by_name(shared, roles.key)
-        usual = (name for role in (roles.truth, roles.pred, roles.score) if role for name in role.usual)
-        never = set(map(folded, (*_NEVER_KEYS, *usual)))
-        spare = [
-            [
-                n
-                for n in names
-                if n in each.names("id") or is_key_name(n) or not (folded(n) in never or n in each.used())
-            ]
-            for each, names in zip(self.tables, (mine, theirs), strict=True)
-        ]
-        if not all(spare) and not shared:
-            return
-        from jaeda.io.keys import shared_key
-
-        watched = list(filter(is_key_name, shared)) if roles.keeps_ids else shared
-        if found := shared_key(
-            self.tables[0].table, self.tables[1].table, (spare[0], spare[1]), key, watched
-        ):
-            self.has_ids = self.has_ids and any(
-                e.names("id") == k for e, k in zip(self.tables, found, strict=True)
-            )
-            for each, names in zip(self.tables, found, strict=True):
+    def _compare(self, truth: AssignedTable, pred: AssignedTable) -> None:
+        keywords, roles = self._keywords, self._roles
+        if "truth_column" not in keywords:
+            two_tables.refuse_swapped(truth, pred, roles)
+            two_tables.warn_of_headers(truth, pred, roles)
+        is_settled = "id_column" in keywords or ("id" in truth.roles and "id" in pred.roles)
+        if not is_settled and (key := two_tables.key_of_both(truth, pred, roles)):
+            self.has_ids &= truth.names("id") == key[0] or pred.names("id") == key[1]
+            for each, names in zip(self.tables, key, strict=True):
                 each.roles["id"] = Assigned("id", [each.table.column(name) for name in names])
-
-    def _warn_of_second_truth(self) -> None:
-        truth, pred = self.tables
-        names, is_named = (
-            truth.names("truth"),
-            "pred_column" in self._keywords or "score_columns" in self._keywords,
-        )
-        if is_named or len(names) != 1 or "pred" not in pred.roles or truth.roles["truth"].kind == "value":
-            return
-        if pred.usual(names):
-            from jaeda.io.agreement import warn_if_truth_differs
-
-            keys = truth.names("id"), pred.names("id")
-            warn_if_truth_differs(truth.table, pred.table, names[0], keys, pred.names("pred")[0])
-
-
-def _key_by_name(shared: Sequence[str], usual: Sequence[str]) -> list[str]:
-    key = [name for name in shared if folded(name) == "id"]
-    if not key and usual and set(map(folded, usual)) <= set(map(folded, shared)):
-        key = list(usual)
-    return key or list(filter(is_id_name, shared)) or list(filter(is_key_name, shared))
+        if "pred_column" not in keywords and "score_columns" not in keywords:
+            two_tables.warn_of_second_truth(truth, pred)
 
 
 def _candidates(side: AssignedTable, role: Role) -> list[str]:
     return side.usual(role.usual)[: 1 if role.ranked else None]
-
-
-def _named_as(names: Sequence[str], role: Role) -> bool:
-    return len(names) == 1 and folded(names[0]) in map(folded, role.usual)
 
 
 def _is_list(cell: object) -> bool:

@@ -28,12 +28,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaeda.core.arrays import Place, as_labels, as_list, as_numbers, as_vector, at_index, require_same_length
-from jaeda.core.errors import InputError, quoted
+from jaeda.core.errors import InputError, listing, quoted
 from jaeda.core.ids import Ids
 from jaeda.core.inputs import Inputs
 from jaeda.core.reading import BY_ID, BY_POSITION, ONE_SOURCE, Reading, SideReading
 from jaeda.core.rows import Array
-from jaeda.io.assignment import TAG, ColumnAssignment
+from jaeda.io.assigned import TAG
+from jaeda.io.assignment import ColumnAssignment
 from jaeda.io.names import folded, is_key_name
 from jaeda.io.pairing import paired_rows
 from jaeda.io.roles import Role, Roles
@@ -53,6 +54,9 @@ class Values(NamedTuple):
 
     def vector(self, name: str, size: int | None = None) -> "Values":
         """The same as an array of one finite number a row. `size` is the length of the truth."""
+        if len(self.names) > 1:
+            flag = "--truth" if name == "the truth" else "--pred"
+            raise InputError(f"Which column is {name}? Name it with {flag}: {listing(self.names)}.")
         array = as_vector(as_numbers(self.values, name, place=self.place), name)
         if size is not None:
             require_same_length(size, len(array), "the truth", name)

@@ -50,10 +50,10 @@ class JsonLines(Source):
 
         from jaeda.io.series import REFUSALS, as_text_series
 
-        def type_of(at: int) -> Any:
+        def type_of(at: int) -> pl.DataType:
             if any(isinstance(value, list) for value in self.sample(at)):
                 return pl.List(pl.Float64)
-            return pl.Float64 if wanted[at] == "number" else pl.String
+            return pl.Float64() if wanted[at] == "number" else pl.String()
 
         schema = {self.names[at]: type_of(at) for at in wanted}
         for block, lines in self._numbered_blocks():

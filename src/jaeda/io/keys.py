@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ Key: TypeAlias = tuple[Sequence[str], Sequence[str]]
 """Columns of the truth, and those of the prediction that stand for them."""
 
 _MOST_COLUMNS = 12
+_ADDED = r"^.*\p{L}.*[/\\]|\.[A-Za-z]\w{1,3}$|[ T]00:00:00(?:\.0+)?$"
 
 
 class _Fingerprint(NamedTuple):
@@ -41,7 +43,7 @@ def shared_key(
         return by_name
     mine, theirs = _fingerprints(truth, spare[0], spare[1]), _fingerprints(pred, spare[1], spare[0])
     matches = [(a, b) for a in mine for b in theirs if mine[a].values == theirs[b].values]
-    namesakes = [(a, b) for a, b in matches if folded(a) == folded(b)]
+    namesakes = [(a, b) for a, b in matches if _stem(a) == _stem(b)]
     matches = [pair for pair in matches if pair in namesakes or not _overlaps(pair, namesakes)]
     in_step = [(a, b) for a, b in matches if mine[a].order == theirs[b].order]
     # A column that has its twin in the same order is not also a shuffle of another one.
@@ -54,8 +56,18 @@ def shared_key(
             _warn_of_order(truth, pred, doubtful)
             return None
     if not named and not warn_if_out_of_step(truth, pred, watched):
-        _warn_of_like_ids(truth, pred, spare, matches)
+        _warn_of_like_ids(truth, pred, _unmatched(spare, matches))
     return by_name
+
+
+def _unmatched(spare: Key, matches: Sequence[tuple[str, str]]) -> Key:
+    lefts, rights = {a for a, _ in matches}, {b for _, b in matches}
+    return [a for a in spare[0] if a not in lefts], [b for b in spare[1] if b not in rights]
+
+
+def _stem(name: str) -> str:
+    """userId, user_id and user are namesakes."""
+    return folded(name).replace("_", "").removesuffix("id") or folded(name)
 
 
 def _overlaps(pair: tuple[str, str], others: Sequence[tuple[str, str]]) -> bool:
@@ -138,37 +150,48 @@ def _is_key(mine: pl.DataFrame, theirs: pl.DataFrame) -> bool:
     return not mine.is_duplicated().any() and mine.sort(mine.columns).equals(theirs.sort(theirs.columns))
 
 
-def _warn_of_order(truth: TableReader, pred: TableReader, pairs: Sequence[tuple[str, str]]) -> None:
+def _as_flag(pairs: Sequence[tuple[str, str]]) -> str:
     flag = ",".join(f"{a}={b}" for a, b in pairs)
+    return flag if flag.isprintable() and " " not in flag else repr(flag)
+
+
+def _warn_of_order(truth: TableReader, pred: TableReader, pairs: Sequence[tuple[str, str]]) -> None:
     warn(
         f"Rows pair by position, but {listing(a for a, _ in pairs)} of {truth.name} and "
         f"{listing(b for _, b in pairs)} of {pred.name} have the same values in another order. Join the rows "
-        f"with --id {flag if flag.isprintable() and ' ' not in flag else repr(flag)}, or confirm their order "
+        f"with --id {_as_flag(pairs)}, or confirm their order "
         "with --id none."
     )
 
 
-def _warn_of_like_ids(
-    truth: TableReader, pred: TableReader, spare: Key, matches: Sequence[tuple[str, str]]
-) -> None:
-    """Ids that mostly agree are no key, but neither are they chance."""
-    names = [
-        [name for name in own if is_key_name(name) and name not in matched][:_MOST_COLUMNS]
-        for own, matched in zip(spare, ({a for a, _ in matches}, {b for _, b in matches}), strict=True)
-    ]
-    mine, theirs = (
-        first_rows(t, own) if all(names) else None for t, own in zip((truth, pred), names, strict=True)
-    )
-    if mine is None or theirs is None or len(mine) != len(theirs):
+def _warn_of_like_ids(truth: TableReader, pred: TableReader, spare: Key) -> None:
+    """Ids that mostly agree, or are spelled a little otherwise, are no key; but neither are they chance."""
+    if not all(spare):
         return
-    for a, left in zip(names[0], map(_as_text, mine.frame), strict=True):
-        for b, right in zip(names[1], map(_as_text, theirs.frame), strict=True):
-            distinct = left.unique()
-            common = distinct.is_in(right.implode()).sum()
-            if 2 * common >= len(distinct) > 2 and not _counts_rows(left) and not _counts_rows(right):
-                warn(
-                    f"Rows pair by position, but {quoted(a)} of {truth.name} and {quoted(b)} of {pred.name} "
-                    f"share most of their values, and differ. Join the rows with --id {a}={b}, or confirm "
-                    "their order with --id none."
-                )
-                return
+    mine, theirs = (_first_ids(table, names) for table, names in zip((truth, pred), spare, strict=True))
+    for (a, left), (b, right) in product(mine.items(), theirs.items()):
+        distinct = left.unique()
+        is_alike = len(left) == len(right) and 2 * distinct.is_in(right.implode()).sum() >= len(distinct) > 2
+        if is_alike and (left.is_in(right.implode()) & (left != right)).any():
+            warn(
+                f"Rows pair by position, but {quoted(a)} of {truth.name} and {quoted(b)} of {pred.name} "
+                f"share most of their values, in another order. Spell them alike and join the rows with "
+                f"--id {_as_flag([(a, b)])}, or confirm their order with --id none."
+            )
+            return
+
+
+def _first_ids(table: TableReader, names: Sequence[str]) -> dict[str, pl.Series]:
+    """The columns that may name the rows, without the folders, suffixes and midnights that tools add."""
+    names = sorted(names, key=lambda name: not is_key_name(name))[:_MOST_COLUMNS]
+    names = [name for name in names if _holds_scalars(table, name)]
+    piece, found = first_rows(table, names) if names else None, {}
+    for name, column in zip(names, piece.frame if piece else (), strict=False):
+        is_unique = is_key_name(name) or (column.n_unique() == len(column) and not _is_numbers(column))
+        if is_unique and not _counts_rows(column):
+            found[name] = _as_text(column).str.replace_all(_ADDED, "")
+    return found
+
+
+def _is_numbers(column: pl.Series) -> bool:
+    return column.cast(pl.Float64, strict=False).null_count() == column.null_count()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from jaeda.core.errors import InputError
+from jaeda.core.errors import InputError, warn
 from jaeda.core.file_scope import file_scope
 
 _GZIP = b"\x1f\x8b\x08"
@@ -69,7 +69,7 @@ def read_bytes(path: Path) -> bytes:
 def opened_utf8(path: Path) -> Iterator[IO[bytes]]:
     """The bytes of a text format, as UTF-8 and after any byte order mark. `decoded` finds bad ones."""
     if (encoding := file_scope().encoding) != "utf-8":
-        yield io.BytesIO(_decoded(read_bytes(path), encoding, path, 1).removeprefix("\ufeff").encode())
+        yield io.BytesIO(_recoded(read_bytes(path), encoding, path))
         return
     with opened(path) as stream:
         start = stream.read(4)
@@ -77,6 +77,24 @@ def opened_utf8(path: Path) -> Iterator[IO[bytes]]:
             raise InputError(f"{path}, line 1: the text is not UTF-8. {_ADVICE}")
         stream.seek(len(codecs.BOM_UTF8) * start.startswith(codecs.BOM_UTF8))
         yield stream
+
+
+def _recoded(content: bytes, encoding: str, path: Path) -> bytes:
+    """Many codecs make some text of any bytes, so a UTF-8 file among the others could pass unseen."""
+    try:
+        text = content.decode(encoding)
+    except UnicodeError:
+        text = None
+    own = content.decode(errors="replace").removeprefix("\ufeff")
+    if "\0" not in own and "\ufffd" not in own and own != (text or "").removeprefix("\ufeff"):
+        message = (
+            f"{path} seems to be UTF-8, but --encoding {encoding} holds for every file. "
+            "Save them all in one encoding."
+        )
+        if text is None:
+            raise InputError(message)
+        warn(message)
+    return (text or _decoded(content, encoding, path, 1)).removeprefix("\ufeff").encode()
 
 
 def mapped_utf8(path: Path) -> memoryview:

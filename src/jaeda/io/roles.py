@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jaeda.core.inputs import Keyword
+from jaeda.io.names import folded
 from jaeda.io.sources import Kind
 from jaeda.io.table_formats import FILE_KEYWORDS, TABLE_FORMATS, TableFormat
 
@@ -71,6 +72,10 @@ class Role:
 
     lists: bool = False
     """True if a cell may hold a list of texts, which `--split` makes of text. They then come as objects."""
+
+    def goes_by(self, names: Sequence[str]) -> bool:
+        """True for one column that has a usual name."""
+        return len(names) == 1 and folded(names[0]) in map(folded, self.usual)
 
 
 @dataclass(frozen=True)

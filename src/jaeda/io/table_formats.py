@@ -13,6 +13,7 @@ from jaeda.io.json import read_json
 from jaeda.io.json_lines import JsonLines
 from jaeda.io.open import is_plain_file, read_bytes
 from jaeda.io.sources import Records, Source, indexed
+from jaeda.io.split import split_of
 from jaeda.io.text_file import TextFile
 
 Keywords: TypeAlias = Mapping[str, Any]
@@ -42,7 +43,13 @@ def _delimited(path: Path, keywords: Keywords, content: bytes | None = None) -> 
 
     if not isinstance(header := keywords.get("header"), bool | None):
         raise InputError(f"header is True or False, not {header!r}.")
-    return Delimited(TextFile(path, content), keywords.get("separator"), keywords.get("decimal"), header)
+    return Delimited(
+        TextFile(path, content),
+        keywords.get("separator"),
+        keywords.get("decimal"),
+        header,
+        split_of(keywords),
+    )
 
 
 def _workbook(path: Path, keywords: Keywords) -> Source:
@@ -71,6 +78,8 @@ def json_table(content: object, name: str) -> Source:
         raise InputError(f"{name} is not a table: it holds neither records nor named columns.")
     from jaeda.io.frames import Memory
 
+    if content.keys() == {"schema", "data"}:  # pandas' orient="table".
+        return json_table(content["data"], name)
     cells = list(content.values())
     numbered = all(isinstance(c, dict) and list(c) == list(cells[0]) for c in cells)
     if numbered and all(map(str.isdecimal, cells[0])):  # As pandas saves a frame unless told otherwise.

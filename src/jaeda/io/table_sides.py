@@ -13,7 +13,7 @@ from jaeda.core.ids import Ids, canonical
 from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array, Column
 from jaeda.io.arrays import read_array
-from jaeda.io.assignment import AssignedTable
+from jaeda.io.assigned import AssignedTable
 from jaeda.io.sides import Side
 from jaeda.io.sources import Kind
 from jaeda.io.tables import Piece

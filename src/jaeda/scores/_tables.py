@@ -1,5 +1,6 @@
 """Scores from a table with a row a sample, such as a log of lm-evaluation-harness."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,18 @@ import numpy as np
 from jaeda.core.arrays import as_coded
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.io.assignment import TAG, Assigned, AssignedTable
+from jaeda.io.agreement import first_rows
+from jaeda.io.assigned import TAG, Assigned, AssignedTable
+from jaeda.io.names import folded, is_key_name
 from jaeda.io.sides import Side
+from jaeda.io.sources import Kind
 from jaeda.io.table_sides import read_side
 from jaeda.io.tables import TableReader
 
 _VALUES = ("value", "score", "correct", "is_correct", "passed", "acc", "exact_match", "reward", "점수")
-_IDS = ("id", "doc_id", "example_id", "item_id", "question_id", "problem_id", "task_id", "instance_id")
+_IDS = ("id", "doc_id", "example_id", "item_id", "question_id", "problem_id", "task_id", "instance_id", "qid")
+_SYSTEMS = ("model", "system", "model_name", "model_id", "method", "checkpoint")
+_QUESTIONS = ("question", "prompt", "problem")
 _OF_LOGS = ("filter", "doc_hash")
 
 
@@ -23,14 +29,36 @@ def read_samples(table: TableReader, inputs: Inputs) -> Side:
     named = given.get("id_column")
     if named != "none" and not inputs.has_user_ids and (ids := _ids(assigned, named)):
         assigned.roles["id"] = Assigned("id", ids)
-    assigned.roles["value"] = Assigned("number", [_value_column(assigned, inputs)])
+    column = _value_column(assigned, inputs)
+    assigned.roles["value"] = Assigned(_kind_of(table, column), [column])
     assigned.roles |= {TAG + name: Assigned("id", [table.column(name)]) for name in inputs.columns}
     reading = assigned.reading()
     of_log = [name for name in _OF_LOGS if table.find("doc_id") and table.find(name)]
     wanted = dict.fromkeys([*of_log, *["filter"] * ("filter" in given)])
     assigned.roles |= {name: Assigned("text", [table.column(name)]) for name in wanted}
     side = replace(read_side(assigned), reading=reading)
+    _warn_of_systems(assigned)
+    if named is None and not inputs.has_user_ids and "id" not in assigned.roles:
+        _warn_of_samples(assigned)
     return _of_one_filter(side, given.get("filter")) if "filter" in wanted and side.size else side
+
+
+def has_columns(scores: Mapping[object, object]) -> bool:
+    """A dict may be named columns, or the scores of each id."""
+    return any(folded(key) in (*_VALUES, *_IDS) for key in scores if isinstance(key, str))
+
+
+def _kind_of(table: TableReader, column: str) -> Kind:
+    """Lists of samples may vary in length, and are then taken as they are."""
+    lists = [cell for cell in table.sample(column) if isinstance(cell, list)]
+    is_log = table.find("doc_id") and table.find("metrics")
+    if is_log and lists and all(len(cell) == 2 and not isinstance(cell[0], bool) for cell in lists):
+        raise InputError(
+            f"In {table.name}, {quoted(column)} holds pairs such as {quoted(lists[0])}. The harness makes "
+            "one number of them for the whole task, so they are no scores of items. Name another with "
+            f"--value, or give the parts to their own task, as in --truth {column}.0 --pred {column}.1."
+        )
+    return "value" if len(set(map(len, lists))) > 1 else "number"
 
 
 def _ids(assigned: AssignedTable, named: object) -> list[str]:
@@ -40,7 +68,35 @@ def _ids(assigned: AssignedTable, named: object) -> list[str]:
         raise InputError(
             f"Which column of {assigned.table.name} names the items? Give --id: {listing(found)}."
         )
-    return found[:1]
+    table = assigned.table
+    return found[:1] or [name for own in table.names if (name := table.find(f"{own}.id"))][:1]
+
+
+def _warn_of_systems(assigned: AssignedTable) -> None:
+    names = assigned.usual(_SYSTEMS)[:1]
+    piece = first_rows(assigned.table, names) if names else None
+    if piece and len(systems := piece.frame.to_series().unique(maintain_order=True)) > 1:
+        warn(
+            f"The rows of {assigned.table.name} are scored together, but differ in {quoted(names[0])}: "
+            f"{listing(systems, 3)}. To compare these, give --system {names[0]}."
+        )
+
+
+def _warn_of_samples(assigned: AssignedTable) -> None:
+    """Samples that pass for items make every interval too narrow."""
+    table = assigned.table
+    for name in assigned.usual(
+        name for name in table.names if is_key_name(name) or folded(name) in _QUESTIONS
+    ):
+        if (
+            folded(name) not in _SYSTEMS
+            and (piece := first_rows(table, [name]))
+            and piece.frame.is_duplicated().any()
+        ):
+            return warn(
+                f"Each row of {table.name} counts as an item, but {quoted(name)} repeats. If rows are "
+                f"samples of one item, give --id {name}; if not, --id none."
+            )
 
 
 def _value_column(assigned: AssignedTable, inputs: Inputs) -> str:

@@ -15,12 +15,14 @@ from jaeda.core.reading import Reading, SideReading
 from jaeda.core.rows import Array, take
 from jaeda.core.task import Task
 from jaeda.io.arrays import read_array
-from jaeda.io.assignment import TAG
+from jaeda.io.assigned import TAG
+from jaeda.io.formats import Head
+from jaeda.io.json import read_json
 from jaeda.io.sides import Side, require_as_many
-from jaeda.io.table_formats import FILE_KEYWORDS
-from jaeda.io.tables import is_table, open_table
+from jaeda.io.table_formats import FILE_KEYWORDS, JSON, json_table
+from jaeda.io.tables import TableReader, is_table, open_table
 from jaeda.scores._items import ScoredItems
-from jaeda.scores._tables import read_samples
+from jaeda.scores._tables import has_columns, read_samples
 
 _NAMING = ("value_column", "id_column", "filter")
 
@@ -58,23 +60,34 @@ def _intake(inputs: Inputs) -> Iterator[ScoredItems]:
 def _read(source: Any, inputs: Inputs) -> tuple[Side, Any]:
     """The rows, and each one's score or list of scores."""
     named = [name for name in _NAMING if name in inputs.keywords] + list(inputs.columns)
-    if isinstance(source, Mapping) and not named and not any(key in source for key in ("value", "score")):
-        ids = canonical(list(source), "the keys of the scores")
+    name, format = "the scores", None
+    if isinstance(source, Path) and not named and JSON.holds(Head(source)):
+        name, format, source = str(source), "json", read_json(source, keys_are_ids=True)
+    if isinstance(source, Mapping) and not named and not has_columns(source):
+        ids = canonical(list(source), f"the keys of {name}")
         keys = list(source)
         side = Side(
-            SideReading("the scores", "mapping"), len(ids), {}, ids, lambda row: f"id {quoted(keys[row])}"
+            SideReading(name, format or "mapping"), len(ids), {}, ids, lambda row: f"id {quoted(keys[row])}"
         )
         return side, list(source.values())
     if is_table(source):
-        side = read_samples(open_table(source, "the scores", inputs.keywords), inputs)
-        return side, side.values["value"]
+        table = (
+            TableReader(json_table(source, name), name)
+            if format
+            else open_table(source, name, inputs.keywords)
+        )
+        side = read_samples(table, inputs)
+        column = side.values["value"]
+        return side, column.tolist() if isinstance(
+            column, np.ndarray
+        ) and column.dtype.kind == "O" else column
     if named:
         raise InputError(f"{quoted(named[0])} is for tables, but the scores are not a table.")
     if isinstance(source, Path):
         array = read_array(source)
         return Side(SideReading(str(source), "npy"), len(as_list(array, str(source)))), array
     cells = source if hasattr(source, "shape") and len(source.shape) else as_list(source, "the prediction")
-    return Side(SideReading("the scores", "array"), len(cells)), cells
+    return Side(SideReading(name, format or "array"), len(cells)), cells
 
 
 def _samples(cells: Any, place: Place) -> tuple[Array, Array]:

@@ -22,6 +22,7 @@ TEXT_NAMES = (
 """One of these shows that a dict has named fields, or that a line is a header."""
 
 _COLUMN_FLAGS = ("truth_column", "pred_column", "id_column")
+_MOST_FIELDS = 30
 _REFERENCE_NAME = re.compile(r"(ref.*|column_)?[0-9]*", re.IGNORECASE)
 _COLONS = re.compile(r"\s::(\s|$)")
 _BAR = re.compile(r"[^\s|]+ ?\|")
@@ -43,17 +44,34 @@ def separator_of(lines: Sequence[str]) -> str | None:
     full = [line for line in lines if len(line.split()) > 1 or "|" in line]
     if full and all(map(_COLONS.search, full)):
         return "::"
-    if full and all("\t" in line for line in full):
+    if full and all("\t" in line for line in full) and any("\t" in line.strip() for line in full):
         return "\t"
     return "|" if full and all(map(_BAR.match, lines)) else None
 
 
+def _ends_kaldi_ids(separator: str, lines: Sequence[str]) -> bool:
+    """False if it is part of the texts, or of the ids. Only an id that names a file may have spaces."""
+    keys = [line.split(separator, 1)[0].strip() for line in lines]
+    are_words = all(re.fullmatch(r"\S*|.*\.\w+", key) for key in keys)
+    is_in_texts = separator == "|" and any(line.count(" |") > 1 for line in lines)
+    is_in_ids = separator == "|" and len(set(keys)) < len({line.split()[0] for line in lines})
+    return are_words and not is_in_texts and not is_in_ids
+
+
 def keyed_rows(path: Path, keywords: Keywords) -> list[tuple[int, str, str]]:
     numbered = [(number, line) for number, line in enumerate(read_record_lines(path), 1) if line.strip()]
-    separator, rows = separator_of([line for _, line in numbered]), []
+    lines, rows = [line for _, line in numbered], []
+    separator = separator_of(lines)
+    if separator and keywords.get("format") == "kaldi" and not _ends_kaldi_ids(separator, lines):
+        separator = None
     for number, line in numbered:
         key, *text = line.split(separator, 1)
         rows.append((number, key.strip(), "".join(text).strip()))
+    if not separator and len(rows) > 1 and all(re.search(r"\d.*[,;].", key) for _, key, _ in rows):
+        warn(
+            f"An id of {path} ends at the first space, as {quoted(rows[0][1])} does. If it ends at the "
+            "comma, give --format csv --no-header --id column_1."
+        )
     if separator and "split" not in keywords and all(separator in text for _, _, text in rows):
         warn(
             f"Every line of {path} has more than two fields, and all after the first are read as one text. "
@@ -62,12 +80,13 @@ def keyed_rows(path: Path, keywords: Keywords) -> list[tuple[int, str, str]]:
     return rows
 
 
-def _has_fields(data: Mapping[Any, Any], keywords: Keywords) -> bool:
+def _has_fields(data: Mapping[Any, object], keywords: Keywords) -> bool:
+    """Among many ids, one may happen to be a word such as "answer"."""
     named = (str(keywords[flag]).partition(".")[0] for flag in _COLUMN_FLAGS if flag in keywords)
-    return any(name in data for name in (*TEXT_NAMES, *named))
+    return any(name in data for name in (*(TEXT_NAMES if len(data) <= _MOST_FIELDS else ()), *named))
 
 
-def _is_columns(data: Mapping[Any, Any], keywords: Keywords) -> bool:
+def _is_columns(data: Mapping[Any, object], keywords: Keywords) -> bool:
     """A dict may be named columns, or a text or a list of them for each id."""
     return _has_fields(data, keywords) and not any(
         isinstance(cell, str | int | float) for cell in data.values()
@@ -100,18 +119,25 @@ def _json_lines(path: Path, keywords: Keywords) -> Source:
     )
 
 
+def _may_be_json(head: Head) -> bool:
+    """In a .txt file, JSON may itself be the text to score."""
+    return head.suffix != ".txt" or any(f'"{name}"' in head.text for name in TEXT_NAMES[1:])
+
+
 def _is_json(head: Head) -> bool:
     opens = re.match(r'(\[\s*)?\{\s*"[^"]*"\s*:', head.text) or (
         head.suffix == ".json" and head.text[:1] in "[{"
     )
     is_one_line = head.suffix in JSON_LINES.suffixes and head.text.startswith("{")
-    return bool(opens) and not head.is_json_lines and not is_one_line
+    return bool(opens) and not head.is_json_lines and not is_one_line and _may_be_json(head)
 
 
-def _has_header(head: Head) -> bool:
-    cells = [cell.strip(' "') for cell in re.split("[,;\t]", head.lines[0])] if head.lines else []
-    are_names = len(cells) > 1 and all(re.fullmatch(r"[\w.]*", cell) for cell in cells)
-    return are_names and not re.search("[,;] ", head.lines[0]) and any(folded(c) in TEXT_NAMES for c in cells)
+def has_header(head: Head) -> bool:
+    """Names of columns, a usual one among them, above a row that has the same separator."""
+    names = re.fullmatch(r'[ "]*[\w.]*"?(?:([,;\t])"?[\w.]*"?)+ *', head.lines[0]) if head.lines else None
+    if not names or not all(names[1] in line or line[0] == '"' for line in head.lines[1:2]):
+        return False
+    return any(folded(cell) in TEXT_NAMES for cell in re.findall(r"[\w.]+", names[0]))
 
 
 JSON_TEXTS: TableFormat = Format(
@@ -121,8 +147,10 @@ TEXT_TABLES: tuple[TableFormat, ...] = (
     PARQUET,
     WORKBOOK,
     JSON_TEXTS,
-    Format("jsonl", _json_lines, JSON_LINES.suffixes, JSON_LINES.tells),
-    Format("csv", CSV.read, CSV.suffixes, _has_header),
+    Format(
+        "jsonl", _json_lines, JSON_LINES.suffixes, lambda head: JSON_LINES.holds(head) and _may_be_json(head)
+    ),
+    Format("csv", CSV.read, CSV.suffixes, has_header),
 )
 KEYED: tuple[TableFormat, ...] = tuple(
     Format(name, lambda path, given: keyed_columns(path, "keyed", keyed_rows(path, given)))
@@ -141,7 +169,7 @@ def as_texts(
             source,
             name,
             keywords,
-            (*formats[:-1], CSV) if has_columns and "format" not in keywords else formats,
+            (*formats[:-1], JSON_LINES, CSV) if has_columns and "format" not in keywords else formats,
         )
     if isinstance(source, Mapping) and not _is_columns(source, keywords):
         return TableReader(by_id(source, name, "mapping"), name)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.errors import InputError, listing, quoted, warn
+from jaeda.io.examples import Values
+from jaeda.io.names import is_key_name
 from jaeda.io.tables import TableReader
 from jaeda.text._formats import separator_of
 from jaeda.text._segments import Segments
@@ -16,6 +18,7 @@ _DOCUMENT = re.compile(
     re.IGNORECASE,
 )
 _TAGGED = re.compile(r"\s*<(\w+)[^<>]*>.*</\1>\s*")
+_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
 _ID_LIKE = re.compile(r"\S*([0-9_]|/\w|\w\.[a-z]{3}$)")
 _SURELY_ID = re.compile(r"\S*([^\W\d][0-9]|[0-9][-_][0-9]|_)")
 
@@ -44,6 +47,36 @@ def check_markup(name: str, lines: Sequence[str]) -> None:
         raise InputError(f"{name} is SGML, XML or other markup, such as {quoted(found)}. {advice}")
     if len(tagged := list(filter(_TAGGED.fullmatch, first))) > 0.8 * len(first):
         warn(f"The markup around the lines of {name} is scored as text, as in {quoted(tagged[0])}. {advice}")
+    elif first and all(map(_OBJECT.fullmatch, first)):
+        warn(
+            f"The JSON in the lines of {name} is scored as text. To score one key, name it with --truth or "
+            "--pred; to score them as they are, give --format lines."
+        )
+
+
+def warn_of_copies(table: TableReader, truth: Values, pred: Values, of_truth: Sequence[str]) -> None:
+    """A file of predictions often repeats the truth, along with its other columns, `of_truth`."""
+    if (
+        table.source.is_fixed
+        or truth.names != pred.names
+        or not all(map(_is_same, truth.values, pred.values))
+    ):
+        return
+    if others := other_texts(table, of_truth):
+        warn(
+            f"The prediction of {table.name} is read from {quoted(pred.names[0])}, which equals the truth, "
+            f"and not from {listing(others)}. Choose with --pred."
+        )
+
+
+def _is_same(reference: object, hypothesis: object) -> bool:
+    return isinstance(reference, str) and isinstance(hypothesis, str) and reference == hypothesis
+
+
+def other_texts(table: TableReader, taken: Sequence[str]) -> list[str]:
+    """The further columns of text, but for ids."""
+    names = [name for name in table.names if name not in taken and not is_key_name(name)]
+    return [name for name in names if any(isinstance(cell, str) for cell in table.sample(name)[:1])]
 
 
 def warn_of_keys(name: str, references: Sequence[str], hypotheses: Sequence[str]) -> None:

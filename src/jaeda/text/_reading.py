@@ -22,11 +22,13 @@ REFERENCES = Keyword("references", "A further reference for every unit.", "paths
 TEXT_ROLES = Roles(
     truth=Role(
         "value",
-        ("text", "reference", "references", "ref", "ground_truth", *TRUTH_NAMES),
+        ("text", "reference", "references", "ref", "ground_truth", *TRUTH_NAMES, "summary", "highlights"),
         ranked=True,
         lists=True,
     ),
-    pred=Role("value", ("text", "hypothesis", "hyp", "pred_text", "output", *PRED_NAMES), ranked=True),
+    pred=Role(
+        "value", ("text", "hypothesis", "hyp", "pred_text", "output", *PRED_NAMES, "summary"), ranked=True
+    ),
     formats=TEXT_FORMATS,
     keeps_ids=True,
     advice=" If each line is one text, give --format lines; if it is an id and a text, --format keyed.",
@@ -76,6 +78,9 @@ def read_texts(opened: Inputs, roles: Roles) -> Examples:
     examples = next(iter(read_examples(opened, roles)), Examples(Values([]), Values([]), {}))
     assert examples.pred is not None
     texts = examples.pred.values
+    is_found = examples.pred.names and "pred_column" not in opened.keywords and not roles.pred.lists
+    if is_found and isinstance(opened.truth, TableReader) and isinstance(opened.pred, TableReader):
+        lookalikes.warn_of_copies(opened.pred, examples.truth, examples.pred, opened.truth.names)
     if len(texts) and not isinstance(texts[0], str) and not roles.pred.lists:
         examples = examples._replace(pred=examples.pred._replace(values=list(map(_unwrapped, texts))))
     return examples

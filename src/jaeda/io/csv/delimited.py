@@ -24,6 +24,8 @@ from jaeda.io.text_file import CACHED_BYTES, TextFile, blocks_of, count
 Read: TypeAlias = tuple[dict[int, pl.Series], "range | Array"]
 """Columns, and the line on which each row begins."""
 
+Types: TypeAlias = Mapping[int, type[pl.DataType]]
+
 UNTIDY_BYTES = 1 << 20
 _LONGEST_CELL = 1 << 28
 _FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*([eE][-+]?\d+)?")
@@ -34,9 +36,14 @@ class Delimited(Source):
     is_text, has_types = True, False
 
     def __init__(
-        self, file: TextFile, separator: str | None, decimal: str | None, header: bool | None
+        self,
+        file: TextFile,
+        separator: str | None,
+        decimal: str | None,
+        header: bool | None,
+        split: str | None,
     ) -> None:
-        layout = layout_of(file, separator, decimal, header)
+        layout = layout_of(file, separator, decimal, header, split)
         self.format = "tsv" if layout.separator == "\t" else "csv"
         self._file, self._layout, self._separator, self._decimal = file, layout, layout.separator, decimal
         self.names, self.has_header = layout.names, layout.has_header
@@ -110,18 +117,18 @@ class Delimited(Source):
         for block, is_last in self._file.blocks(self._layout.skipped_lines, quotes=True):
             yield from read(block, is_last, may_split=True)
 
-    def _types(self, wanted: Mapping[int, Kind]) -> dict[int, Any]:
+    def _types(self, wanted: Mapping[int, Kind]) -> dict[int, type[pl.DataType]]:
         """What the first rows suggest. A block that does not bear it out is read as text."""
         points = self.decimal_of([at for at in wanted if wanted[at] == "number"]) != ","
 
-        def type_of(at: int) -> Any:
+        def type_of(at: int) -> type[pl.DataType]:
             if wanted[at] == "number":
                 return pl.Float64 if points else pl.String
             return pl.Int64 if wanted[at] != "text" and all(map(is_whole, self._sampled(at))) else pl.String
 
         return {at: type_of(at) for at in sorted(wanted)}
 
-    def _clean(self, block: bytes, types: Mapping[int, Any], line: int) -> Read | None:
+    def _clean(self, block: bytes, types: Types, line: int) -> Read | None:
         """The block through Polars, or None unless every row is plainly a row of the table."""
         separator = self._separator
         if len(separator.encode()) > 1 or (separator == SPACES and b"\t" in block) or not block:
@@ -138,7 +145,7 @@ class Delimited(Source):
         lines = self._lines(block, frame.height, line)
         return None if lines is None else (dict(zip(types, frame.get_columns(), strict=True)), lines)
 
-    def _parsed(self, block: bytes, types: Mapping[int, Any]) -> pl.DataFrame | None:
+    def _parsed(self, block: bytes, types: Types) -> pl.DataFrame | None:
         schema = {str(at): types.get(at, pl.String) for at in range(len(self.names))}
         with suppress(*REFUSALS):
             return pl.read_csv(
@@ -190,12 +197,12 @@ class Delimited(Source):
         return rows
 
     def _records(self, text: str) -> list[Record]:
-        if self._separator == "\t" and '"' in text:
-            # Many TSV files know no quoting, and a stray quote would swallow the rows that follow it.
-            plain = list(records(text, "\t", quotes=False))
+        if self._separator in ("\t", "|") and '"' in text:
+            # Many such files know no quoting, and a stray quote would swallow the rows that follow it.
+            plain = list(records(text, self._separator, quotes=False))
             if all(len(row.cells) == len(self.names) for row in plain):
                 with suppress(BrokenQuotes):
-                    if len(unquoted := list(records(text, "\t"))) == len(plain):
+                    if len(unquoted := list(records(text, self._separator))) == len(plain):
                         return unquoted
                 return plain
         with suppress(BrokenQuotes):
@@ -243,7 +250,7 @@ class Delimited(Source):
         return rows
 
 
-def _columns(rows: Sequence[Record], types: Mapping[int, Any], line: int) -> Read:
+def _columns(rows: Sequence[Record], types: Types, line: int) -> Read:
     columns = {at: pl.Series([row.cells[at] or None for row in rows], dtype=pl.String) for at in types}
     return columns, np.array([row.line for row in rows], np.int64) + line
 

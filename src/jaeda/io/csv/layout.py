@@ -21,6 +21,7 @@ NO_SEPARATOR = "\x1f"
 """What a file of one column is split on."""
 
 _SPELLED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": SPACES}
+_NAMED = (".csv", ".tsv")
 _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _DIGITS = re.compile(r"[0-9]+")
@@ -78,15 +79,19 @@ class BrokenQuotes(Exception):
     """The line where the row begins, and what the csv module says of it."""
 
 
-def layout_of(file: TextFile, separator: str | None, decimal: str | None, header: bool | None) -> Layout:
-    """Whatever is None is found from the first rows."""
+def layout_of(
+    file: TextFile, separator: str | None, decimal: str | None, header: bool | None, split: str | None
+) -> Layout:
+    """Whatever is None is found from the first rows. `split` separates the items inside a cell."""
     head, path = file.head, file.path
     text = decoded(head if file.is_short else head[: head.rfind(b"\n") + 1], path)
     if declared := re.match(r'"?sep=(.)"?\r?\n', text):
         separator, text = separator or declared[1], "\n" + text[declared.end() :]
     if separator is not None:
         separator = _checked(separator)
-    rows = _sample(text, separator := separator or _guess(text, path))
+    elif (separator := _guess(text, path)) == split and '"' not in text and suffix_of(path) not in _NAMED:
+        separator = NO_SEPARATOR  # Each line is a list.
+    rows = _sample(text, separator)
     if not rows:
         raise InputError(f"{path} is empty.")
     layout = _with_header(rows, separator, header)
@@ -123,7 +128,7 @@ def _guess(text: str, path: Path) -> str:
                 best, most = separator, agreeing
     if best:
         return best
-    if " " in text and suffix_of(path) not in (".csv", ".tsv"):
+    if " " in text and suffix_of(path) not in _NAMED:
         rows = [row for row in _sample(text, SPACES) if not row.cells[0].startswith("#")]
         if len({len(row.cells) for row in rows}) == 1 or _has_row_numbers(rows):
             return SPACES

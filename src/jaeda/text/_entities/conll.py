@@ -17,7 +17,7 @@ from jaeda.text._entities.schemes import any_tag
 _DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
 _UNIVERSAL_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _UNIVERSAL_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}")
-_METADATA = re.compile(r"#+\s*[\w.]+\s*=\s")
+_METADATA = re.compile(r"#+\s*[\w.]+\s*=\s|#\thttps?://")
 
 
 @dataclass

@@ -16,21 +16,29 @@ from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array
 from jaeda.core.user_data import UserData
 from jaeda.io.examples import Values
-from jaeda.io.formats import Format
+from jaeda.io.formats import Format, Head
 from jaeda.io.roles import PRED_NAMES, TRUTH_NAMES, Role, Roles
 from jaeda.io.tables import TableReader
 from jaeda.text._entities import conll
 from jaeda.text._entities.conll import Conll
-from jaeda.text._formats import KEYED, TEXT_TABLES
+from jaeda.text._entities.schemes import any_tag
+from jaeda.text._formats import KEYED, TEXT_TABLES, has_header
 from jaeda.text._reading import opened_sides, read_texts
 
 _TAGS = ("tags", "ner_tags")
+
+
+def _is_table(head: Head) -> bool:
+    """The first token of a CoNLL file may be a word such as "Text"."""
+    return has_header(head) and not any_tag(head.lines[0].split()[-1])
+
+
 ROLES = Roles(
     truth=Role("value", (*_TAGS, *TRUTH_NAMES), ranked=True, lists=True),
     pred=Role("value", ("pred_tags", "predicted_tags", *PRED_NAMES, *_TAGS), ranked=True, lists=True),
     formats=(
         *TEXT_TABLES[:-1],
-        replace(TEXT_TABLES[-1], suffixes=(".csv",)),  # CoNLL is often named .tsv.
+        replace(TEXT_TABLES[-1], suffixes=(".csv",), tells=_is_table),  # CoNLL is often named .tsv.
         *KEYED,
         Format("lines", conll.read_tag_lines, tells=conll.is_sentence_a_line),
         Format("conllu", conll.read_conllu, tells=conll.is_conllu),
@@ -95,7 +103,7 @@ class Sentences(Batch):
 
 
 def intake(inputs: Inputs) -> list[Sentences]:
-    opened = _with_chosen_columns(inputs)
+    opened = _with_chosen_columns(replace(inputs, truth=_rows(inputs.truth), pred=_rows(inputs.pred)))
     examples = read_texts(opened, ROLES)
     assert examples.pred is not None
     names = ["O"]
@@ -116,6 +124,11 @@ def intake(inputs: Inputs) -> list[Sentences]:
     return [
         Sentences(size=size, ids=ids, columns=columns, reading=reading, truth=truth, pred=pred, names=names)
     ]
+
+
+def _rows(side: object) -> object:
+    """An array's row is a sentence, even if it has one tag."""
+    return side.tolist() if isinstance(side, np.ndarray) and side.ndim == 2 else side
 
 
 def _column_read(file: Conll, role: str) -> SideReading:

@@ -14,12 +14,13 @@ from jaeda.core.rows import Array
 from jaeda.core.user_data import UserData
 from jaeda.io.examples import Examples, Values
 from jaeda.io.json import read_json
-from jaeda.io.names import folded, is_key_name
+from jaeda.io.names import folded
 from jaeda.io.roles import Role
 from jaeda.io.sources import Records, Source, indexed
 from jaeda.io.table_formats import Keywords
 from jaeda.io.tables import TableReader, is_table, open_table
 from jaeda.text._formats import JSON_TEXTS, TEXT_FORMATS, json_texts, swapped
+from jaeda.text._lookalikes import other_texts
 from jaeda.text._qa.squad import follows_squad2, is_squad, squad_questions
 from jaeda.text._reading import TEXT_ROLES, check_plain_lines, opened_sides, read_texts
 from jaeda.text._segments import Segments, segments_of
@@ -123,13 +124,8 @@ def _warn_of_other_texts(table: TableReader, pred: Values) -> None:
     """A key called "answer" is as often the truth as the prediction."""
     if not pred.names or folded(pred.names[0]) not in _PLAIN or table.source.is_fixed:
         return
-    others = [
-        name
-        for name in table.names
-        if name not in pred.names and folded(name) not in (*_NOT_PREDICTIONS, *ROLES.pred.usual)
-        if not is_key_name(name) and any(isinstance(cell, str) for cell in table.sample(name)[:1])
-    ]
-    if others:
+    known = (*_NOT_PREDICTIONS, *ROLES.pred.usual)
+    if others := [name for name in other_texts(table, pred.names) if folded(name) not in known]:
         warn(
             f"The prediction of {table.name} is read from {quoted(pred.names[0])}, not from "
             f"{listing(others)}. Choose with --pred."

@@ -22,6 +22,9 @@ _STM = re.compile(
     rf"\s*(\S+)\s+(\S+)\s+(\S+)\s+{_TIME}\s+{_TIME}(?:\s+<[^<>\s]*,[^<>]*>|\s+<[^<>\s]*>(?=\s))?(\s.*|)"
 )
 _CTM = re.compile(rf"\s*(\S+)\s+(\S+)\s+{_TIME}\s+{_TIME}\s+(\S+)(?:\s+(?:[-+.\deE]+|NA)\b.*)?\s*")
+_TIMED = re.compile(r"\s*\S+\s+(\w|\S*\d\S*)\s(.*\s)?\d+\.\d+\s")
+"""A channel such as A or 1, and a time with decimals: a sentence seldom has both."""
+
 _IGNORED = "ignore_time_segment_in_scoring"
 
 
@@ -132,7 +135,7 @@ def by_segment(truth: TimedText, pred: TimedText) -> tuple[Source, Source]:
 
 def _all_match(pattern: re.Pattern[str], head: Head) -> bool:
     lines = [line for line in head.lines if not line.startswith(_COMMENTS)]
-    return bool(lines) and all(pattern.fullmatch(line) and re.search(r"\s\d+\.\d+\s", line) for line in lines)
+    return bool(lines) and all(pattern.fullmatch(line) and _TIMED.match(line) for line in lines)
 
 
 FORMATS: tuple[TableFormat, ...] = (
