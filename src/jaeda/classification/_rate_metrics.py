@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Annotated, Any, ParamSpec
+from typing import Annotated, Any, ParamSpec, cast
 
 from jaeda.classification import _fractions as fractions
 from jaeda.classification._options import (
@@ -36,23 +36,20 @@ Options = ParamSpec("Options")
 _ZERO_OVER_ZERO = "where it is 0 ÷ 0 and zero_division is nan"
 
 
-@lru_cache(maxsize=64, typed=True)  # Building a measure would be a large part of a short call.
-def _averaged(*options: Any) -> Measure:
-    return Averaged(*options).measure()
-
-
 def _rates_with(
-    options: Callable[Options, tuple[object, ...]],
+    options: Callable[Options, tuple[Any, ...]],
 ) -> Callable[..., MetricFunction[Options]]:
     """Registers rates that share this list of options. `described` is as in `Task.metric`."""
 
     def register(rate: fractions.Rate, summary: str, **described: Any) -> MetricFunction[Options]:
         @wraps(options)
         def build(*none: Options.args, **given: Options.kwargs) -> Measure:
-            return _averaged(rate, *options(*none, **given))
+            return Averaged(rate, *options(*none, **given)).measure()
 
         build.__name__, build.__qualname__, build.__doc__ = rate.name, rate.name, summary
-        return TASK.metric(bounds=(0, 1), undefined=_ZERO_OVER_ZERO, **described)(build)
+        # Building a measure would be a large part of a short call.
+        cached = cast(Callable[Options, Measure], lru_cache(maxsize=64, typed=True)(build))
+        return TASK.metric(bounds=(0, 1), undefined=_ZERO_OVER_ZERO, **described)(cached)
 
     return register
 
@@ -68,7 +65,7 @@ def _rate(
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
     sample_weight: Any = None,
-) -> tuple[object, ...]:
+) -> tuple[Any, ...]:
     return average, labels, pos_label, zero_division, threshold, logits
 
 
@@ -159,6 +156,6 @@ def fbeta(
     sample_weight: Any = None,
 ) -> Measure:
     """A weighted harmonic mean of precision and recall."""
-    return _averaged(
+    return Averaged(
         fractions.f_score(beta, "fbeta"), average, labels, pos_label, zero_division, threshold, logits
-    )
+    ).measure()
