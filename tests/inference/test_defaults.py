@@ -188,3 +188,8 @@ def test_a_released_compact_state_merges_and_says_what_it_lacks():
     assert released.compute().units == units + 2
     with pytest.raises(jaeda.InputError, match="needs units"):
         released.compute(ci=0.95)
+
+
+def test_pass_rates_stay_between_0_and_1():
+    assert score_of("scores", None, [1, 1, 1, 0.5] * 3, "mean").ci[1] == 1
+    assert score_of("scores", None, [1] * 17 + [0] * 6, "median").ci[1] == 1

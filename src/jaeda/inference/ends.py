@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaeda.core.measure import Value
+from jaeda.core.rows import Array
 from jaeda.inference.design import MetricSample
 from jaeda.inference.deviations import Deviations, StandardError
 from jaeda.inference.formulas import critical_z, wilson
@@ -70,10 +71,13 @@ def of_deviations(
         if method == "jeffreys":
             has_support = se > 0 and subject.support is not None
             trials = _of_entry(subject.support, entry) if has_support else _trials(subject, draws, entry)
-            # The further units already allow for one long tail. A mean of classes has many.
-            error = StandardError(
-                se if se > 0 else 0.0, freedom if subject.is_mean_of_classes else own.freedom
-            )
+            error = StandardError(se if se > 0 else 0.0, own.freedom)
+            if subject.is_mean_of_classes:  # Each class may hide a tail, where a lone share has but one.
+                sizes = subject.class_sizes[subject.class_sizes > 0]
+                unseen = math.sqrt((0.25 / ((sizes + 1.0) * (sizes + 2.0))).sum()) / len(sizes)
+                error = StandardError(
+                    math.hypot(error.se, unseen * (bounds.top - max(bounds.bottom, 0))), freedom
+                )
             around = partial(bounds.jeffreys, error=error, level=level, trials=trials)
         elif se == 0:
             around = partial(
@@ -88,6 +92,14 @@ def of_deviations(
 
     undefined = 0 if method == "jeffreys" else deviations.undefined
     if isinstance(subject.value, float):
-        return Interval(*of_entry(None), method, undefined)
-    low, high, se = np.array([of_entry(entry) for entry in range(len(subject.value))]).reshape(-1, 3).T
-    return Interval(low, high, se, method, undefined)
+        low, high, se = of_entry(None)
+        if bounds == (-math.inf, math.inf) and _are_shares(subject.unit_scores()):
+            low, high = max(low, 0.0), min(high, 1.0)
+        return Interval(low, high, se, method, undefined)
+    lows, highs, errors = np.array([of_entry(entry) for entry in range(len(subject.value))]).reshape(-1, 3).T
+    return Interval(lows, highs, errors, method, undefined)
+
+
+def _are_shares(scores: "Array | None") -> bool:
+    """A mean of items' scores declares no range, but one of pass rates should not reach past 1."""
+    return scores is not None and not ((scores < 0) | (scores > 1)).any()

@@ -158,7 +158,12 @@ def _from_resamples(
     by_support = subject.support is not None and Range(*subject.metric.definition.bounds).is_finite
     ends = [drawn.low, drawn.high, subject.value]
     is_thin = by_support and (method == "expanded" or _has_few_objects(subject))
-    if is_thin or np.any(drawn.low == drawn.high):
+    extremes = (
+        (drawn.low, drawn.high)
+        if by_support
+        else (np.fmin.reduce(drawn.values), np.fmax.reduce(drawn.values))
+    )
+    if is_thin or np.any(extremes[0] == extremes[1]):
         with np.errstate(all="ignore"):
             deviations = of_resamples(drawn.values, design.draws)
             rule = "jeffreys" if by_support else "jackknife"

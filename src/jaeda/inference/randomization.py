@@ -57,9 +57,8 @@ def _conclude(pair: Pair, values: Array, shares: Array, alpha: float) -> None:
     that on the rest.
     """
     difference = pair.difference
-    pair.p_value = (np.count_nonzero(~(np.abs(values) < abs(difference) - pair.rounding)) + 1) / (
-        len(values) + 1
-    )
+    as_large = int(np.count_nonzero(~(np.abs(values) < abs(difference) - pair.rounding)))
+    pair.p_value = (as_large + 1) / (len(values) + 1)
     halves = np.array([(difference - values) / (2 * shares), (difference + values) / (2 - 2 * shares)])
     halves[np.abs(halves) <= pair.rounding] = 0
     bounded = np.isfinite(halves).all(axis=0) & (shares > 0) & (shares < 1)  # The rest reject no shift.
