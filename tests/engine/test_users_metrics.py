@@ -208,3 +208,21 @@ def test_sound_metrics_meet_the_contract(metric):
 def test_unsound_metrics_are_told_why(metric, message):
     with pytest.raises(AssertionError, match=message):
         check_metric(metric, TRUTH, PRED, task="regression")
+
+
+@pytest.mark.parametrize("metric", ALL, ids=lambda metric: metric.name)
+def test_the_custom_task_takes_weights(metric):
+    weighted = jaeda.evaluate("custom", TRUTH, PRED, [metric], sample_weight=GROUP)
+    repeated = jaeda.evaluate("custom", TRUTH.repeat(GROUP), PRED.repeat(GROUP), [metric])
+    assert weighted[metric.name].value == pytest.approx(repeated[metric.name].value)
+
+
+@pytest.mark.parametrize("again", [[1, 0], [0, 0]])
+def test_samples_of_an_item_in_two_batches_are_not_dropped_as_repeats(again):
+    evaluator = Evaluator("scores", ["mean", own(per_unit=lambda _, values: values)])
+    evaluator.update(None, [1, 0], ids=["a", "b"])
+    evaluator.update(None, [1, 1], ids=["c", "d"])
+    assert evaluator.compute()["own"].value == 0.75
+    evaluator.update(None, again, ids=["a", "b"])
+    with pytest.raises(InputError, match="all the samples of an item at once"):
+        evaluator.compute()

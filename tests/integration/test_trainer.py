@@ -161,3 +161,13 @@ def test_logits_of_tags_stay_on_their_device():
             scores = compute((logits, labels))
         assert scores == compute((logits.numpy(), labels.numpy()))
         assert max(crossed) <= labels.numel()
+
+
+def test_logits_never_go_through_two_softmaxes():
+    prediction = np.array([[3.0, -1], [-1, 2]]), np.array([0, 1])
+    with pytest.raises(jaeda.InputError, match="twice"):
+        compute_metrics("classification", ["log_loss(logits=true)"])
+    wanted = np.log1p(np.exp([-4, -3])).mean()
+    for spec, keywords in [("log_loss", {}), ("log_loss(logits=true)", {"logits": False})]:
+        scores = compute_metrics("classification", {"loss": spec}, **keywords)(prediction)
+        assert scores == {"loss": pytest.approx(wanted)}

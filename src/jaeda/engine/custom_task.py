@@ -7,8 +7,10 @@ from typing import Any
 from jaeda.core.arrays import require_same_length
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
+from jaeda.core.sample_weights import checked_weights
 from jaeda.core.task import Task
 from jaeda.engine.users_metric import Metric, UsersDefinition, columns_from
+from jaeda.io.roles import SAMPLE_WEIGHT
 
 
 @dataclass(kw_only=True, slots=True)
@@ -16,6 +18,7 @@ class Measured(Batch):
     """Only the metrics can tell how many units there are, so they have run already."""
 
     columns_by_metric: Mapping[Metric, dict[str, Array]]
+    sample_weight: "Array | None"
 
 
 def _intake(inputs: Inputs) -> Iterator[Measured]:
@@ -35,7 +38,9 @@ def _intake(inputs: Inputs) -> Iterator[Measured]:
         columns[own] = columns_from(own, truth, pred, size)
         size = len(next(iter(columns[own].values())))
     named = {name: side[name] for side in (pred, truth) for name in inputs.columns if name in _names(side)}
-    yield Measured(size=size or 0, columns=named, columns_by_metric=columns)
+    given = inputs.keywords.get("sample_weight")
+    weight = None if given is None else checked_weights(given, size or 0)
+    yield Measured(size=size or 0, columns=named, columns_by_metric=columns, sample_weight=weight)
 
 
 def _rereadable(side: Any) -> Any:
@@ -53,4 +58,5 @@ TASK = Task(
     files="None.",
     intake=_intake,
     default_metrics=(),
+    keywords=(SAMPLE_WEIGHT,),
 )

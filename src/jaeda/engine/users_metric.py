@@ -101,7 +101,7 @@ class UsersDefinition(Definition):
 def configured_for(task: Task, metric: Metric) -> ConfiguredMetric:
     if task.find(metric.name):
         raise InputError(f"{task.name} has a metric named {quoted(metric.name)}. Give yours another name.")
-    build = partial(_measure, metric)
+    build = partial(_measure, metric, not task.has_truth)
     low, high = map(float, metric.bounds)
     definition = UsersDefinition(
         task=task,
@@ -157,7 +157,7 @@ def columns_from(metric: Metric, truth: Any, pred: Any, size: int | None) -> dic
 
 def _columns_of(metric: Metric, batch: OpenBatch) -> tuple[dict[str, Array], "Array | None"]:
     if known := getattr(batch, "columns_by_metric", None):  # The custom task calls first, to count the units.
-        return known[metric], None
+        return known[metric], getattr(batch, "sample_weight", None)
     truth, pred, weight = batch.user_data()
     return columns_from(metric, _copied(truth), _copied(pred), batch.size), weight
 
@@ -168,10 +168,21 @@ def _copied(side: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class UsersTotals(Summed[OpenBatch]):
+class UsersStatistic(Statistic[OpenBatch]):
     metric: Metric
+    repeats_are_samples: bool
     truth_columns = ()
 
+    def with_repeats_joined(self, rows: Rows, items: Array) -> None:
+        if self.repeats_are_samples:
+            raise InputError(
+                f"{quoted(self.metric.name)} needs all the samples of an item at once, but an id came in "
+                "more than one batch. Give each item's samples in one update, or in one shard."
+            )
+
+
+@dataclass(frozen=True)
+class UsersTotals(UsersStatistic, Summed[OpenBatch]):
     def extract(self, batch: OpenBatch) -> Rows:
         given, weight = _columns_of(self.metric, batch)
         times = 1.0 if weight is None else weight
@@ -199,10 +210,7 @@ class UsersTotals(Summed[OpenBatch]):
 
 
 @dataclass(frozen=True)
-class UsersRows(Statistic[OpenBatch]):
-    metric: Metric
-    truth_columns = ()
-
+class UsersRows(UsersStatistic):
     def extract(self, batch: OpenBatch) -> Rows:
         given, weight = _columns_of(self.metric, batch)
         columns = {_OWN + name: values for name, values in given.items()}
@@ -211,11 +219,12 @@ class UsersRows(Statistic[OpenBatch]):
         )
 
 
-def _measure(metric: Metric) -> Measure:
+def _measure(metric: Metric, repeats_are_samples: bool) -> Measure:
     if metric.from_rows:
-        return Measure(UsersRows(metric), partial(_scorer_of_rows, metric), smooth=False)
+        return Measure(UsersRows(metric, repeats_are_samples), partial(_scorer_of_rows, metric), smooth=False)
+    statistic = UsersTotals(metric, repeats_are_samples)
     if not metric.from_totals:
-        return ratio(UsersTotals(metric), _VALUE, _WEIGHT, proportion=_proportion)
+        return ratio(statistic, _VALUE, _WEIGHT, proportion=_proportion)
 
     def finish(totals: Sums) -> Value:
         """Calls the user once for each sample that the totals hold, and so never with arrays."""
@@ -225,7 +234,7 @@ def _measure(metric: Metric) -> Measure:
         )
         return each(totals[_WEIGHT], *(totals[_OWN + name] for name in names))[()]
 
-    return additive(UsersTotals(metric), finish)
+    return additive(statistic, finish)
 
 
 class _ColumnSums(dict[str, float]):

@@ -46,7 +46,8 @@ def compare_shards(
     """Compares systems as `compare` does, on shards that are each `(truth, {name: prediction})`.
 
     If all the metrics are additive, shards are reduced to state of constant size, and the test is `wald`.
-    Otherwise the units are kept, as they are with `keep_units`, `cluster`, `method` or another `test`.
+    Otherwise the units are kept, as they are with `keep_units`, `cluster`, `method` or another `test`,
+    and for `scores` with ids, where an item's samples may lie in several shards.
     `collect_shards` describes the executor and the keywords.
     """
     settings, question = Settings.of(ci, resamples, seed, method, test), Question.of(pairs, margin)
@@ -109,6 +110,8 @@ class _Systems:
         plan, names, first = plans[0], list(samples), next(iter(samples.values()))
         if first.tag(CLUSTER) is not None or any(other.described() != plan.described() for other in plans):
             return None
+        if not plan.task.has_truth and first.tag(IDS) is not None:
+            return None  # Another shard may hold further samples of these items.
         for name, sample in samples.items():
             if _units(sample) != _units(first):
                 raise InputError(
