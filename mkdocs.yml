@@ -9,6 +9,7 @@ validation:
 nav:
   - Start: index.md
   - Install: install.md
+  - Learning a metric: learning.md
   - 평가 지표 길잡이: guide.ko.md
   - Using it:
       - Python: python.md
