@@ -141,3 +141,12 @@ def test_a_leaderboard_needs_all_pairs():
 def test_a_bad_shard_is_named(second, message):
     with pytest.raises(jaeda.InputError, match=message):
         jaeda.compare_shards("regression", [([1.0], {"a": [1.0], "b": [2.0]}), second], ["mae"])
+
+
+def test_a_comparison_joins_an_items_samples_across_shards():
+    shards = [
+        (None, {"a": {1: 1, 2: 0}, "b": {2: 1, 1: 1}}),
+        (None, {"a": {1: 0, 3: 0}, "b": {1: 1, 3: 1}}),
+    ]
+    result = jaeda.compare_shards("scores", shards, ["mean"])["a"]
+    assert (result.units, result["mean"].value) == (3, pytest.approx(1 / 6))

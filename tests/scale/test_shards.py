@@ -73,12 +73,3 @@ def test_what_is_not_shards_is_refused(shards, message):
 def test_values_by_position_are_not_reused_for_each_shard(name):
     with pytest.raises(jaeda.InputError, match=f"{name} goes by the units' positions"):
         jaeda.evaluate_shards("regression", [([0, 0], [1, 2]), ([0, 0], [3, 4])], ["mae"], **{name: [1, 2]})
-
-
-def test_a_comparison_joins_an_items_samples_across_shards():
-    shards = [
-        (None, {"a": {1: 1, 2: 0}, "b": {2: 1, 1: 1}}),
-        (None, {"a": {1: 0, 3: 0}, "b": {1: 1, 3: 1}}),
-    ]
-    result = jaeda.compare_shards("scores", shards, ["mean"])["a"]
-    assert (result.units, result["mean"].value) == (3, pytest.approx(1 / 6))
