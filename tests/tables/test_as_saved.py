@@ -106,6 +106,11 @@ RIGHT = {
         "Text\tB-PER\nBob\tB-PER\n",
         2 / 3,
     ),
+    "ids within subjects": (
+        "scores a.csv -m mean --id subject,id",
+        "subject,id,score\nlaw,0,1\nart,0,0\nlaw,1,0\n",
+        1 / 3,
+    ),
     "a nested id": (
         "scores a.jsonl -m mean",
         jsonl(*({"doc": {"id": key}, "correct": key == "b"} for key in "aaab")),
@@ -184,6 +189,11 @@ TOLD = {
         "Name it with --pred",
     ),
     "several models": ("scores a.csv -m mean", "model,id,score\nA,1,1\nB,1,0\n", "--system model"),
+    "ids that begin anew": (
+        "scores a.csv -m mean",
+        "subject,id,score\nlaw,0,1\nart,0,0\n",
+        "--id subject,id",
+    ),
     "samples without an id": ("scores a.csv -m mean", "prompt,score\nq,1\nq,0\nr,1\n", "--id prompt"),
     "a log's pairs for a metric of the whole task": (
         "scores a.jsonl -m mean",

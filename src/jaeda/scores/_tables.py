@@ -19,6 +19,7 @@ from jaeda.io.tables import TableReader
 _VALUES = ("value", "score", "correct", "is_correct", "passed", "acc", "exact_match", "reward", "점수")
 _IDS = ("id", "doc_id", "example_id", "item_id", "question_id", "problem_id", "task_id", "instance_id", "qid")
 _SYSTEMS = ("model", "system", "model_name", "model_id", "method", "checkpoint")
+_PARTS = ("subject", "task", "subset", "dataset", "benchmark", "benchmark_id", "language")
 _QUESTIONS = ("question", "prompt", "problem")
 _OF_LOGS = ("filter", "doc_hash")
 
@@ -38,8 +39,8 @@ def read_samples(table: TableReader, inputs: Inputs) -> Side:
     assigned.roles |= {name: Assigned("text", [table.column(name)]) for name in wanted}
     side = replace(read_side(assigned), reading=reading)
     _warn_of_systems(assigned)
-    if named is None and not inputs.has_user_ids and "id" not in assigned.roles:
-        _warn_of_samples(assigned)
+    if named is None and not inputs.has_user_ids:
+        (_warn_of_parts if "id" in assigned.roles else _warn_of_samples)(assigned)
     return _of_one_filter(side, given.get("filter")) if "filter" in wanted and side.size else side
 
 
@@ -80,6 +81,19 @@ def _warn_of_systems(assigned: AssignedTable) -> None:
             f"The rows of {assigned.table.name} are scored together, but differ in {quoted(names[0])}: "
             f"{listing(systems, 3)}. To compare these, give --system {names[0]}."
         )
+
+
+def _warn_of_parts(assigned: AssignedTable) -> None:
+    """Each part of a benchmark may number its items anew."""
+    (key,) = assigned.names("id")
+    for name in assigned.usual(_PARTS):
+        piece = first_rows(assigned.table, [key, name])
+        if piece and piece.frame.n_unique() > piece.frame.to_series().n_unique():
+            return warn(
+                f"Rows of {assigned.table.name} with one {quoted(key)} count as samples of one item, but "
+                f"differ in {quoted(name)}. If they are other items, give --id {name},{key}; "
+                f"if not, --id {key}."
+            )
 
 
 def _warn_of_samples(assigned: AssignedTable) -> None:
