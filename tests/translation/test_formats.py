@@ -176,3 +176,7 @@ def test_only_the_words_of_conllu_count(write):
     files = conllu("gold.conllu", "SYM"), conllu("pred.txt", "X")
     assert "--truth upos" in run("entities", *files, "-m", "accuracy").err
     assert values("entities", *files, "--truth", "upos", "-m", "accuracy") == {"accuracy": 2 / 3}
+
+
+def test_an_id_may_be_a_word_such_as_text():
+    assert text.chrf({"text": ["a b"], "answer": ["c d", "e"]}, {"answer": "c d", "text": "a b"}) == 100

@@ -171,7 +171,9 @@ def as_texts(
             keywords,
             (*formats[:-1], JSON_LINES, CSV) if has_columns and "format" not in keywords else formats,
         )
-    if isinstance(source, Mapping) and not _is_columns(source, keywords):
+    if isinstance(source, Mapping) and not (
+        (has_columns or "id" in source) and _is_columns(source, keywords)
+    ):
         return TableReader(by_id(source, name, "mapping"), name)
     columns = list(getattr(source, "column_names", None) or getattr(source, "columns", ()))
     is_keyed = has_columns or any(folded(str(own)) == "text" or is_key_name(str(own)) for own in columns)
