@@ -19,7 +19,12 @@ SAVED = ROOT / "tests" / "saved"
 
 def public_modules():
     fields = [name for name in jaeda.__all__ if inspect.ismodule(getattr(jaeda, name))]
-    return [jaeda, *(getattr(jaeda, name) for name in fields)]
+    compat = ["pycocotools", "sacrebleu", "sacrebleu.metrics", "sacrebleu.significance"]
+    return [
+        jaeda,
+        *(getattr(jaeda, n) for n in fields),
+        *(import_module(f"jaeda.compat.{n}") for n in compat),
+    ]
 
 
 def _parameters(name, function):
@@ -119,7 +124,8 @@ def save_missing_states():
     values_file = SAVED / "values.json"
     values = json.loads(values_file.read_text()) if values_file.exists() else {}
     for case in import_module("tests.contract.case").all_cases():
-        for kind in ("full", "compact"):
+        # A model's folder would be recorded by its path on this machine.
+        for kind in () if "bertscore" in case.name else ("full", "compact"):
             if not (path := SAVED / f"{case.name}.{kind}.jaeda").exists():
                 evaluator = helpers.filled(case, range(min(case.size, 12)), keep_units=kind == "full")
                 evaluator.save(path)

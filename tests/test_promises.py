@@ -1,6 +1,7 @@
 """Programs and saved files from any release keep working."""
 
 import json
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -15,6 +16,10 @@ VALUES = json.loads((SAVED / "values.json").read_text(encoding="utf-8"))
 def test_the_public_surface_is_the_recorded_one():
     recorded = set((ROOT / "tests" / "surface.txt").read_text(encoding="utf-8").splitlines())
     present = set(surface().splitlines())
+    if not find_spec("torch"):  # A stand-in then takes the place of the class.
+        recorded, present = (
+            {line for line in lines if ".TorchMetric" not in line} for lines in (recorded, present)
+        )
     assert not recorded - present, "These were released, and must keep working."
     assert not present - recorded, "If these are meant to be public for good, run `make records`."
 
