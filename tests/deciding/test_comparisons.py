@@ -165,6 +165,11 @@ def test_power_needs_a_difference_that_varies(errors):
         compared(errors).units_needed("mae", 0)
 
 
+def test_a_margin_on_systems_that_never_differ_gets_a_warning(errors):
+    with pytest.warns(jaeda.JaedaWarning, match="margin understates"):
+        compared({"a": errors["best"], "b": errors["best"]}, "ab", margin=0.01)
+
+
 def test_one_table_may_hold_the_systems(errors):
     frames = [
         pl.DataFrame({"model": name, "id": range(SIZE), "y": 0.0, "p": each}) for name, each in errors.items()

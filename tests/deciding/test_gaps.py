@@ -53,3 +53,10 @@ def test_each_slicing_has_its_own_gap_and_values_near_zero_no_ratio():
     ]
     with pytest.raises(jaeda.InputError, match="Give `by`"):
         jaeda.evaluate("regression", truth, truth).gaps()
+
+
+def test_slicings_that_their_names_would_pool_are_refused():
+    values = np.arange(30.0)
+    result = jaeda.evaluate("scores", None, values, "mean", by={"n>=10": values >= 10, "n>=20": values >= 20})
+    with pytest.raises(jaeda.InputError, match="without '='"):
+        result.gaps()

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from jaeda.core.errors import InputError, nearest_metric, quoted
+from jaeda.core.errors import InputError, nearest_metric, quoted, warn
 from jaeda.core.metric import Better
 from jaeda.core.options import Help, Option
 from jaeda.core.rows import Array
@@ -67,6 +67,11 @@ def judged(
             row = replace(row, verdict="better" if (row.difference > 0) == (better == "higher") else "worse")
         if (margin := margins.get(row.metric)) is not None:
             low, high = row.ci or (math.nan, math.nan)
+            if low == high:
+                warn(
+                    f"The difference in {row.metric} does not vary, so its interval has no width, "
+                    "and what it says of the margin understates the doubt."
+                )
             within = {"higher": bool(low > -margin), "lower": bool(high < margin)}
             row = replace(
                 row, non_inferior=within[better] if better else None, equivalent=all(within.values())

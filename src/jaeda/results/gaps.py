@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaeda.core.details import Table
-from jaeda.core.errors import InputError, collecting_warnings
+from jaeda.core.errors import InputError, collecting_warnings, quoted
 from jaeda.core.progress import track
 from jaeda.inference.design import MetricSample
 from jaeda.inference.gaps import GroupLimits, difference_interval, ratio_interval, strict_level
@@ -31,6 +31,11 @@ def gaps_of(result: Result, specs: Sequence[str], settings: Settings) -> Table:
         slicings.setdefault(column, {})[value] = part._rows.subjects()
     rows = []
     for column, slices in slicings.items():
+        if sum(result.slices[f"{column}={value}"].units for value in slices) > result.units:
+            raise InputError(
+                f"Gaps cannot tell apart the slicings whose names begin {quoted(column + '=')}. "
+                "Name them without '='."
+            )
         for spec in specs:
             defined = {name: each[spec] for name, each in slices.items() if math.isfinite(each[spec].value)}
             if len(defined) > 1:
