@@ -24,17 +24,22 @@ def values(with_tables=True):
     boxes = np.sort(random.integers(200, size=(2, 30, 2, 2)), axis=2).reshape(2, 30, 4)
     scene = [{"boxes": side, "labels": labels[:30]} for side in boxes]
     run = {query: dict(enumerate(scores[query : query + 20].tolist())) for query in range(9)}
+    stripes = [np.tile(1 + (np.arange(9) > edge), (5, 1)) for edge in (3, 4)]
+    segments = [{"id": n, "category_id": n} for n in (1, 2)]
     calls = [
         ("classification", labels, scores, ["roc_auc", "f1", "average_precision"]),
-        ("regression", labels, scores, ["rmse", "mae"]),
+        ("regression", labels, scores + labels, ["rmse", "mae", "spearman", "kendall"]),
+        ("clustering", labels, labels * (scores > 0.3), ["adjusted_rand", "ami"]),
+        ("scores", None, labels.reshape(-1, 5), ["mean", "pass@2"]),
         ("clicks", labels, scores, ["ctr", "roc_auc"]),
-        ("translation", *texts, ["bleu", "chrf"]),
+        ("translation", *texts, ["bleu", "chrf", "ter"]),
         ("summarization", *texts, ["rouge2", "rougeL"]),
         ("speech", *texts, ["wer", "cer"]),
         ("entities", [["B-X", "I-X", "B-Y"]], [["B-X", "I-X", "O"]], ["f1"]),
         ("language-model", labels[:10].reshape(2, 5), scores.reshape(2, 5, 500), ["cross_entropy"]),
         ("detection", [scene[0]], [scene[1] | {"scores": scores[:30]}], ["map", "iou"]),
-        ("segmentation", [image[..., 0] // 64], [image[..., 1] // 64], ["miou"]),
+        ("segmentation", [image[..., 0] // 64], [image[..., 1] // 64], ["miou", "assd"]),
+        ("panoptic", *([{"segmentation": ids, "segments_info": segments}] for ids in stripes), ["pq"]),
         ("image", [image], [image // 2 + 60], ["psnr", "ssim", "ms_ssim"]),
         ("retrieval", {query: {1: 1, 7: 2} for query in run}, run, ["ndcg@10", "map"]),
         ("recommendation", {"user_id": [0, 1], "item_id": [5, 6]}, np.array([[4, 5], [6, 7]]), ["mrr@2"]),
@@ -55,6 +60,7 @@ def check_command_line():
         words = ["classification", table, "--truth", "label", "--score", "forest", "--html", "report.html"]
         subprocess.run([sys.executable, "-m", "jaeda", *words], cwd=folder, check=True, stdout=sys.stderr)
         assert "<svg" in Path(folder, "report.html").read_text(encoding="utf-8")
+    assert "정밀도" in str(jaeda.explain("precision", lang="ko"))
 
 
 if __name__ == "__main__":

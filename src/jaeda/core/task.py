@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, TypeAlias
+from typing import Any, ParamSpec, Protocol, TypeAlias, overload
 
 import numpy as np
 
@@ -32,9 +32,15 @@ DefaultMetrics: TypeAlias = Sequence[str | tuple[str, ...]]
 
 
 class MetricFunction(Protocol[Options]):
+    """Editors offer the metric's own options. It also takes its task's keywords, which no type can add."""
+
+    @overload
     def __call__(
         self, truth: Any, pred: Any = None, *args: Options.args, **options: Options.kwargs
-    ) -> Value: ...
+    ) -> Any: ...
+
+    @overload
+    def __call__(self, truth: Any, pred: Any = None, **keywords: object) -> Any: ...
 
 
 class Task:
