@@ -1,6 +1,7 @@
 import numpy as np
 import torch
-from torchmetrics.detection import MeanAveragePrecision, helpers
+from torchmetrics.detection import helpers
+from torchmetrics.detection.mean_ap import MeanAveragePrecision
 
 import jaeda
 from jaeda.compat.pycocotools import COCO, COCOeval
