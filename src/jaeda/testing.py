@@ -42,7 +42,7 @@ def check_metric(
         raise InputError(f"check_metric takes a jaeda.Metric, not {quoted(metric)}.")
     batches: list[tuple[Any, Any]] = []
 
-    def watched(truth: Any, pred: Any) -> Any:
+    def watched(truth: object, pred: object) -> Any:
         batches.append((truth, pred))
         return metric.per_unit(truth, pred)
 
@@ -63,7 +63,7 @@ def _together(parts: Sequence[Any]) -> Any:
     return parts[0] if len(parts) == 1 or parts[0] is None else [item for part in parts for item in part]
 
 
-def _agree(these: Any, those: Any, tolerance: float) -> bool:
+def _agree(these: object, those: object, tolerance: float) -> bool:
     these, those = np.asarray(these, np.float64), np.asarray(those, np.float64)
     size = np.abs(those[np.isfinite(those)]).max(initial=0)
     return bool(np.allclose(these, those, rtol=0, atol=tolerance * size + 1e-15, equal_nan=True))
@@ -84,7 +84,7 @@ def _taken(side: Any, units: Array, size: int) -> Any:
     )
 
 
-def _independent_columns(metric: Metric, truth: Any, pred: Any, tolerance: float) -> dict[str, Array]:
+def _independent_columns(metric: Metric, truth: object, pred: object, tolerance: float) -> dict[str, Array]:
     columns = columns_from(metric, truth, pred, None)
     size = len(next(iter(columns.values())))
     if size < 2:
@@ -121,7 +121,7 @@ def _check_weights(metric: Metric, columns: Mapping[str, Array], tolerance: floa
 
 
 def _check_state(
-    metric: Metric, task: str, truth: Any, pred: Any, keywords: Mapping[str, Any], tolerance: float
+    metric: Metric, task: str, truth: object, pred: object, keywords: Mapping[str, Any], tolerance: float
 ) -> None:
     full, compact = (Evaluator(task, [metric], keep_units=keep, **keywords) for keep in (True, False))
     for evaluator in (full, compact):

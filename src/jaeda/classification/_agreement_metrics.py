@@ -1,7 +1,7 @@
 """The metrics of the whole confusion matrix."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from jaeda.classification._agreement import cohen, matthews, mean_recall, of_classes, share_of_examples
 from jaeda.classification._decisions import Decisions
@@ -33,7 +33,7 @@ def accuracy(
     threshold: Threshold = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The share of examples whose prediction is right. A multilabel example needs all its labels right."""
     if k is not None:
@@ -57,7 +57,7 @@ def balanced_accuracy(
     threshold: Threshold = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The mean of the recall of each class in the truth."""
     score = partial(mean_recall, adjusted=adjusted)
@@ -77,7 +77,7 @@ def mcc(
     threshold: Threshold = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The Matthews correlation between the true and the predicted class."""
     return of_classes("mcc", Decisions(threshold, logits), pos_label, matthews)
@@ -102,7 +102,7 @@ def kappa(
     threshold: Threshold = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """Cohen's kappa: agreement beyond chance."""
     return cohen(Decisions(threshold, logits), pos_label, labels, weights)
@@ -122,7 +122,7 @@ def hamming_loss(
     threshold: Threshold = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The share of labels that are wrong."""
     return share_of_examples(Decisions(threshold, logits), pos_label, None, wrong=True)

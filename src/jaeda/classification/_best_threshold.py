@@ -1,6 +1,6 @@
 """The threshold at which a metric is best, from one sort of the scores."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class BestThreshold(NamedTuple):
     """On the data that chose the threshold, and so optimistic."""
 
 
-def best_threshold(truth: Any, pred: Any = None, spec: str = "f1", **data: Any) -> BestThreshold:
+def best_threshold(truth: object, pred: object = None, spec: str = "f1", **data: object) -> BestThreshold:
     """The threshold at which a metric of two classes is best, and its score there. Of equals, the highest.
 
     The score is optimistic, since the same data chose the threshold: pass the threshold to the metric on

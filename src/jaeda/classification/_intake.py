@@ -177,7 +177,7 @@ def _without(batch: Predictions, ignored: Label) -> Predictions:
     kept = truth.codes != code
     rows, place = np.flatnonzero(kept), batch.place
 
-    def left(column: Any) -> Any:
+    def left(column: object) -> Any:
         if column is None:
             return None
         return take(column if isinstance(column, Coded) else as_array(column, "a column"), rows)

@@ -1,7 +1,7 @@
 """The metrics of predicted probabilities, and of margins."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from jaeda.classification._calibration import Confidences, calibration_error
 from jaeda.classification._losses import Hinge, LogLoss, SquaredError
@@ -28,7 +28,7 @@ def log_loss(
     pos_label: PosLabel = 1,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The cross-entropy of the predicted probabilities, in nats."""
     return mean_of(LogLoss(labels, pos_label, logits), "scores" if logits else "probabilities")
@@ -51,7 +51,7 @@ def brier(
     ] = "auto",
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The mean squared error of the predicted probabilities."""
     return mean_of(
@@ -72,7 +72,7 @@ def hinge_loss(
     labels: Labels = None,
     pos_label: PosLabel = 1,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """How far the scores fall short of a margin of 1, on average."""
     return mean_of(Hinge(labels, pos_label, False), "margins")
@@ -100,7 +100,7 @@ def ece(
     pos_label: PosLabel = 1,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The expected calibration error: of pos_label for a single score, and else of the top class."""
     return calibration_error(Confidences(labels, pos_label, logits, bins, closed), norm)

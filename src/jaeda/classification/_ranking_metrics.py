@@ -1,6 +1,6 @@
 """The metrics of how scores rank the examples, at every threshold at once."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from jaeda.classification._curve_summary import CurveSummary
 from jaeda.classification._options import Average, Bins, IgnoreIndex, Labels, Logits, PosLabel
@@ -47,7 +47,7 @@ def roc_auc(
     bins: Bins = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The area under the ROC curve: the chance that a positive example scores above a negative one."""
     return CurveSummary("roc_auc", average, labels, pos_label, logits, bins, multi_class, max_fpr).measure()
@@ -69,7 +69,7 @@ def average_precision(
     bins: Bins = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The area under the precision-recall curve, without interpolation."""
     return CurveSummary("average_precision", average, labels, pos_label, logits, bins).measure()
@@ -93,7 +93,7 @@ def eer(
     pos_label: PosLabel = 1,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The equal error rate."""
     point = equal_error(interpolate)
@@ -116,7 +116,7 @@ def recall_at_precision(
     pos_label: PosLabel = 1,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The best recall at a given precision."""
     point = highest(recalls, precisions, low=min_precision)
@@ -139,7 +139,7 @@ def precision_at_recall(
     pos_label: PosLabel = 1,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The best precision at a given recall."""
     point = highest(precisions, recalls, low=min_recall)
@@ -162,7 +162,7 @@ def recall_at_fpr(
     pos_label: PosLabel = 1,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The best recall at a given false positive rate."""
     point = highest(recalls, false_alarms, high=max_fpr)

@@ -64,7 +64,7 @@ def _rate(
     threshold: Threshold = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> tuple[Any, ...]:
     return average, labels, pos_label, zero_division, threshold, logits
 
@@ -153,7 +153,7 @@ def fbeta(
     threshold: Threshold = None,
     logits: Logits = False,
     ignore_index: IgnoreIndex = None,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """A weighted harmonic mean of precision and recall."""
     return Averaged(

@@ -15,7 +15,7 @@ FLATTEN = "If each example has a sequence or a map of labels, flatten both sides
 _SWAPPED = "Are truth and prediction swapped?"
 
 
-def true_side(value: Any, place: Place) -> UserArray:
+def true_side(value: object, place: Place) -> UserArray:
     value = value if type(value) is np.ndarray and value.ndim == 1 else _shaped(value, "the truth", place)
     if getattr(value, "ndim", 1) == 2:
         return _indicators(value, place)
@@ -28,7 +28,7 @@ def true_side(value: Any, place: Place) -> UserArray:
     return labels
 
 
-def predicted_side(value: Any, place: Place) -> UserArray:
+def predicted_side(value: object, place: Place) -> UserArray:
     """Dense scores may still hold NaN."""
     name = "the prediction"
     value = value if type(value) is np.ndarray and value.ndim == 1 else _shaped(value, name, place)
@@ -41,7 +41,7 @@ def predicted_side(value: Any, place: Place) -> UserArray:
     return as_labels(value, name, place=place, wide_numbers=True)
 
 
-def _shaped(value: Any, name: str, place: Place) -> Any:
+def _shaped(value: object, name: str, place: Place) -> Any:
     """An array, with a single column made a vector; a CSR matrix; or text that is coded faster as it is."""
     if isinstance(value, Coded) or (library_of(value) == "polars" and _is_text(value)):
         return value
@@ -58,7 +58,7 @@ def _shaped(value: Any, name: str, place: Place) -> Any:
     return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
 
 
-def _is_text(series: Any) -> bool:
+def _is_text(series: object) -> bool:
     return str(getattr(series, "dtype", "")).startswith(("String", "Categorical", "Enum"))
 
 

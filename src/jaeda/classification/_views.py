@@ -40,14 +40,14 @@ _SUMMED_AXES = {"true": 1, "pred": 0, "all": None}
 
 
 def confusion_matrix(
-    truth: Any,
-    pred: Any = None,
+    truth: object,
+    pred: object = None,
     *,
     labels: Labels = None,
     normalize: Literal["true", "pred", "all"] | None = None,
     pos_label: PosLabel = 1,
     threshold: Threshold = None,
-    **data: Any,
+    **data: object,
 ) -> Confusion:
     """`counts[i, j]` had the true label i and the predicted label j.
 
@@ -75,14 +75,14 @@ def confusion_matrix(
 
 
 def per_class(
-    truth: Any,
-    pred: Any = None,
+    truth: object,
+    pred: object = None,
     *,
     labels: Labels = None,
     pos_label: PosLabel = 1,
     zero_division: ZeroDivision = "warn",
     threshold: Threshold = None,
-    **data: Any,
+    **data: object,
 ) -> Table:
     """A row a class, with the columns class, precision, recall, f1, fall_out, support, tp, fp, fn and tn."""
     counts, options = _counted(
@@ -98,7 +98,12 @@ def per_class(
 
 
 def roc_curve(
-    truth: Any, pred: Any = None, *, pos_label: PosLabel = 1, drop_intermediate: bool = True, **data: Any
+    truth: object,
+    pred: object = None,
+    *,
+    pos_label: PosLabel = 1,
+    drop_intermediate: bool = True,
+    **data: object,
 ) -> Curve:
     """The false positive rate `x` and true positive rate `y` at each of `thresholds`, from infinity down.
 
@@ -109,7 +114,12 @@ def roc_curve(
 
 
 def pr_curve(
-    truth: Any, pred: Any = None, *, pos_label: PosLabel = 1, drop_intermediate: bool = False, **data: Any
+    truth: object,
+    pred: object = None,
+    *,
+    pos_label: PosLabel = 1,
+    drop_intermediate: bool = False,
+    **data: object,
 ) -> Curve:
     """The recall `x` and precision `y` at each of `thresholds`, from the lowest score up to infinity.
 
@@ -120,7 +130,12 @@ def pr_curve(
 
 
 def det_curve(
-    truth: Any, pred: Any = None, *, pos_label: PosLabel = 1, drop_intermediate: bool = False, **data: Any
+    truth: object,
+    pred: object = None,
+    *,
+    pos_label: PosLabel = 1,
+    drop_intermediate: bool = False,
+    **data: object,
 ) -> Curve:
     """The false positive rate `x` and false negative rate `y` at each of the rising `thresholds`.
 
@@ -130,13 +145,13 @@ def det_curve(
 
 
 def calibration_curve(
-    truth: Any,
-    pred: Any = None,
+    truth: object,
+    pred: object = None,
     *,
     pos_label: PosLabel = 1,
     n_bins: int = 5,
     strategy: Literal["uniform", "quantile"] = "uniform",
-    **data: Any,
+    **data: object,
 ) -> Curve:
     """The mean probability `x` of `pos_label`, and its true share `y`, in each bin that has examples.
 
@@ -162,7 +177,7 @@ def calibration_curve(
 
 
 def _rows(
-    name: str, truth: Any, pred: Any, data: dict[str, Any], options: dict[str, Any]
+    name: str, truth: object, pred: object, data: dict[str, Any], options: dict[str, Any]
 ) -> tuple[Rows, ConfiguredMetric]:
     options |= {option: data[option] for option in OF_INPUT if option in data}
     keywords = {keyword: value for keyword, value in data.items() if keyword not in OF_INPUT}
@@ -179,18 +194,18 @@ def _rows(
 
 
 def _counted(
-    truth: Any, pred: Any, data: dict[str, Any], **given: Any
+    truth: object, pred: object, data: dict[str, Any], **given: object
 ) -> tuple[ConfusionCounts | Indicators, Mapping[str, Any]]:
     rows, metric = _rows("f1", truth, pred, data, given)
     return counted(rows, metric.options["pos_label"], metric.options["labels"]), metric.options
 
 
-def problems_in(truth: Any, pred: Any, pos_label: Label, data: dict[str, Any]) -> Problems:
+def problems_in(truth: object, pred: object, pos_label: Label, data: dict[str, Any]) -> Problems:
     rows, metric = _rows("roc_auc", truth, pred, data, {"pos_label": pos_label})
     return ClassScores(None, metric.options["logits"]).shown(rows, metric.options["pos_label"], None)
 
 
-def _steps(truth: Any, pred: Any, pos_label: Label, data: dict[str, Any]) -> tuple[str, Steps]:
+def _steps(truth: object, pred: object, pos_label: Label, data: dict[str, Any]) -> tuple[str, Steps]:
     problems = problems_in(truth, pred, pos_label, data)
     column = problems.positive_column()
     return str(problems.classes[column]), problems.ranking(column).steps()

@@ -168,7 +168,7 @@ def shards_of(system: Mapping[str, Any]) -> list[dict[str, Any]] | None:
             if alone := [str(path) for key, path in has.files.items() if key not in lacks.files]:
                 raise InputError(f"{lacks} has no file that pairs with {listing(alone, 3)}.")
 
-    def part(value: Any, key: str) -> Any:
+    def part(value: object, key: str) -> Any:
         if isinstance(value, list):
             return [part(item, key) for item in value]
         return value.files[key] if isinstance(value, Glob) else value

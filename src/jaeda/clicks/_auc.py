@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -76,7 +76,7 @@ def _support(rows: Rows) -> float:
     reference="scikit-learn's roc_auc_score",
     undefined="when no impression or every impression is clicked",
 )
-def roc_auc(*, bins: Bins = None, impressions: Any = None, sample_weight: Any = None) -> Measure:
+def roc_auc(*, bins: Bins = None, impressions: object = None, sample_weight: object = None) -> Measure:
     """The area under the ROC curve, over all impressions."""
 
     def prepare(rows: Rows) -> Scorer:
@@ -104,9 +104,9 @@ def group_auc(
         Literal["impressions", "clicks", "uniform"],
         Help("What a group's weight w is: its impressions, its clicks, or 1."),
     ] = "impressions",
-    groups: Any = None,
-    impressions: Any = None,
-    sample_weight: Any = None,
+    groups: object = None,
+    impressions: object = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The mean of each group's own AUC. Its interval resamples whole groups."""
 

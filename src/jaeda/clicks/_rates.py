@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -147,7 +147,7 @@ def _trials(rows: Rows) -> tuple[float, float] | None:
     reference="statsmodels' proportion_confint, for its Wilson interval",
     undefined="without impressions",
 )
-def ctr(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
+def ctr(*, impressions: object = None, sample_weight: object = None) -> Measure:
     """The click-through rate: the share of impressions that were clicked."""
     return _of_totals(
         _ClickCounts(), lambda totals: totals.clicks / totals.impressions, True, proportion=_trials
@@ -162,7 +162,7 @@ def ctr(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
     reference="scikit-learn's log_loss",
     undefined="without impressions",
 )
-def log_loss(*, impressions: Any = None, sample_weight: Any = None) -> Measure:
+def log_loss(*, impressions: object = None, sample_weight: object = None) -> Measure:
     """The mean negative log-likelihood of an impression, in nats."""
     return _of_totals(_ClickLosses(), lambda totals: totals.loss / totals.impressions, True)
 
@@ -186,8 +186,8 @@ def normalized_entropy(
             at_most=1,
         ),
     ] = None,
-    impressions: Any = None,
-    sample_weight: Any = None,
+    impressions: object = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The log loss over the entropy of the click-through rate."""
     if base_rate == 1:

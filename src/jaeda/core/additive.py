@@ -116,7 +116,7 @@ def _each_unit(finish: Callable[[Totals], Value], rows: Rows) -> Array:
 
 
 def ratio(
-    statistic: Statistic, top: str, bottom: str | None = None, scale: float = 1.0, **hooks: Any
+    statistic: Statistic, top: str, bottom: str | None = None, scale: float = 1.0, **hooks: object
 ) -> Measure:
     """One column's total over another's, or its mean over the units."""
 

@@ -60,7 +60,7 @@ def _is_topk(value: object) -> bool:
     return isinstance(value, tuple) and hasattr(value, "indices") and hasattr(value, "values")
 
 
-def as_array(value: Any, name: str) -> Array:
+def as_array(value: object, name: str) -> Array:
     """An array of at least one dimension. Text, and anything with a null, may come as objects."""
     array = value if type(value) is np.ndarray else _converted(value, name)
     if array.ndim == 0:
@@ -70,7 +70,7 @@ def as_array(value: Any, name: str) -> Array:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def _converted(value: Any, name: str) -> Array:
+def _converted(value: object, name: str) -> Array:
     library = library_of(value := as_known_type(value, name))
     if library == "builtins":
         return _from_python(value, name)
@@ -126,7 +126,7 @@ def _from_python(value: Any, name: str) -> Array:
     return np.asarray(value, object) if array.dtype.kind in "US" or (is_rounded and array.size) else array
 
 
-def as_numbers(value: Any, name: str, *, check: bool = True, place: Place = at_index) -> Array:
+def as_numbers(value: object, name: str, *, check: bool = True, place: Place = at_index) -> Array:
     """Booleans, integers or floats in their own type. `check=False` leaves `require_finite` to the caller."""
     array = as_array(value, name)
     if array.dtype.kind not in "biuf":
@@ -161,7 +161,7 @@ def as_vector(array: Array, name: str) -> Array:
     return array
 
 
-def as_sample_weight(value: Any, size: int, *, place: Place = at_index) -> Array:
+def as_sample_weight(value: object, size: int, *, place: Place = at_index) -> Array:
     weights = as_vector(as_numbers(value, "sample_weight", place=place), "sample_weight")
     require_same_length(size, len(weights), "the truth", "sample_weight")
     if size and weights.min() < 0:
@@ -210,7 +210,7 @@ def as_labels(
     return array
 
 
-def _is_polars_text(value: Any) -> bool:
+def _is_polars_text(value: object) -> bool:
     return str(getattr(value, "dtype", "")).startswith(("String", "Categorical", "Enum"))
 
 
@@ -258,7 +258,7 @@ def as_coded(labels: "Array | Coded") -> Coded:
     return Coded(codes, names.tolist())
 
 
-def as_list(value: Any, name: str) -> Sequence[Any]:
+def as_list(value: object, name: str) -> Sequence[Any]:
     """One item a unit, for items that are not numbers: texts, lists of texts, images."""
     value = as_known_type(value, name)
     if isinstance(value, list | tuple):
@@ -287,15 +287,15 @@ def require_same_length(
         raise InputError(f"The lengths differ: {first_name} has {first} and {second_name} has {second}.")
 
 
-def _is_null(item: Any) -> bool:
+def _is_null(item: object) -> bool:
     return item is None or type(item).__name__ in ("NAType", "NaTType") or _is_nan(item)
 
 
-def _is_nan(item: Any) -> bool:
+def _is_nan(item: object) -> bool:
     return isinstance(item, float | np.floating) and bool(item != item)
 
 
-def _null_name(item: Any) -> str:
+def _null_name(item: object) -> str:
     return "NaN or a null" if _is_nan(item) else "a null"
 
 

@@ -6,7 +6,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import repeat
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 from unicodedata import is_normalized, normalize
 
 import numpy as np
@@ -20,7 +20,7 @@ Ids: TypeAlias = "Array | Coded"
 """Contiguous int64, or text in NFC."""
 
 
-def canonical(values: Any, name: str, place: Place = at_index) -> Ids:
+def canonical(values: object, name: str, place: Place = at_index) -> Ids:
     """Any column of ids. If some are text, all are."""
     if isinstance(values, list | tuple) and len(kinds := set(map(type, values))) > 1 and str in kinds:
         values = [

@@ -40,7 +40,7 @@ class Help:
 class Option:
     """Understands Literal, bool, int, float, str, None, Sequence[...], Callable[...], and unions of them."""
 
-    def __init__(self, name: str, annotation: Any, default: Any) -> None:
+    def __init__(self, name: str, annotation: object, default: object) -> None:
         if get_origin(annotation) is not Annotated:
             raise TypeError(f"The option {name} needs Annotated[type, Help(...)].")
         kind, self.help = get_args(annotation)[:2]
@@ -52,7 +52,7 @@ class Option:
         self.is_list = any(get_origin(kind) is Sequence for kind in self._kinds)
         self.takes_function = any(get_origin(kind) is Callable for kind in self._kinds)
 
-    def checked(self, value: Any) -> Any:
+    def checked(self, value: object) -> Any:
         """The value in its plain, hashable form."""
         accepted = value if self.takes_function and callable(value) else self._accept(value)
         if accepted is _REFUSED:
@@ -76,7 +76,7 @@ class Option:
         return f"{', '.join(most)} or {last}" if most else last
 
 
-def _alternatives(kind: Any) -> list[Any]:
+def _alternatives(kind: object) -> list[Any]:
     return list(get_args(kind)) if get_origin(kind) in (Union, types.UnionType) else [kind]
 
 
@@ -85,7 +85,7 @@ def _acceptor(kinds: list[Any], limits: Help) -> Callable[[Any], Any]:
     lists = [_alternatives(get_args(kind)[0]) for kind in kinds if get_origin(kind) is Sequence]
     accept_item = _acceptor(lists[0], limits) if lists else None
 
-    def accept(value: Any) -> Any:
+    def accept(value: object) -> Any:
         if hasattr(value, "tolist"):
             value = value.tolist()
         elif hasattr(value, "to_list"):

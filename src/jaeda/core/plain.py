@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """Lists, dicts and scalars, with NaN as None, infinity as "inf" and bytes in base 64."""
     if hasattr(value, "tolist"):
         value = value.tolist()

@@ -129,7 +129,7 @@ def _records(ragged: Ragged, units: Array) -> tuple[Array, Array]:
     return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths), lengths
 
 
-def _copy(value: Any) -> Any:
+def _copy(value: object) -> Any:
     if isinstance(value, Coded):
         return Coded(value.codes.copy(), value.names)
     if isinstance(value, Ragged):

@@ -36,11 +36,11 @@ class MetricFunction(Protocol[Options]):
 
     @overload
     def __call__(
-        self, truth: Any, pred: Any = None, *args: Options.args, **options: Options.kwargs
+        self, truth: object, pred: object = None, *args: Options.args, **options: Options.kwargs
     ) -> Any: ...
 
     @overload
-    def __call__(self, truth: Any, pred: Any = None, **keywords: object) -> Any: ...
+    def __call__(self, truth: object, pred: object = None, **keywords: object) -> Any: ...
 
 
 class Task:
@@ -121,7 +121,7 @@ class Task:
         return register
 
     def adopt(
-        self, function: MetricFunction[Options], module: str, **changes: Any
+        self, function: MetricFunction[Options], module: str, **changes: object
     ) -> MetricFunction[Options]:
         """Another task's metric on this task's batches. `changes` are fields of its `Definition`."""
         return self._added(dataclasses.replace(vars(function)["definition"], task=self, **changes), module)
@@ -132,7 +132,7 @@ class Task:
         self.definitions[definition.name] = definition
 
         @functools.wraps(definition.build, assigned=("__name__", "__qualname__"))
-        def function(truth: Any, pred: Any = None, **keywords: Any) -> Value:
+        def function(truth: object, pred: object = None, **keywords: object) -> Value:
             return self._one_value(definition, truth, pred, keywords)
 
         sides = list(inspect.signature(function, follow_wrapped=False).parameters.values())[:2]
@@ -149,7 +149,9 @@ class Task:
         vars(function).update(__signature__=signature, definition=definition)
         return function
 
-    def _one_value(self, definition: Definition, truth: Any, pred: Any, given: dict[str, object]) -> Value:
+    def _one_value(
+        self, definition: Definition, truth: object, pred: object, given: dict[str, object]
+    ) -> Value:
         keywords = {name: given.pop(name) for name in list(given) if name in self.keywords} if given else {}
         metric = definition.configured(given)
         if not keywords and type(truth) is type(pred) is np.ndarray:  # A small call takes microseconds.

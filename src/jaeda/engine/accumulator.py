@@ -28,7 +28,9 @@ _HELD = "the truth of all batches"
 
 
 class Accumulator:
-    def __init__(self, task: str, metrics: Specs = None, *, keep_units: bool = True, **keywords: Any) -> None:
+    def __init__(
+        self, task: str, metrics: Specs = None, *, keep_units: bool = True, **keywords: object
+    ) -> None:
         found = find_task(task)
         data = {name: value for name, value in keywords.items() if name in found.keywords}
         options = {name: value for name, value in keywords.items() if name not in data}
@@ -93,11 +95,11 @@ class Accumulator:
     def without_data(self) -> "Accumulator":
         return self.of(self.snapshot())
 
-    def update(self, truth: Any, pred: Any = None, **more: Any) -> None:
+    def update(self, truth: object, pred: object = None, **more: object) -> None:
         if not self.add(truth, pred, **more):
             raise self.task.empty()
 
-    def add(self, truth: Any, pred: Any = None, **more: Any) -> bool:
+    def add(self, truth: object, pred: object = None, **more: object) -> bool:
         """`more` is tags and further data. False if there were no units."""
         may_wait = self._pools and not more
         with self._lock:
@@ -110,7 +112,7 @@ class Accumulator:
                 self._small.learn(truth, pred)
         return part.state is not None
 
-    def added(self, truth: Any, pred: Any = None, **more: Any) -> Snapshot:
+    def added(self, truth: object, pred: object = None, **more: object) -> Snapshot:
         """Adds a batch at once, and gives it on its own."""
         # Threads read side by side, unless the first batch has yet to decide the metrics.
         with self._lock if self._snapshot.plan is None else nullcontext():
@@ -142,7 +144,7 @@ class Accumulator:
             raise InputError(f"An earlier batch is refused, and left out: {refusal}")
         _warn_of_news(before, grown)
 
-    def _read(self, truth: Any, pred: Any, /, **more: Any) -> Snapshot:
+    def _read(self, truth: object, pred: object, /, **more: object) -> Snapshot:
         """The units of one `update`, on their own."""
         snapshot, task = self._snapshot, self.task
         data = {name: value for name, value in more.items() if name not in _TAGS}

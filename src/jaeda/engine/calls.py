@@ -24,19 +24,19 @@ from jaeda.results.result import Result
 
 def evaluate(
     task: str,
-    truth: Any,
-    pred: Any = None,
+    truth: object,
+    pred: object = None,
     metrics: Specs = None,
     *,
     ci: float | None = None,
     resamples: int = 1000,
     seed: int = 0,
     method: Method | None = None,
-    ids: Any = None,
-    by: Any = None,
-    cluster: Any = None,
-    folds: Any = None,
-    **keywords: Any,
+    ids: object = None,
+    by: object = None,
+    cluster: object = None,
+    folds: object = None,
+    **keywords: object,
 ) -> Result:
     """Many metrics from one pass over the data, which is in memory or a `pathlib.Path`.
 
@@ -118,7 +118,7 @@ def compare(
 
 
 def sides_by_system(
-    truth: Any, pred: Any, column: str, keywords: Mapping[str, Any]
+    truth: object, pred: object, column: str, keywords: Mapping[str, Any]
 ) -> dict[str, tuple[Any, Any]]:
     """The truth and the prediction of each system that the column names."""
     from jaeda.io.systems import split_systems
@@ -162,11 +162,11 @@ def compare_evaluators(
     return comparison
 
 
-def _rereadable(value: Any) -> Any:
+def _rereadable(value: object) -> Any:
     return list(value) if isinstance(value, Iterator) else value
 
 
-def _check_systems(systems: Any) -> None:
+def _check_systems(systems: object) -> None:
     if not isinstance(systems, Mapping) or len({str(name) for name in systems}) < max(2, len(systems)):
         raise InputError("A comparison needs a dict of two or more named systems, with the baseline first.")
 

@@ -43,11 +43,11 @@ def _intake(inputs: Inputs) -> Iterator[Measured]:
     yield Measured(size=size or 0, columns=named, columns_by_metric=columns, sample_weight=weight)
 
 
-def _rereadable(side: Any) -> Any:
+def _rereadable(side: object) -> Any:
     return list(side) if isinstance(side, Iterator) else side
 
 
-def _names(side: Any) -> Any:
+def _names(side: object) -> Any:
     return side if isinstance(side, Mapping) else getattr(side, "column_names", getattr(side, "columns", ()))
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Question:
     """True if the systems' slices are the folds of a cross-validation."""
 
     @classmethod
-    def of(cls, pairs: Any, margin: Any, folds: bool = False) -> "Question":
+    def of(cls, pairs: object, margin: object, folds: bool = False) -> "Question":
         if isinstance(margin, Mapping):
             margin = {spec: _MARGIN.checked(value) for spec, value in margin.items()}
         else:

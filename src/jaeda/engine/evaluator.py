@@ -27,7 +27,9 @@ class Evaluator:
 
     __module__ = "jaeda"
 
-    def __init__(self, task: str, metrics: Specs = None, *, keep_units: bool = True, **keywords: Any) -> None:
+    def __init__(
+        self, task: str, metrics: Specs = None, *, keep_units: bool = True, **keywords: object
+    ) -> None:
         self._accumulator = Accumulator(task, metrics, keep_units=keep_units, **keywords)
 
     @property
@@ -46,13 +48,13 @@ class Evaluator:
 
     def update(
         self,
-        truth: Any,
-        pred: Any = None,
+        truth: object,
+        pred: object = None,
         *,
-        ids: Any = None,
-        by: Any = None,
-        cluster: Any = None,
-        **data: Any,
+        ids: object = None,
+        by: object = None,
+        cluster: object = None,
+        **data: object,
     ) -> None:
         """Adds a batch. It keeps a copy of what it needs, and stays as it was if the batch is refused."""
         if not (ids is by is cluster is None):

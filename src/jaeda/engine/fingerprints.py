@@ -68,11 +68,11 @@ def _has_items(values: Any, count: int) -> bool:
     return is_dense and len(values) == count
 
 
-def _epsilon(values: Any) -> float:
+def _epsilon(values: object) -> float:
     return _EPSILONS.get(str(getattr(values, "dtype", "")).lower().removeprefix("torch."), 0.0)
 
 
-def _parts(item: Any) -> list[Any]:
+def _parts(item: object) -> list[Any]:
     """A unit's arrays: a detector gives a dict of them."""
     return [item[key] for key in sorted(item)] if isinstance(item, Mapping) else [item]
 
@@ -105,7 +105,7 @@ def _narrowed(flat: Array) -> Array:
     return np.asarray(weights / weights.sum() @ padded.reshape(len(flat), depth, _WIDTH))
 
 
-def _digests(values: Any) -> Array:
+def _digests(values: object) -> Array:
     if isinstance(values, list | tuple) and values and not np.isscalar(values[0]):
         return np.array([_checksum(item) for item in values], np.uint64)
     array = as_array(values, "the truth")
@@ -116,7 +116,7 @@ def _digests(values: Any) -> Array:
     return _hashed(np.ascontiguousarray(wide).reshape(len(array), -1).view(np.uint64))
 
 
-def _checksum(item: Any) -> int:
+def _checksum(item: object) -> int:
     total = 0
     for part in _parts(item):
         array = np.atleast_1d(as_array(part[None], "the truth") if is_tensor(part) else part)

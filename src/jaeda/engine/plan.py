@@ -52,7 +52,7 @@ class UsersCode(NamedTuple):
             {name: PortableFunction.of(value) for name, value in options.items() if callable(value)},
         )
 
-    def metric(self, name: str, version: Any) -> Metric:
+    def metric(self, name: str, version: object) -> Metric:
         given = self.metrics.get(name)
         if given is None or given.version != version:
             raise MissingCode(
@@ -176,7 +176,7 @@ def restored_plan(
 ) -> Plan:
     task, given = find_task(task_name), code or UsersCode({}, {})
 
-    def restored(key: str, full: str, *version: Any) -> ConfiguredMetric:
+    def restored(key: str, full: str, *version: object) -> ConfiguredMetric:
         if version:
             return _configured(task, NamedSpec(key, given.metric(full, *version)), {})
         spec = parse_spec(full)
@@ -199,7 +199,7 @@ def check_known(task: Task, options: Iterable[str]) -> None:
 def plain_options(task: Task, options: Mapping[str, Any]) -> dict[str, Any]:
     """Options for every metric that has them, as values that can be compared and saved."""
 
-    def plain(name: str, value: Any) -> Any:
+    def plain(name: str, value: object) -> Any:
         *others, last = task.options[name]
         for option in others:
             with suppress(InputError):

@@ -36,7 +36,7 @@ def _plain(value: Any) -> "Array | None":
 class _Accepted:
     """What one side has held: some labels; or, once it has had a fraction, a range of numbers."""
 
-    def __init__(self, kind: Any, array: Array) -> None:
+    def __init__(self, kind: object, array: Array) -> None:
         self.form = (kind, array.dtype, array.shape[1:])
         self.labels: set[float] | None = set()
         self.low, self.high = math.inf, -math.inf
@@ -97,7 +97,7 @@ class SmallBatches:
         """True if any are waiting."""
         return self._room < _MOST_WAITING
 
-    def learn(self, truth: Any, pred: Any) -> None:
+    def learn(self, truth: object, pred: object) -> None:
         """From a batch that has been read and accepted. None may be waiting."""
         if (true := _plain(truth)) is None or (predicted := _plain(pred)) is None:
             return
@@ -107,7 +107,7 @@ class SmallBatches:
         for side, array in zip(self._sides, (true, predicted), strict=True):
             side.learn(array)
 
-    def took(self, truth: Any, pred: Any) -> bool:
+    def took(self, truth: object, pred: object) -> bool:
         """Keeps a copy of the batch, if it may wait."""
         if self._room <= 0 or not self._sides:
             return False

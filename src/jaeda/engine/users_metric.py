@@ -131,7 +131,7 @@ def _blaming(metric: Metric, role: str) -> Iterator[None]:
         ) from error
 
 
-def columns_from(metric: Metric, truth: Any, pred: Any, size: int | None) -> dict[str, Array]:
+def columns_from(metric: Metric, truth: object, pred: object, size: int | None) -> dict[str, Array]:
     """What `per_unit` gives, checked. Without `size`, its first column sets the number of units."""
     with _blaming(metric, "per_unit"):
         given = metric.per_unit(truth, pred)
@@ -162,7 +162,7 @@ def _columns_of(metric: Metric, batch: OpenBatch) -> tuple[dict[str, Array], "Ar
     return columns_from(metric, _copied(truth), _copied(pred), batch.size), weight
 
 
-def _copied(side: Any) -> Any:
+def _copied(side: object) -> Any:
     """Other metrics, and the user, still need what the function may change."""
     return [copy.copy(item) for item in side] if isinstance(side, list | tuple) else copy.copy(side)
 

@@ -16,7 +16,7 @@ from jaeda.engine.users_metric import Metric
 _TASKS = ("classification", "regression", "clustering")
 
 
-def scorer(spec: str | Metric, **options: Any) -> "_Scorer":
+def scorer(spec: str | Metric, **options: object) -> "_Scorer":
     """A `scoring=` for any metric of classification, regression or clustering, or for a `jaeda.Metric`.
 
     scikit-learn takes the highest score as the best, so a metric where lower is better is negated, and
@@ -76,7 +76,7 @@ class _Scorer:
             spec = metric.definition.configured({**metric.options, "pos_label": classes[1]}).full_spec
         return self._sign * self._value(self._task, spec, truth, pred, sample_weight=sample_weight, **data)
 
-    def _score_func(self, truth: Any, pred: Any, sample_weight: Any = None, **_: Any) -> float:
+    def _score_func(self, truth: object, pred: object, sample_weight: object = None, **_: object) -> float:
         """The score of what `predict` gives. TunedThresholdClassifierCV calls this at each threshold."""
         task = self._task
         if isinstance(self._spec, Metric):

@@ -6,7 +6,7 @@ from jaeda.engine.accumulator import Accumulator
 from jaeda.engine.evaluator import Evaluator, accumulator_of, evaluator_of
 
 
-def gather(evaluator: Evaluator, group: Any = None) -> Evaluator:
+def gather(evaluator: Evaluator, group: object = None) -> Evaluator:
     """A new evaluator with every rank's units. Every rank must call this, and every rank gets the same.
 
     Ranks may be uneven or empty. Give `update` the samples' `ids`, and those that DistributedSampler
@@ -15,7 +15,7 @@ def gather(evaluator: Evaluator, group: Any = None) -> Evaluator:
     return evaluator_of(gathered(accumulator_of(evaluator), group))
 
 
-def rank_in(group: Any) -> int | None:
+def rank_in(group: object) -> int | None:
     """None outside a process group."""
     import torch.distributed as distributed
 
@@ -24,7 +24,7 @@ def rank_in(group: Any) -> int | None:
     )
 
 
-def gathered(mine: Accumulator, group: Any) -> Accumulator:
+def gathered(mine: Accumulator, group: object) -> Accumulator:
     import torch.distributed as distributed
 
     if rank_in(group) is None:

@@ -37,8 +37,8 @@ class TorchMetric(torch.nn.Module):  # type: ignore[misc]
         keep_units: bool = False,
         prefix: str = "",
         sync: bool = True,
-        group: Any = None,
-        **keywords: Any,
+        group: object = None,
+        **keywords: object,
     ) -> None:
         super().__init__()
         self._accumulator = Accumulator(task, metrics, keep_units=keep_units, **keywords)
@@ -49,11 +49,11 @@ class TorchMetric(torch.nn.Module):  # type: ignore[misc]
     def extra_repr(self) -> str:
         return repr(evaluator_of(self._accumulator)).removeprefix("<jaeda.Evaluator ").removesuffix(">")
 
-    def update(self, truth: Any, pred: Any = None, **more: Any) -> None:
+    def update(self, truth: object, pred: object = None, **more: object) -> None:
         """Adds a batch, as `Evaluator.update` does. A batch without units adds nothing."""
         self._own().add(truth, pred, **more)
 
-    def forward(self, truth: Any, pred: Any = None, **more: Any) -> dict[str, float]:
+    def forward(self, truth: object, pred: object = None, **more: object) -> dict[str, float]:
         """Adds a batch, and gives its own scores. Those that it is too small to have are NaN."""
         batch = self._own().added(truth, pred, **more)
         with collecting_warnings():
@@ -104,7 +104,7 @@ class TorchMetric(torch.nn.Module):  # type: ignore[misc]
         content = _HEAD.pack(owner, is_partial) + self._accumulator.as_bytes()
         return torch.frombuffer(bytearray(content), dtype=torch.uint8)
 
-    def set_extra_state(self, state: Any) -> None:
+    def set_extra_state(self, state: object) -> None:
         content = as_array(state, "the state of a TorchMetric").tobytes()
         self._accumulator.replace_units(content[_HEAD.size :], "The state of a TorchMetric")
         self._restored_for, is_partial = _HEAD.unpack_from(content)

@@ -37,7 +37,7 @@ def compute_metrics(
     decode: Callable[[list[int]], str] | None = None,
     shift: bool = _UNSAID,
     logits: bool | None = None,
-    **options: Any,
+    **options: object,
 ) -> Callable[..., dict[str, float]]:
     """For `Trainer(compute_metrics=...)`, with or without `batch_eval_metrics`. Labels of −100 are skipped.
 
@@ -80,7 +80,7 @@ class _Computer:
     """Whether any output that was taken as a logit, unasked, could not have been a probability or a label."""
 
     # The Trainer looks for the name `compute_result`, and has already gathered the batch from all ranks.
-    def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, float]:
+    def __call__(self, prediction: object, compute_result: bool = True) -> dict[str, float]:
         is_over = True
         try:
             for outputs, labels in _batches(prediction):

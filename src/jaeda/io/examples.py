@@ -105,7 +105,7 @@ def read_examples(inputs: Inputs, roles: Roles) -> Iterable[Examples]:
     return (Examples(Values(truth), None if pred is None else Values(pred), extras),)
 
 
-def _have_roles(truth: Any, pred: Any, roles: Roles) -> bool:
+def _have_roles(truth: object, pred: object, roles: Roles) -> bool:
     """True if two tables in memory are more than matrices of values: one has ids or extra columns."""
     if not (is_table(truth) and is_table(pred)):
         return False

@@ -102,7 +102,7 @@ class Memory(Source):
         first = getattr(column, "iloc", column)[:SAMPLE_ROWS]
         return [cell for cell in self._listed(first, position) if cell is not None]
 
-    def _listed(self, column: Any, position: int) -> list[Any]:
+    def _listed(self, column: object, position: int) -> list[Any]:
         return list(as_list(column, f"the column {quoted(self.names[position])} of {self._name}"))
 
     def _size(self, positions: "Sequence[int] | Mapping[int, Kind]", sizes: Sequence[int]) -> int:

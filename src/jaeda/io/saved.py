@@ -75,7 +75,7 @@ def _write(stream: IO[bytes], content: Mapping[str, Any]) -> None:
                 np.lib.format.write_array(member, array, version=(2, 0), allow_pickle=False)
 
 
-def _checksum(encoded: Any, arrays: list[Array]) -> int:
+def _checksum(encoded: object, arrays: list[Array]) -> int:
     """Zip's own checksums are made anew when an edited state is zipped again."""
     total = zlib.crc32(json.dumps([encoded, [(array.dtype.str, array.shape) for array in arrays]]).encode())
     for array in arrays:
@@ -83,7 +83,7 @@ def _checksum(encoded: Any, arrays: list[Array]) -> int:
     return total
 
 
-def _encoded(value: Any, arrays: list[Array]) -> Any:
+def _encoded(value: object, arrays: list[Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays.append(np.ascontiguousarray(value))
         return {"array": len(arrays) - 1}
@@ -127,7 +127,7 @@ def _read(stream: IO[bytes], name: str) -> Saved:
     )
 
 
-def _decoded(value: Any, archive: zipfile.ZipFile, arrays: list[Array]) -> Any:
+def _decoded(value: object, archive: zipfile.ZipFile, arrays: list[Array]) -> Any:
     if isinstance(value, list):
         return [_decoded(inner, archive, arrays) for inner in value]
     if not isinstance(value, dict):

@@ -39,7 +39,7 @@ def as_series(values: Any, name: str) -> pl.Series:
     return pl.Series(name, [None if item is None else str(item) for item in items], pl.String)
 
 
-def _is_missing(item: Any) -> bool:
+def _is_missing(item: object) -> bool:
     return type(item).__name__ in ("NoneType", "NAType", "NaTType") or (
         isinstance(item, float) and item != item
     )

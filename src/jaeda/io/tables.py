@@ -196,7 +196,7 @@ class TableReader:
             yield Piece(pl.DataFrame(columns), place)
 
 
-def is_table(value: Any) -> bool:
+def is_table(value: object) -> bool:
     """True for data that has named columns, and for the path of any file but a NumPy array."""
     if isinstance(value, Path):
         return not NPY.holds(Head(value))

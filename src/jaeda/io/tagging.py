@@ -78,7 +78,7 @@ class _ById:
         return take(self._column, places)
 
 
-def _as_ids(labels: Any, name: str) -> Ids:
+def _as_ids(labels: object, name: str) -> Ids:
     """A user's own ids may be any labels, such as 0.5 or True."""
     if isinstance(labels, list) and not set(map(type, labels)) <= {int, str}:
         labels = [str(label) for label in labels]
@@ -90,7 +90,7 @@ def _as_ids(labels: Any, name: str) -> Ids:
 class Tagger:
     """Each tag is values in the units' order, a column's name, a mapping from id, or a side file."""
 
-    def __init__(self, ids: Any = None, by: Any = None, cluster: Any = None) -> None:
+    def __init__(self, ids: object = None, by: object = None, cluster: object = None) -> None:
         given = {IDS: ids, CLUSTER: cluster} | {BY + name: value for name, value in _slicings(by).items()}
         self._sources = {
             name: _source(value, _shown(name)) for name, value in given.items() if value is not None
@@ -151,7 +151,7 @@ def _crossed(columns: Sequence[Labels]) -> Labels:
     return Coded(codes.ravel(), names)
 
 
-def _slicings(by: Any) -> dict[str, Any]:
+def _slicings(by: object) -> dict[str, Any]:
     if by is None:
         return {}
     if isinstance(by, os.PathLike | SideFile):
@@ -177,7 +177,7 @@ def columns_of(frame: Any) -> dict[str, Any]:
     return {str(name): frame[name] for name in names}
 
 
-def as_slicings(by: Any, sides: Sequence[Any]) -> Any:
+def as_slicings(by: object, sides: Sequence[Any]) -> Any:
     """A list holds a value for each unit, unless its items are columns, or names of the input's columns."""
     if not isinstance(by, list | tuple) or not 0 < len(by) <= _MOST_SLICINGS:
         return by
@@ -194,7 +194,7 @@ def as_slicings(by: Any, sides: Sequence[Any]) -> Any:
     return by
 
 
-def _source(value: Any, name: str) -> Any:
+def _source(value: object, name: str) -> Any:
     if isinstance(value, os.PathLike | SideFile):
         columns = _side_file(value)
         if len(columns) > 1:

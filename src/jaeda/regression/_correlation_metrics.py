@@ -1,7 +1,7 @@
 """The correlations between the truth and the prediction."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
@@ -23,7 +23,7 @@ _CONSTANT = "when the truth or the prediction is constant"
     reference="SciPy's pearsonr",
     undefined=_CONSTANT,
 )
-def pearson(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def pearson(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """Pearson's correlation coefficient."""
     return by_output(Covariation(), correlations, multioutput, swappable=False)
 

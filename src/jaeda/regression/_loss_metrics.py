@@ -1,7 +1,7 @@
 """The metrics of relative errors, of quantiles, and of counts and amounts."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -43,7 +43,7 @@ __all__ = [
     reference="scikit-learn's mean_absolute_percentage_error",
     undefined=WEIGHTLESS,
 )
-def mape(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def mape(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The mean absolute percentage error, as a fraction. A truth of 0 is an error."""
     return mean_loss(RelativeError(), multioutput)
 
@@ -56,7 +56,7 @@ def mape(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = N
     reference="TorchMetrics' SymmetricMeanAbsolutePercentageError",
     undefined=WEIGHTLESS,
 )
-def smape(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def smape(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The symmetric mean absolute percentage error, from 0 to 2."""
     return mean_loss(SymmetricError(), multioutput)
 
@@ -69,7 +69,7 @@ def smape(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = 
     reference="TorchMetrics' WeightedMeanAbsolutePercentageError",
     undefined="when the truth is all 0, or has no weight",
 )
-def wape(*, sample_weight: Any = None) -> Measure:
+def wape(*, sample_weight: object = None) -> Measure:
     """The weighted absolute percentage error, as a fraction."""
     return additive(ErrorAndSize(), share_of_size)
 
@@ -82,7 +82,7 @@ def wape(*, sample_weight: Any = None) -> Measure:
     reference="scikit-learn's mean_squared_log_error",
     undefined=WEIGHTLESS,
 )
-def msle(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def msle(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The mean squared logarithmic error."""
     return mean_loss(SquaredLogError(), multioutput)
 
@@ -95,7 +95,7 @@ def msle(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = N
     reference="scikit-learn's root_mean_squared_log_error",
     undefined=WEIGHTLESS,
 )
-def rmsle(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def rmsle(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The root of the mean squared logarithmic error."""
     return mean_loss(SquaredLogError(), multioutput, np.sqrt)
 
@@ -112,7 +112,7 @@ def pinball(
     *,
     alpha: Annotated[float, Help("The quantile that is predicted.", at_least=0, at_most=1)] = 0.5,
     multioutput: Multioutput = "uniform_average",
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The pinball, or quantile, loss. At alpha=0.5 it is half of mae."""
     return mean_loss(Pinball(alpha), multioutput)
@@ -126,7 +126,9 @@ def pinball(
     reference="scikit-learn's mean_poisson_deviance",
     undefined=WEIGHTLESS,
 )
-def poisson_deviance(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def poisson_deviance(
+    *, multioutput: Multioutput = "uniform_average", sample_weight: object = None
+) -> Measure:
     """The mean Poisson deviance."""
     return mean_loss(Deviance(1.0), multioutput)
 
@@ -139,7 +141,7 @@ def poisson_deviance(*, multioutput: Multioutput = "uniform_average", sample_wei
     reference="scikit-learn's mean_gamma_deviance",
     undefined=WEIGHTLESS,
 )
-def gamma_deviance(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def gamma_deviance(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The mean gamma deviance."""
     return mean_loss(Deviance(2.0), multioutput)
 
@@ -156,7 +158,7 @@ def tweedie_deviance(
     *,
     power: Annotated[float, Help("The variance grows as the mean to this power.")] = 0.0,
     multioutput: Multioutput = "uniform_average",
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The mean Tweedie deviance. The powers 0, 1 and 2 give mse, and the Poisson and gamma deviances."""
     if 0 < power < 1:

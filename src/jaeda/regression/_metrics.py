@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
@@ -28,7 +28,7 @@ ForceFinite: TypeAlias = Annotated[
     reference="scikit-learn's mean_squared_error",
     undefined=WEIGHTLESS,
 )
-def mse(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def mse(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The mean squared error."""
     return error_measure(Errors(), "mse", multioutput)
 
@@ -41,7 +41,7 @@ def mse(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = No
     reference="scikit-learn's root_mean_squared_error",
     undefined=WEIGHTLESS,
 )
-def rmse(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def rmse(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The root of the mean squared error."""
     return error_measure(Errors(), "rmse", multioutput)
 
@@ -54,7 +54,7 @@ def rmse(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = N
     reference="scikit-learn's mean_absolute_error",
     undefined=WEIGHTLESS,
 )
-def mae(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def mae(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The mean absolute error."""
     return error_measure(Errors(), "mae", multioutput)
 
@@ -71,7 +71,7 @@ def r2(
     *,
     multioutput: Multioutput = "uniform_average",
     force_finite: ForceFinite = True,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The coefficient of determination: the share of the truth's variance that the prediction explains."""
     return r2_measure(multioutput, force_finite)
@@ -89,7 +89,7 @@ def explained_variance(
     *,
     multioutput: Multioutput = "uniform_average",
     force_finite: ForceFinite = True,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> Measure:
     """The share of the truth's variance that is not left in the errors."""
     scores = partial(explained_variances, force_finite=force_finite)
@@ -104,7 +104,7 @@ def explained_variance(
     reference="scikit-learn's median_absolute_error",
     undefined=WEIGHTLESS,
 )
-def median_ae(*, multioutput: Multioutput = "uniform_average", sample_weight: Any = None) -> Measure:
+def median_ae(*, multioutput: Multioutput = "uniform_average", sample_weight: object = None) -> Measure:
     """The median absolute error."""
     return by_output(Paired(), median_errors, multioutput, per_unit=absolute_errors, smooth=False)
 

@@ -1,7 +1,6 @@
 """Reads and checks a regression's input."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -94,7 +93,7 @@ def _warn_of_ids(truth: Values, pred: Values) -> None:
         )
 
 
-def _frame_columns(frame: Any) -> list[str]:
+def _frame_columns(frame: object) -> list[str]:
     return [str(name) for name in getattr(frame, "column_names", getattr(frame, "columns", ()))]
 
 

@@ -26,7 +26,7 @@ def visible(text: object) -> str:
     return re.sub(_HIDDEN, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def encodable(value: Any) -> Any:
+def encodable(value: object) -> Any:
     """Text with its lone surrogates escaped, as UTF-8 needs. Other values stay as they are."""
     return (
         value.encode(errors="backslashreplace").decode()
@@ -113,7 +113,7 @@ class Grid:
         return sum(2 + max(map(len, column)) for column in zip(self.header, *self.rows, strict=True))
 
 
-def _listed(values: Any) -> Any:
+def _listed(values: object) -> Any:
     return values.tolist() if hasattr(values, "tolist") else values
 
 
@@ -127,7 +127,7 @@ def _cells(items: Sequence[Any], digits: int | None) -> list[str]:
     largest = max((abs(item) for item in floats if math.isfinite(item)), default=0.0)
     among_marks = any(isinstance(item, Quantity) and item.marked for item in items)
 
-    def cell(item: Any) -> str:
+    def cell(item: object) -> str:
         if isinstance(item, Quantity):
             return _quantity(item, digits, among_marks)
         if isinstance(item, float):

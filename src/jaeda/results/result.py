@@ -191,7 +191,7 @@ def _with_ids(units: Units, detail: Detail) -> Detail:
     return replace(detail, columns={**detail.columns, name: [ids[index] for index in indices]})
 
 
-def flat_key(word: Any) -> str:
+def flat_key(word: object) -> str:
     return re.sub(r"[^\w.-]+", "_", str(word).replace("@", "_at_")).strip("_.") or "_"
 
 

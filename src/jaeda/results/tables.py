@@ -64,7 +64,7 @@ def _interval_title(level: float | None) -> str:
     return f"{percent(level)} interval" if level else "interval"
 
 
-def _name(spec: str, score: Score, label: Any) -> str:
+def _name(spec: str, score: Score, label: object) -> str:
     return spec if score.labels is None else f"{spec}: {label}"
 
 

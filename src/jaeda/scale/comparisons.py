@@ -29,10 +29,10 @@ _Joints = dict[tuple[str, str, str | None], Sequence[Joint]]
 
 def compare_shards(
     task: str,
-    shards: Any,
+    shards: object,
     metrics: Specs = None,
     *,
-    executor: Any = None,
+    executor: object = None,
     keep_units: bool = False,
     ci: float | None = 0.95,
     resamples: int = 1000,
@@ -41,7 +41,7 @@ def compare_shards(
     test: Test | None = None,
     pairs: Pairs = "baseline",
     margin: Margin = None,
-    **keywords: Any,
+    **keywords: object,
 ) -> Comparison:
     """Compares systems as `compare` does, on shards that are each `(truth, {name: prediction})`.
 
@@ -82,7 +82,7 @@ class _Systems:
         states = {name: state.without_data() for name, state in self.states.items()}
         return replace(self, empty=self.empty.without_data(), states=states)
 
-    def add(self, truth: Any, pred: Any = None, **more: Any) -> None:
+    def add(self, truth: object, pred: object = None, **more: object) -> None:
         systems = columns_of(pred) if hasattr(pred, "columns") else pred
         if not isinstance(systems, Mapping) or len({str(name) for name in systems}) < max(2, len(systems)):
             raise InputError(

@@ -16,7 +16,7 @@ class Collector(Protocol):
 
     def emptied(self) -> Self: ...
 
-    def add(self, truth: Any, pred: Any = None, **more: Any) -> object: ...
+    def add(self, truth: object, pred: object = None, **more: object) -> object: ...
 
     def without_data(self) -> Self:
         """A copy without the data that all shards share, which need not travel back."""
@@ -55,7 +55,7 @@ def is_future(value: object) -> bool:
     return type(value).__module__.startswith("distributed.") and hasattr(type(value), "result")
 
 
-def arguments_of(shard: Any, shared: Arguments) -> dict[str, Any]:
+def arguments_of(shard: object, shared: Arguments) -> dict[str, Any]:
     if is_future(shard):  # Only its worker can tell a pair from a table.
         return {**shared, "truth": None, "pred": None, "shard": shard}
     if isinstance(shard, os.PathLike) or is_lazy(shard) or hasattr(shard, "columns"):
@@ -85,7 +85,7 @@ def replaced(arguments: Arguments, values: Mapping[Key, Any]) -> dict[str, Any]:
     return new
 
 
-def read_shard(job: Job[Collected], *computed: Any) -> Collected:
+def read_shard(job: Job[Collected], *computed: object) -> Collected:
     """An empty shard adds nothing."""
     arguments = replaced(job.arguments, dict(zip(job.awaited, computed, strict=True)))
     if lazy := found_in(arguments, is_lazy):

@@ -35,12 +35,12 @@ def evaluate_shards(
 
 def collect_shards(
     task: str,
-    shards: Any,
+    shards: object,
     metrics: Specs = None,
     *,
-    executor: Any = None,
+    executor: object = None,
     keep_units: bool = True,
-    **keywords: Any,
+    **keywords: object,
 ) -> Evaluator:
     """The merged state of all the shards, to compute, save or compare. If one fails, the error names it.
 
@@ -57,7 +57,7 @@ def collect_shards(
     return evaluator_of(total)
 
 
-def split_keywords(keywords: Mapping[str, Any], executor: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def split_keywords(keywords: Mapping[str, Any], executor: object) -> tuple[dict[str, Any], dict[str, Any]]:
     """Those that go with each shard, and those that go to the collector."""
     keywords = keywords if executor is None else _anchored(keywords)
     each = {name: v for name, v in keywords.items() if name in ("ids", "by", "cluster") or is_lazy(v)}
@@ -65,7 +65,7 @@ def split_keywords(keywords: Mapping[str, Any], executor: Any) -> tuple[dict[str
 
 
 def pieces_of(
-    task: Task, shards: Any, each: Mapping[str, Any], shared: Mapping[str, Any], executor: Any
+    task: Task, shards: object, each: Mapping[str, Any], shared: Mapping[str, Any], executor: object
 ) -> list[dict[str, Any]]:
     """The arguments of `add` for each shard or partition."""
     if is_lazy(shards) or (isinstance(shards, tuple) and shards and _is_partitioned(shards[0])):
@@ -85,7 +85,7 @@ def pieces_of(
     return pieces if executor is None else [_anchored(piece) for piece in pieces]
 
 
-def collected(empty: Collected, pieces: Sequence[Mapping[str, Any]], executor: Any) -> Collected:
+def collected(empty: Collected, pieces: Sequence[Mapping[str, Any]], executor: object) -> Collected:
     jobs = [Job(number, empty, piece) for number, piece in enumerate(pieces)]
     return empty.emptied().merge(run_jobs(jobs, executor))
 
@@ -105,7 +105,7 @@ def _by_position(task: Task, keywords: Mapping[str, Any], first: Mapping[str, An
 def _anchored(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """With absolute paths, since a worker may have another working folder."""
 
-    def anchored(value: Any) -> Any:
+    def anchored(value: object) -> Any:
         if isinstance(value, list) and value and isinstance(value[0], Path):
             return [anchored(item) for item in value]
         return value.absolute() if isinstance(value, Path) else value
@@ -114,7 +114,7 @@ def _anchored(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return replaced(arguments, {key: anchored(value) for key, value in paths.items()})
 
 
-def _is_partitioned(value: Any) -> bool:
+def _is_partitioned(value: object) -> bool:
     return hasattr(type(value), "to_delayed")
 
 

@@ -161,7 +161,12 @@ TEXT_FORMATS = (*TEXT_TABLES, *KEYED, LINES)
 
 
 def as_texts(
-    source: Any, name: str, keywords: Keywords, formats: Sequence[TableFormat], *, has_columns: bool = False
+    source: object,
+    name: str,
+    keywords: Keywords,
+    formats: Sequence[TableFormat],
+    *,
+    has_columns: bool = False,
 ) -> "TableReader | Sequence[Any]":
     """`has_columns` is True if a keyword names a column of this side."""
     if isinstance(source, Path):

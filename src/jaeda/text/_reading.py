@@ -137,7 +137,7 @@ def _with_empty_texts(references: Values, inputs: Inputs) -> Values:
     return references._replace(values=[texts or "" for texts in references.values])
 
 
-def _further(source: Any, number: int, opened: Inputs, truth: Values) -> Values:
+def _further(source: object, number: int, opened: Inputs, truth: Values) -> Values:
     """A further reference pairs with the truth as a prediction does."""
     name = f"further reference {number}"
     if isinstance(source, str):

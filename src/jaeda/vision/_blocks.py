@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -78,7 +78,7 @@ class ImageDecoder(ImageFinder):
     def __init__(self) -> None:
         self._remarks: dict[str, list[str]] = {}
 
-    def decoded(self, image: Any, name: str) -> Raster:
+    def decoded(self, image: object, name: str) -> Raster:
         """The pixels of a Pillow or nibabel image."""
         raise NotImplementedError
 

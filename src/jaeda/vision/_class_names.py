@@ -32,7 +32,7 @@ LABEL_LIMIT = 2**31
 _NUMBERED = re.compile(r"(-?[0-9]{1,10})[\s,:;]+(\S.*)")
 
 
-def read_class_names(given: Any) -> dict[int, str]:
+def read_class_names(given: object) -> dict[int, str]:
     """From a sequence, a mapping from label, or a file."""
     if not isinstance(given, str | os.PathLike):
         return _checked(given, "class_names")
@@ -60,7 +60,7 @@ def named(labels: Array, rows: Rows) -> list[int] | list[str]:
     return [unique[label] for label in labels.tolist()]
 
 
-def _checked(given: Any, source: str) -> dict[int, str]:
+def _checked(given: object, source: str) -> dict[int, str]:
     if isinstance(given, Mapping):
         given = given.get("id2label", given)  # A transformers configuration.
     named: dict[int, str] = {}

@@ -29,12 +29,12 @@ def has_inverted_bits(image: Any) -> bool:
     return bool(image.format == "TIFF" and image.mode == "1" and image.tag_v2.get(_TIFF_COLOURS) == 0)
 
 
-def read_picture(image: Any, name: str) -> Raster:
+def read_picture(image: object, name: str) -> Raster:
     """H×W or H×W×C intensities. A palette is looked up, and an opaque alpha channel is dropped."""
     return _read(image, name, _intensities)
 
 
-def read_mask(image: Any, name: str) -> Raster:
+def read_mask(image: object, name: str) -> Raster:
     """H×W labels. A palette is not looked up."""
     return _read(image, name, _labels)
 
@@ -157,7 +157,7 @@ def _deep_colour(image: Any, name: str) -> Array:
     return high.astype(np.uint16) << 8 | low  # type: ignore[no-any-return]
 
 
-def _decoded_as(image: Any, layout: str) -> Array:
+def _decoded_as(image: object, layout: str) -> Array:
     fresh = _reopened(image)
     fresh.tile = [
         tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _LARGEST_SEED = 2**32 - 1  # What NumPy's RandomState, and so most models, can take.
 
 
-def checked(name: str, value: Any, kind: Any, **limits: float) -> Any:
+def checked(name: str, value: Any, kind: Any, **limits: Any) -> Any:
     """A setting in its plain form. `limits` are those of `Help`."""
     return Option(name, Annotated[kind, Help("", **limits)], None).checked(value)
 

@@ -52,7 +52,7 @@ def read_sources(inputs: Inputs) -> Examples:
     return examples
 
 
-def _opened(source: Any, side: int, inputs: Inputs) -> Any:
+def _opened(source: object, side: int, inputs: Inputs) -> Any:
     """A frame without any of the usual columns is a matrix of numbers."""
     columns = getattr(source, "column_names", None) or getattr(source, "columns", ())
     is_named = not inputs.keywords.keys().isdisjoint(("truth_column", "pred_column", "id_column")) or any(

@@ -104,7 +104,7 @@ def intake(inputs: Inputs) -> Iterator[Sequences]:
     )
 
 
-def _is_whole_numbers(value: Any) -> bool:
+def _is_whole_numbers(value: object) -> bool:
     """Tells target ids whose logits were forgotten from log-probabilities that come alone."""
     while isinstance(value, list | tuple) and value:
         value = value[0]
@@ -133,7 +133,7 @@ def _warn_of_probabilities(block: Array) -> None:
         warn("The logits sum to 1, as probabilities do. If that is what they are, pass their logarithm.")
 
 
-def _blocks(value: Any, name: str, place: Place, ids: bool = False) -> list[Array]:
+def _blocks(value: object, name: str, place: Place, ids: bool = False) -> list[Array]:
     """Arrays whose first axis is the sequences: one for a whole array, or one for each item of a list."""
     convert = _as_target_ids if ids else as_scores
     if library_of(value) == "builtins" or _holds_lists(value):
@@ -145,7 +145,7 @@ def _blocks(value: Any, name: str, place: Place, ids: bool = False) -> list[Arra
     return [convert(value, name, place)]
 
 
-def _holds_lists(value: Any) -> bool:
+def _holds_lists(value: object) -> bool:
     kind = str(
         value.type
         if library_of(value) == "pyarrow" and hasattr(value, "type")
@@ -162,7 +162,7 @@ def _of_one(sequence: Any) -> Any:
     return np.asarray(sequence)[None] if library in ("numpy", "jax", "jaxlib") else [sequence]
 
 
-def _as_target_ids(value: Any, name: str, place: Place) -> Array:
+def _as_target_ids(value: object, name: str, place: Place) -> Array:
     array = as_numbers(value, name, place=place)
     if array.ndim > 2:
         raise InputError(
@@ -213,7 +213,7 @@ def _aligned(blocks: list[Array], lengths: Array, single: bool, place: Place) ->
     return [block for block in blocks if math.prod(block.shape)], bool(form)
 
 
-def _byte_counts(value: Any, size: int, inputs: Inputs, place: Place) -> "Array | None":
+def _byte_counts(value: object, size: int, inputs: Inputs, place: Place) -> "Array | None":
     if value is None:
         for metric in inputs.metrics:
             if size and "byte_counts" in metric.definition.data:

@@ -1,7 +1,7 @@
 """Perplexity, cross-entropy and bits per byte."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -72,7 +72,7 @@ def cross_entropy(*, ignore_index: IgnoreIndex = PADDING, shift: Shift = None) -
     undefined="when the texts have no byte",
 )
 def bits_per_byte(
-    *, byte_counts: Any = None, ignore_index: IgnoreIndex = PADDING, shift: Shift = None
+    *, byte_counts: object = None, ignore_index: IgnoreIndex = PADDING, shift: Shift = None
 ) -> Measure:
     """The loss in bits for each byte of the text in UTF-8."""
     return additive(TokenLosses(ignore_index, shift), _bits_per_byte)

@@ -9,7 +9,7 @@ from jaeda.core.errors import InputError
 _FIRST_VERSIONS = ("1", "1.0", "1.1")
 
 
-def is_squad(value: Any) -> bool:
+def is_squad(value: object) -> bool:
     articles = value.get("data") if isinstance(value, Mapping) else None
     return isinstance(articles, list) and all(isinstance(article, Mapping) for article in articles)
 
@@ -17,7 +17,7 @@ def is_squad(value: Any) -> bool:
 def squad_questions(document: Mapping[str, Any], name: str) -> list[Mapping[str, Any]]:
     """The questions, each with the title of its article, and whether it is answerable."""
 
-    def listed(holder: Any, key: str, place: str) -> list[Any]:
+    def listed(holder: object, key: str, place: str) -> list[Any]:
         if not isinstance(found := holder.get(key) if isinstance(holder, Mapping) else None, list):
             raise InputError(f'{name}: {place} has no list "{key}", as SQuAD and KorQuAD 1.0 have.')
         return found

@@ -1,7 +1,5 @@
 """The aligned words themselves."""
 
-from typing import Any
-
 from jaeda.core.details import Step
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.file_scope import reading_files
@@ -17,8 +15,8 @@ __all__ = ["alignments"]
 
 
 def alignments(
-    truth: Any,
-    pred: Any = None,
+    truth: object,
+    pred: object = None,
     *,
     unit: Unit = "word",
     align: Align = "levenshtein",
@@ -30,7 +28,7 @@ def alignments(
     truth_column: str | None = None,
     pred_column: str | None = None,
     id_column: str | None = None,
-    **reading: Any,
+    **reading: object,
 ) -> list[list[Step]]:
     """Each utterance's words or characters beside those of its hypothesis, in the order of the truth.
 

@@ -211,14 +211,14 @@ _KINDS: dict[str, Any] = {
 
 
 def rouge(
-    truth: Any,
-    pred: Any = None,
+    truth: object,
+    pred: object = None,
     kind: int | str = "N",
     *,
     measure: Which = "f",
     tokenize: Tokenize = "unicode",
     stem: bool = False,
-    **options: Any,
+    **options: object,
 ) -> float:
     """Any kind of ROUGE, as the mean over documents. By default, the F-score of ROUGE-1.
 

@@ -124,7 +124,7 @@ def sentence_bleu(
 
     For many sentences, `jaeda.evaluate("translation", ...).per_unit("bleu")` is much faster.
     """
-    return bleu(
+    score: float = bleu(
         [reference],
         [hypothesis],
         tokenize=tokenize,
@@ -134,3 +134,4 @@ def sentence_bleu(
         max_ngram_order=max_ngram_order,
         effective_order=effective_order,
     )
+    return score

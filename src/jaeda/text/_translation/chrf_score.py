@@ -75,7 +75,7 @@ def sentence_chrf(
     eps_smoothing: bool = False,
 ) -> float:
     """The chrF of one hypothesis against its reference, or a list of them."""
-    return chrf(
+    score: float = chrf(
         [reference],
         [hypothesis],
         char_order=char_order,
@@ -85,3 +85,4 @@ def sentence_chrf(
         whitespace=whitespace,
         eps_smoothing=eps_smoothing,
     )
+    return score

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -89,7 +89,7 @@ def _direct_for_bytes(function: MetricFunction[Options]) -> MetricFunction[Optio
     """Two like 8-bit arrays need no further check, and the general intake takes half as long as their sum."""
 
     @wraps(function)
-    def direct(truth: Any, pred: Any = None, *args: Options.args, **options: Options.kwargs) -> Any:
+    def direct(truth: object, pred: object = None, *args: Options.args, **options: Options.kwargs) -> Any:
         if (
             type(truth) is type(pred) is np.ndarray
             and truth.dtype == pred.dtype == np.uint8
@@ -105,7 +105,7 @@ def _direct_for_bytes(function: MetricFunction[Options]) -> MetricFunction[Optio
             )
         return function(truth, pred, *args, **options)
 
-    return direct
+    return cast("MetricFunction[Options]", direct)
 
 
 @_direct_for_bytes

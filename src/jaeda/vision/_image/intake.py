@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -89,7 +88,7 @@ class _PictureDecoder(ImageDecoder):
     def notes(self, sources: Sequence[ImageSource]) -> list[str]:
         return super().notes(sources) + ["Arrays are read as BGR."] * self.is_bgr
 
-    def decoded(self, image: Any, name: str) -> Raster:
+    def decoded(self, image: object, name: str) -> Raster:
         if not is_pillow_image(image):
             raise InputError(f"{sentence_case(name)} is a volume. Pass its slices as a list of grey images.")
         raster = read_picture(image, name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
@@ -212,8 +212,8 @@ def ms_ssim(
 
 
 def ssim_map(
-    truth: Any,
-    pred: Any,
+    truth: object,
+    pred: object,
     *,
     preset: Preset = "wang",
     data_range: DataRange = None,

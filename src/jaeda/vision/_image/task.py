@@ -1,6 +1,6 @@
 import functools
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, cast
 
 from jaeda.core.errors import InputError
 from jaeda.core.inputs import Keyword
@@ -67,13 +67,13 @@ def of_one_pair(function: MetricFunction[Options]) -> MetricFunction[Options]:
     """The metric's public function. It takes one image a side, where the task takes a sequence."""
 
     @functools.wraps(function)
-    def single(truth: Any, pred: Any = None, *args: Options.args, **options: Options.kwargs) -> Any:
+    def single(truth: object, pred: object = None, *args: Options.args, **options: Options.kwargs) -> Any:
         return function(alone(truth), alone(pred), *args, **options)
 
-    return single
+    return cast("MetricFunction[Options]", single)
 
 
-def alone(image: Any) -> Any:
+def alone(image: object) -> Any:
     if isinstance(image, list | tuple) and image:
         if is_pillow_image(image[0]) or isinstance(image[0], Path) or getattr(image[0], "ndim", 0) > 1:
             raise InputError(

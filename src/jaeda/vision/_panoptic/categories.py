@@ -21,7 +21,7 @@ class Categories(NamedTuple):
         return [kind for kind, flag in (("things", True), ("stuff", False)) if flag in self.is_thing.values()]
 
 
-def categories_of(keywords: Mapping[str, Any], listed: Any, source: str) -> Categories:
+def categories_of(keywords: Mapping[str, Any], listed: object, source: str) -> Categories:
     """The keywords win over what the truth's JSON has `listed`."""
     is_thing, names = _from_json(listed or [], source)
     things, stuff = (_ids(keywords.get(kind, ()), kind) for kind in ("things", "stuff"))
@@ -33,7 +33,7 @@ def categories_of(keywords: Mapping[str, Any], listed: Any, source: str) -> Cate
     return Categories(is_thing, names)
 
 
-def _from_json(listed: Any, source: str) -> tuple[dict[int, bool], dict[int, str]]:
+def _from_json(listed: object, source: str) -> tuple[dict[int, bool], dict[int, str]]:
     is_thing, names = {}, {}
     for category in as_list(listed, f"the categories of {source}"):
         if not (
@@ -48,7 +48,7 @@ def _from_json(listed: Any, source: str) -> tuple[dict[int, bool], dict[int, str
     return is_thing, names
 
 
-def _ids(given: Any, name: str) -> set[int]:
+def _ids(given: object, name: str) -> set[int]:
     words = re.findall(r"[^\s,\[\]]+", str(given)) if isinstance(given, str | int) else given
     words = [
         str(word) for word in as_list(sorted(words) if isinstance(words, set | frozenset) else words, name)

@@ -1,7 +1,7 @@
 """Panoptic quality, and its two factors."""
 
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
@@ -36,7 +36,9 @@ _PQ = "Σ IoU of the matches ÷ (TP + ½ FP + ½ FN), where segments of one cate
     formula=f"the mean over categories of {_PQ}",
     use="The standard of panoptic segmentation: one number for finding the segments and for outlining them.",
 )
-def pq(*, kind: Kind = "all", average: Average = "macro", things: Any = None, stuff: Any = None) -> Measure:
+def pq(
+    *, kind: Kind = "all", average: Average = "macro", things: object = None, stuff: object = None
+) -> Measure:
     """Panoptic quality. Within each category it is SQ × RQ."""
     return _measure("pq", kind, average)
 
@@ -45,7 +47,9 @@ def pq(*, kind: Kind = "all", average: Average = "macro", things: Any = None, st
     formula="the mean over categories of Σ IoU of the matches ÷ TP, which is 0 without a match",
     use="How well the segments that were found are outlined.",
 )
-def sq(*, kind: Kind = "all", average: Average = "macro", things: Any = None, stuff: Any = None) -> Measure:
+def sq(
+    *, kind: Kind = "all", average: Average = "macro", things: object = None, stuff: object = None
+) -> Measure:
     """Segmentation quality: the mean IoU of the matched segments."""
     return _measure("sq", kind, average)
 
@@ -54,19 +58,21 @@ def sq(*, kind: Kind = "all", average: Average = "macro", things: Any = None, st
     formula="the mean over categories of TP ÷ (TP + ½ FP + ½ FN)",
     use="How well the segments are found, whatever their outlines.",
 )
-def rq(*, kind: Kind = "all", average: Average = "macro", things: Any = None, stuff: Any = None) -> Measure:
+def rq(
+    *, kind: Kind = "all", average: Average = "macro", things: object = None, stuff: object = None
+) -> Measure:
     """Recognition quality: F1 over segments."""
     return _measure("rq", kind, average)
 
 
 @_quality(formula=f"the mean over things of {_PQ}", use="Shows how well instances are told apart.")
-def pq_things(*, average: Average = "macro", things: Any = None, stuff: Any = None) -> Measure:
+def pq_things(*, average: Average = "macro", things: object = None, stuff: object = None) -> Measure:
     """Panoptic quality of the countable categories, such as people and cars."""
     return _measure("pq", "things", average)
 
 
 @_quality(formula=f"the mean over stuff of {_PQ}", use="Shows how well the background is labelled.")
-def pq_stuff(*, average: Average = "macro", things: Any = None, stuff: Any = None) -> Measure:
+def pq_stuff(*, average: Average = "macro", things: object = None, stuff: object = None) -> Measure:
     """Panoptic quality of the categories without instances, such as sky and road."""
     return _measure("pq", "stuff", average)
 

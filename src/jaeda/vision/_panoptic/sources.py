@@ -27,7 +27,7 @@ class PanopticImage(NamedTuple):
     """COCO's segments_info. None if the map holds categories and instances."""
 
 
-def read_side(value: Any, name: str, folder: object, flag: str) -> tuple[Side, Any]:
+def read_side(value: object, name: str, folder: object, flag: str) -> tuple[Side, Any]:
     """The images, and the categories that a JSON file lists."""
     if isinstance(value, Path):
         if value.is_dir():
@@ -54,7 +54,7 @@ def read_side(value: Any, name: str, folder: object, flag: str) -> tuple[Side, A
     return Side(SideReading(name, "array" if ids is None else "dict"), len(images), values, ids, place), None
 
 
-def _in_memory(item: Any, name: str) -> PanopticImage:
+def _in_memory(item: object, name: str) -> PanopticImage:
     if isinstance(item, Mapping):
         if "segmentation" not in item or "segments_info" not in item:
             raise InputError(f"{sentence_case(name)} needs the keys segmentation and segments_info.")
@@ -64,7 +64,7 @@ def _in_memory(item: Any, name: str) -> PanopticImage:
     return PanopticImage(item, None)
 
 
-def _from_json(content: Any, name: str, folder: object, flag: str) -> tuple[Side, Any]:
+def _from_json(content: object, name: str, folder: object, flag: str) -> tuple[Side, Any]:
     whole = content if isinstance(content, Mapping) else {"annotations": content}
     if not isinstance(annotations := whole.get("annotations"), list):
         raise InputError(f"{sentence_case(name)} has no list of annotations, as COCO's panoptic JSON has.")

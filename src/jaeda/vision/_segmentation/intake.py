@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -72,7 +71,7 @@ class _LabelDecoder(ImageDecoder):
             )
         return notes + [f"{self._offset} is added to the predicted labels."] * bool(self._offset)
 
-    def decoded(self, image: Any, name: str) -> Raster:
+    def decoded(self, image: object, name: str) -> Raster:
         if not is_pillow_image(image):
             return read_volume(image, name)
         if has_inverted_bits(image):

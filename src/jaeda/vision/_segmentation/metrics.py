@@ -1,6 +1,6 @@
 """IoU, Dice and pixel accuracy."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
@@ -40,7 +40,7 @@ def miou(
     labels: Labels = None,
     absent: Absent = "skip",
     average: Average = "macro",
-    class_names: Any = None,
+    class_names: object = None,
 ) -> Measure:
     """Mean intersection over union of the classes' pixels."""
     return measure(jaccard, ignore_index, num_classes, labels, absent, average)
@@ -61,7 +61,7 @@ def dice(
     labels: Labels = None,
     absent: Absent = "skip",
     average: Average = "macro",
-    class_names: Any = None,
+    class_names: object = None,
 ) -> Measure:
     """The Dice coefficient, which is F1 over pixels."""
     return measure(overlap, ignore_index, num_classes, labels, absent, average)
@@ -82,7 +82,7 @@ def pixel_accuracy(
     labels: Labels = None,
     absent: Absent = "skip",
     average: Average = "micro",
-    class_names: Any = None,
+    class_names: object = None,
 ) -> Measure:
     """The share of the pixels that have the right label."""
     return measure(recall, ignore_index, num_classes, labels, absent, average)

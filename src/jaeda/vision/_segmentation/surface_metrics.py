@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def hausdorff(
     average: CaseAverage = "images",
     ignore_index: IgnoreIndex = None,
     num_classes: NumClasses = None,
-    class_names: Any = None,
+    class_names: object = None,
 ) -> Measure:
     """The Hausdorff distance between the true and the predicted surface of each class."""
     reduction = Reduction(_PERCENTILES[variant], (percentile,), missing, absent)
@@ -96,7 +96,7 @@ def hd95(
     average: CaseAverage = "images",
     ignore_index: IgnoreIndex = None,
     num_classes: NumClasses = None,
-    class_names: Any = None,
+    class_names: object = None,
 ) -> Measure:
     """The Hausdorff distance without the farthest 5% of the surface points."""
     reduction = Reduction(_PERCENTILES[variant], (95.0,), missing, absent)
@@ -117,7 +117,7 @@ def assd(
     average: CaseAverage = "images",
     ignore_index: IgnoreIndex = None,
     num_classes: NumClasses = None,
-    class_names: Any = None,
+    class_names: object = None,
 ) -> Measure:
     """The average symmetric surface distance."""
     return _measure(
@@ -149,7 +149,7 @@ def surface_dice(
     average: CaseAverage = "images",
     ignore_index: IgnoreIndex = None,
     num_classes: NumClasses = None,
-    class_names: Any = None,
+    class_names: object = None,
 ) -> Measure:
     """The normalised surface Dice. A class that only one side has scores 0."""
     levels = tuple(tolerance) if isinstance(tolerance, Sequence) else (tolerance,)
