@@ -1,3 +1,6 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import torch
 from torchmetrics.detection import helpers
@@ -30,13 +33,14 @@ def test_torchmetrics_gives_the_same_on_this_backend(monkeypatch):
         return metric.compute()
 
     monkeypatch.setattr("torchmetrics.detection.mean_ap._TORCHVISION_AVAILABLE", True)
+    # All that it needs of torchvision is to turn xyxy into xywh.
+    ops = SimpleNamespace(
+        box_convert=lambda boxes, **_: torch.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+    )
+    monkeypatch.setitem(sys.modules, "torchvision.ops", ops)
     wanted, mask_tools = computed(), helpers._load_coco_backend_tools("pycocotools")[2]
     monkeypatch.setattr(helpers, "_load_coco_backend_tools", lambda backend: (COCO, COCOeval, mask_tools))
-    got = computed()
-    assert {key: len(each) for key, each in got.pop("ious").items()} == {
-        key: len(each) for key, each in wanted.pop("ious").items()
-    }
-    torch.testing.assert_close(got, wanted)
+    torch.testing.assert_close(computed(), wanted)
 
 
 def test_torchvisions_outputs_against_a_held_truth():
