@@ -71,6 +71,7 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench .venv-rectools/.ready
 
 coverage-study: $(VENV)/.built
 	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.coverage --tests
 
 docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict

@@ -12,8 +12,8 @@ from jaeda.text._summarization import overlaps
 from tests.texts import words
 
 def count_rouge(*arguments, count=overlaps.count_rouge):
-    print("counting", flush=True)
     try:
+        print("counting", flush=True)
         count(*arguments)
     except BaseException as error:
         print(type(error).__name__, flush=True)

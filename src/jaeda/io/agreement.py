@@ -1,13 +1,12 @@
 """Warns when a column that two tables both have contradicts the way in which they are read."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import polars as pl
 
-from jaeda.core.errors import InputError, quoted, warn
+from jaeda.core.errors import quoted, warn
 from jaeda.io.names import ROW_NUMBERS, folded
-from jaeda.io.tables import Piece, TableReader
+from jaeda.io.tables import TableReader, first_rows
 
 _MOST_COLUMNS = 8
 
@@ -49,13 +48,6 @@ def warn_if_truth_differs(
             f"The prediction is read from {quoted(taken)}, but {quoted(name)} in {pred.name} differs from "
             "the truth. If that is the prediction, name it with --pred."
         )
-
-
-def first_rows(table: TableReader, names: Sequence[str]) -> Piece | None:
-    aliases = {str(at): name for at, name in enumerate(names)}  # Polars renames a column that has no name.
-    with suppress(InputError):  # These columns are not in use, so they may hold anything.
-        return next(table.pieces(dict.fromkeys(aliases, "text"), aliases, aliases), None)
-    return None
 
 
 def _plain(text: pl.Series) -> pl.Series:

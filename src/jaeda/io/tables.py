@@ -23,6 +23,7 @@ which also pairs truth and prediction. Importing this module does not load Polar
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -237,6 +238,13 @@ def open_table(
     if is_lazy:
         require_polars_threads("collect a lazy frame")
     return TableReader(Lazy(source, name) if is_lazy else Memory(source, name), name)
+
+
+def first_rows(table: TableReader, names: Sequence[str]) -> Piece | None:
+    aliases = {str(at): name for at, name in enumerate(names)}  # Polars renames a column that has no name.
+    with suppress(InputError):  # These columns are not in use, so they may hold anything.
+        return next(table.pieces(dict.fromkeys(aliases, "text"), aliases, aliases), None)
+    return None
 
 
 def to_common_dtype(*ids: "pl.Series") -> Sequence["pl.Series"]:

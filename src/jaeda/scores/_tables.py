@@ -8,13 +8,12 @@ import numpy as np
 from jaeda.core.arrays import as_coded
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.io.agreement import first_rows
 from jaeda.io.assigned import TAG, Assigned, AssignedTable
 from jaeda.io.names import folded, is_key_name
 from jaeda.io.sides import Side
 from jaeda.io.sources import Kind
 from jaeda.io.table_sides import read_side
-from jaeda.io.tables import TableReader
+from jaeda.io.tables import TableReader, first_rows
 
 _VALUES = ("value", "score", "correct", "is_correct", "passed", "acc", "exact_match", "reward", "점수")
 _IDS = ("id", "doc_id", "example_id", "item_id", "question_id", "problem_id", "task_id", "instance_id", "qid")
