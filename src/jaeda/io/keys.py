@@ -13,7 +13,7 @@ from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.forks import require_polars_threads
 from jaeda.io.agreement import warn_if_out_of_step
 from jaeda.io.names import folded, is_key_name
-from jaeda.io.tables import first_rows, TableReader
+from jaeda.io.tables import TableReader, first_rows
 
 Key: TypeAlias = tuple[Sequence[str], Sequence[str]]
 """Columns of the truth, and those of the prediction that stand for them."""
