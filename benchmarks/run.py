@@ -21,7 +21,7 @@ from benchmarks.memory import memory_of
 from benchmarks.race import ROOT, SHARED, WORKLOADS, Timed, Workload
 
 _ROUNDS = 5
-_SECONDS_A_SIDE = 12.0
+_SECONDS_A_SIDE = 6.0
 
 
 def timed(call) -> Timed:

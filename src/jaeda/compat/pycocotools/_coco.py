@@ -204,7 +204,7 @@ class COCO:
         raise InputError("showAnns is not supported. jaeda's report draws the worst images, given --images.")
 
     def download(self, *args: object, **keywords: object) -> NoReturn:
-        raise InputError("download is not supported: jaeda never touches the network.")
+        raise InputError("download is not supported: jaeda fetches no images.")
 
 
 def _listed(value: Any) -> list[Any]:
