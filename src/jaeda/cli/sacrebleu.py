@@ -110,10 +110,8 @@ def _output(flags: argparse.Namespace) -> str:
         return _compared(flags, systems, in_order)
     (hypotheses,) = systems.values()
     if flags.sentence_level:
-        scores, signature = (
-            in_order[0]._of_segments(hypotheses),
-            in_order[0].get_signature().format(flags.short),
-        )
+        scores = in_order[0]._of_segments(hypotheses)
+        signature = in_order[0].get_signature().format(flags.short)
         return "\n".join(score.format(flags.width, flags.score_only, signature) for score in scores)
     return _scored(flags, hypotheses, in_order)
 
@@ -125,11 +123,8 @@ def _references(flags: argparse.Namespace) -> Sequence[Sequence[str]]:
         return list(map(_segments, flags.refs))
     if len(flags.refs) > 1 or flags.num_refs < 1:
         raise InputError("--num-refs is the number of references on each line of a single file.")
-    return _columns(
-        flags.refs[0],
-        [line.split("\t", flags.num_refs - 1) for line in _segments(flags.refs[0])],
-        flags.num_refs,
-    )
+    rows = [line.split("\t", flags.num_refs - 1) for line in _segments(flags.refs[0])]
+    return _columns(flags.refs[0], rows, flags.num_refs)
 
 
 def _systems(flags: argparse.Namespace) -> dict[str, Sequence[str]]:
@@ -163,13 +158,9 @@ def _columns(name: str, rows: Sequence[Sequence[str]], count: int) -> list[Seque
 def _check(
     flags: argparse.Namespace, references: Sequence[Sequence[str]], systems: Mapping[str, Sequence[str]]
 ) -> None:
-    lengths = dict(
-        zip(
-            [*flags.refs, *systems],
-            map(len, [*references[: len(flags.refs)], *systems.values()]),
-            strict=True,
-        )
-    )
+    lengths = {
+        name: len(lines) for name, lines in (*zip(flags.refs, references, strict=False), *systems.items())
+    }
     if len(set(lengths.values())) > 1:
         raise InputError(
             f"The numbers of lines differ: {', '.join(f'{name} has {n:,}' for name, n in lengths.items())}."

@@ -160,6 +160,11 @@ LINES: TableFormat = Format("lines", _lines)
 TEXT_FORMATS = (*TEXT_TABLES, *KEYED, LINES)
 
 
+def columns_of(source: object) -> list[Any]:
+    """The names of a frame's columns; none for anything else."""
+    return list(getattr(source, "column_names", None) or getattr(source, "columns", ()))
+
+
 def as_texts(
     source: object,
     name: str,
@@ -170,17 +175,14 @@ def as_texts(
 ) -> "TableReader | Sequence[Any]":
     """`has_columns` is True if a keyword names a column of this side."""
     if isinstance(source, Path):
-        return open_table(
-            source,
-            name,
-            keywords,
-            (*formats[:-1], JSON_LINES, CSV) if has_columns and "format" not in keywords else formats,
-        )
+        if has_columns and "format" not in keywords:
+            formats = (*formats[:-1], JSON_LINES, CSV)
+        return open_table(source, name, keywords, formats)
     if isinstance(source, Mapping) and not (
         (has_columns or "id" in source) and _is_columns(source, keywords)
     ):
         return TableReader(by_id(source, name, "mapping"), name)
-    columns = list(getattr(source, "column_names", None) or getattr(source, "columns", ()))
+    columns = columns_of(source)
     is_keyed = has_columns or any(folded(str(own)) == "text" or is_key_name(str(own)) for own in columns)
     if is_table(source) and (is_keyed or not columns):
         return open_table(source, name, keywords)

@@ -1,10 +1,17 @@
-"""One list of options for several metrics."""
+"""Options that several metrics take."""
 
 from collections.abc import Callable
 from functools import update_wrapper
-from typing import ParamSpec, TypeVar
+from typing import Annotated, Literal, ParamSpec, TypeVar
 
 from jaeda.core.measure import Measure
+from jaeda.core.options import Help
+
+Lowercase = Annotated[bool, Help("Ignore letter case.")]
+Which = Annotated[
+    Literal["f", "precision", "recall", "f1", "fmeasure"],
+    Help("Which of the three numbers to report. f1 and fmeasure are other names for f."),
+]
 
 Options = ParamSpec("Options")
 Made = TypeVar("Made")

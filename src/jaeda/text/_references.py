@@ -1,19 +1,12 @@
 """What metrics with several references a unit have in common."""
 
-from typing import Annotated, Literal
-
 import numpy as np
 
 from jaeda.core.additive import Totals
-from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.text._segments import Segments
 
 MEASURES = ("precision", "recall", "f")
-Which = Annotated[
-    Literal["f", "precision", "recall", "f1", "fmeasure"],
-    Help("Which of the three numbers to report. f1 and fmeasure are other names for f."),
-]
 
 
 def reference_counts(offsets: Array) -> dict[str, Array]:
@@ -45,4 +38,4 @@ def first_best(scores: Array, offsets: Array) -> Array:
 
 def share(part: Array, whole: Array, otherwise: float = 0.0) -> Array:
     """`part / whole`, or `otherwise` where the whole is 0."""
-    return np.divide(part, whole, out=np.full(np.shape(whole), otherwise), where=whole > 0)  # type: ignore[no-any-return]
+    return np.divide(part, whole, out=np.full(np.shape(whole), otherwise, float), where=whole > 0)  # type: ignore[no-any-return]

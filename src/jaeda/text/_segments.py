@@ -16,6 +16,7 @@ from jaeda.core.inputs import Batch
 from jaeda.core.rows import Array
 from jaeda.core.user_data import UserData
 from jaeda.io.examples import Examples, Values
+from jaeda.text._scripts import Script, script_of
 
 _CHARACTERS_PER_SPAN = 400_000
 _TEXTS_PER_SPAN = 16_384
@@ -72,6 +73,10 @@ class Segments(Batch):
     def normalized(self) -> "Segments":
         """The same units in NFC."""
         return self if self.highest_code <= 0xFF else self.changed(nfc)
+
+    def script(self) -> Script | None:
+        """That of the references, if it is Korean or one written without spaces."""
+        return script_of(self.references) if self.highest_code > 0xFF else None
 
     def user_data(self) -> UserData:
         lists = (list(self.references[start:stop]) for start, stop in pairwise(self.offsets.tolist()))

@@ -21,7 +21,7 @@ from jaeda.core.user_data import UserData
 from jaeda.io.formats import format_of
 from jaeda.vision._folders import subfolder_of
 from jaeda.vision._image_files import is_pillow_image
-from jaeda.vision._image_formats import Raster
+from jaeda.vision._image_formats import QUARTER_TURNS, Raster
 from jaeda.vision._nifti import is_nibabel_image, on_grid_of
 from jaeda.vision._sources import ImageFinder, ImageSource
 
@@ -32,7 +32,6 @@ _DECODED_BYTES, _BORROWED_BYTES = 1 << 26, 1 << 29
 """How much a batch holds, of files and of arrays. Arrays are seldom copied."""
 
 _FIRST_FILES, _MOST_FILES = 4, 64
-_QUARTER_TURNS = (5, 6, 7, 8)
 _AS_STORED = (
     "Pixels are scored as they are stored; PIL.ImageOps.exif_transpose turns an image as it is shown."
 )
@@ -162,9 +161,8 @@ class ImageDecoder(ImageFinder):
         """A program that applied one side's EXIF orientation would have left the other side turned."""
         text = f"has an EXIF orientation that the other side lacks. {_AS_STORED}"
         sides, other_sides = truth.pixels.shape[:2], pred.pixels.shape[:2]
-        if (truth.orientation in _QUARTER_TURNS) == (pred.orientation in _QUARTER_TURNS) or len(
-            set(sides)
-        ) == 1:
+        turned_alike = (truth.orientation in QUARTER_TURNS) == (pred.orientation in QUARTER_TURNS)
+        if turned_alike or len(set(sides)) == 1:
             self.remark(name, text)
         elif sides == other_sides[::-1]:
             raise InputError(f"The images differ in size by a quarter turn, and {name} {text}")

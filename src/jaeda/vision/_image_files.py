@@ -10,9 +10,9 @@ import numpy as np
 
 from jaeda.core.errors import InputError
 from jaeda.core.rows import Array
-from jaeda.vision._image_formats import Raster, unreadable
+from jaeda.vision._image_formats import EXIF_ORIENTATION, QUARTER_TURNS, Raster, unreadable
 
-_ORIENTATION, _TIFF_BITS, _TIFF_COLOURS, _TIFF_PLANES = 274, 258, 262, 284
+_TIFF_BITS, _TIFF_COLOURS, _TIFF_PLANES = 258, 262, 284
 _FLIPPED_AXES = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
 """By EXIF orientation."""
 
@@ -53,13 +53,13 @@ def _read(image: Any, name: str, decode: Callable[[Any, str], Array]) -> Raster:
 def _orientation(image: Any) -> int:
     with suppress(Exception):  # A damaged tag does not harm the pixels.
         if image.format == "TIFF" or "exif" in image.info:
-            return int(image.getexif().get(_ORIENTATION) or 1)
+            return int(image.getexif().get(EXIF_ORIENTATION) or 1)
     return 1
 
 
 def _turned_back(pixels: Array, orientation: int) -> Array:
     pixels = np.flip(pixels, _FLIPPED_AXES.get(orientation, ()))
-    return pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
+    return pixels.swapaxes(0, 1) if orientation in QUARTER_TURNS else pixels
 
 
 def _reopened(image: Any) -> Any:

@@ -14,6 +14,10 @@ from jaeda.io.open import read_bytes
 MOST_PIXELS = 80_000_000
 """A file that declares more is refused before it is decoded."""
 
+EXIF_ORIENTATION = 274
+QUARTER_TURNS = (5, 6, 7, 8)
+"""The orientations that swap an image's rows and columns."""
+
 # Pillow opens more, but cuts the deep samples of some (AVIF, JPEG 2000) to 8 bits without a sign.
 _PILLOW_SUFFIXES = {
     "PNG": (".png",),

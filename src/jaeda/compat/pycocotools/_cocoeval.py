@@ -106,11 +106,9 @@ class COCOeval:
             else np.zeros((len(images), 2), np.int64)
         )
         rules = (iou_type, thresholds, list(p.areaRng), min(int(max(p.maxDets)), NO_LIMIT), sigmas)
-        self._run, self._tallies, self.eval = (
-            Evaluation(truth, pred, images, shapes, classes, bool(p.useCats), *rules),
-            [],
-            {},
-        )
+        self._run = Evaluation(truth, pred, images, shapes, classes, bool(p.useCats), *rules)
+        self._tallies = []
+        self.eval = {}
         for name in _BUILT_WHEN_READ:
             vars(self).pop(name, None)
 
@@ -235,10 +233,8 @@ class COCOeval:
             values = values[np.asarray(p.iouThrs) == level]
         values = values[values > -1]
         mean = float(values.mean()) if values.size else -1.0
-        title, levels = (
-            f"Average {key.title():<10} (A{key[0].upper()})",
-            f"{p.iouThrs[0]:.2f}:{p.iouThrs[-1]:.2f}" if level is None else f"{level:.2f}",
-        )
+        title = f"Average {key.title():<10} (A{key[0].upper()})"
+        levels = f"{p.iouThrs[0]:.2f}:{p.iouThrs[-1]:.2f}" if level is None else f"{level:.2f}"
         print(f" {title} @[ IoU={levels:<9} | area={size:>6} | maxDets={limit:>3} ] = {mean:.3f}")
         return mean
 

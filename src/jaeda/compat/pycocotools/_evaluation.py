@@ -69,13 +69,11 @@ class Evaluation:
         for start in range(0, len(self.ranges), _AT_ONCE):
             ranges = self.ranges[start : start + _AT_ONCE]
             found = match_sides(
-                *(
-                    *self._sides,
-                    self.shapes,
-                    self.iou_type,
-                    CROWD | (NO_KEYPOINTS | HAS_KEYPOINTS) * poses,
-                    in_full,
-                ),
+                *self._sides,
+                self.shapes,
+                self.iou_type,
+                flags=CROWD | (NO_KEYPOINTS | HAS_KEYPOINTS) * poses,
+                with_order=in_full,
                 thresholds=self.thresholds,
                 limits=np.resize(np.array(ranges, float), 2 * _AT_ONCE).tolist(),
                 classes=max(1, len(self.classes)),
@@ -118,10 +116,8 @@ class Evaluation:
         }
         overlaps = found.overlaps
         images = overlaps.owners()
-        rows, columns = (
-            found.detections.offsets[images] + overlaps["detection"],
-            found.objects.offsets[images] + overlaps["object"],
-        )
+        rows = found.detections.offsets[images] + overlaps["detection"]
+        columns = found.objects.offsets[images] + overlaps["object"]
         same = found.detections["label"][rows] == found.objects["label"][columns]
         rows, columns, values = rows[same], columns[same], overlaps["iou"][same]
         for (image, label), (objects, detections) in self._cells(found).items():
@@ -138,22 +134,18 @@ class Evaluation:
         size, ranges = len(self.images), iter(enumerate(self.ranges))
         entries: list[Record | None] = [None] * (len(self.keys) * len(self.ranges) * size)
         for found, count in self._passes(in_full=True):
-            cells, true_ids, ids = (
-                self._cells(found),
-                _ids(self.truth, found.objects),
-                _ids(self.pred, found.detections),
-            )
+            cells = self._cells(found)
+            true_ids = _ids(self.truth, found.objects)
+            ids = _ids(self.pred, found.detections)
             listed_ids, scores = ids.tolist(), found.detections["score"].tolist()
             for bit, (number, bounds) in zip(range(count), ranges, strict=False):
                 partners, true_partners, ignored = _partners(found, bit, len(self.thresholds), true_ids, ids)
                 # Within a cell, the objects that need no finding come last.
                 excused = 1 - (found.objects["sizes"] >> bit & 1).astype(np.int64)
                 order = np.lexsort((excused, np.cumsum(_starts(found.objects))))
-                excused, true_partners, listed_true_ids = (
-                    excused[order],
-                    true_partners[:, order],
-                    true_ids[order].tolist(),
-                )
+                excused = excused[order]
+                true_partners = true_partners[:, order]
+                listed_true_ids = true_ids[order].tolist()
                 for (image, label), (objects, detections) in cells.items():
                     entries[(label * len(self.ranges) + number) * size + image] = {
                         "image_id": self.images[image],
@@ -209,10 +201,8 @@ def _partners(
     bits = np.arange(thresholds)[:, np.newaxis]
     levels, pairs = np.nonzero(won >> bits & 1)
     partners, true_partners = np.zeros((thresholds, len(ids))), np.zeros((thresholds, len(true_ids)))
-    partners[levels, detections[pairs]], true_partners[levels, objects[pairs]] = (
-        true_ids[objects[pairs]],
-        ids[detections[pairs]],
-    )
+    partners[levels, detections[pairs]] = true_ids[objects[pairs]]
+    true_partners[levels, objects[pairs]] = ids[detections[pairs]]
     ignored = np.tile(found.detections["sizes"] >> bit & 1 == 0, (thresholds, 1))
     ignored[:, found.detections.offsets[matches.owners()] + matches["position"]] = (
         matches["ignored"][:, bit] >> bits & 1
@@ -223,10 +213,8 @@ def _partners(
 def tally_of(entries: Sequence[Record | None], images: int, thresholds: int) -> AreaTally:
     """From the `evalImgs` of one range of area, for each class and image. Every entry is a group."""
     places = np.array([place for place, entry in enumerate(entries) if entry is not None], np.int64)
-    cells, labels = (
-        [entry for entry in entries if entry is not None],
-        (places // max(1, images)).astype(np.int32),
-    )
+    cells = [entry for entry in entries if entry is not None]
+    labels = (places // max(1, images)).astype(np.int32)
 
     def joined(key: str, *shape: int) -> Array:
         return np.concatenate([np.zeros((*shape, 0)), *(cell[key] for cell in cells)], axis=-1)

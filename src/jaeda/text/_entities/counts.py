@@ -17,6 +17,7 @@ from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
 from jaeda.core.threads import parallel_map, spans
 from jaeda.text._entities.intake import Sentences
 from jaeda.text._entities.schemes import Scheme, Tag, any_tag, letters_of, parsed_tag, rule_table
+from jaeda.text._references import share
 
 COUNTS = ("true", "predicted", "correct")
 _SENTENCES_A_TURN = 16_384
@@ -105,23 +106,14 @@ class EntityTotals(NamedTuple):
 
     def scores(self, fallback: float) -> dict[str, Array]:
         """`fallback` is the precision when nothing is predicted, and the recall when nothing is true."""
-        precision = _share(self.correct, self.predicted, fallback)
-        recall = _share(self.correct, self.true, fallback)
-        return {
-            "precision": precision,
-            "recall": recall,
-            "f1": _share(2 * precision * recall, precision + recall, 0),
-        }
+        precision = share(self.correct, self.predicted, fallback)
+        recall = share(self.correct, self.true, fallback)
+        f1 = share(2 * precision * recall, precision + recall)
+        return {"precision": precision, "recall": recall, "f1": f1}
 
     def divisor(self, score: str) -> Array:
         """Zero where the score has nothing to go by."""
         return {"precision": self.predicted, "recall": self.true, "f1": self.true + self.predicted}[score]
-
-
-def _share(top: Array, bottom: Array, fallback: float) -> Array:
-    shares = np.full(np.shape(top), float(fallback))
-    np.divide(top, bottom, out=shares, where=bottom != 0)
-    return shares
 
 
 def by_sentence(rows: Rows) -> EntityTotals:

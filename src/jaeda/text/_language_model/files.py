@@ -16,7 +16,7 @@ from jaeda.io.names import folded
 from jaeda.io.open import read_record_lines
 from jaeda.io.roles import Role, Roles
 from jaeda.io.tables import TableReader, is_table, open_table
-from jaeda.text._formats import swapped
+from jaeda.text._formats import columns_of, swapped
 from jaeda.text._reading import keywords_of
 
 ROLES = Roles(
@@ -54,9 +54,9 @@ def read_sources(inputs: Inputs) -> Examples:
 
 def _opened(source: object, side: int, inputs: Inputs) -> Any:
     """A frame without any of the usual columns is a matrix of numbers."""
-    columns = getattr(source, "column_names", None) or getattr(source, "columns", ())
     is_named = not inputs.keywords.keys().isdisjoint(("truth_column", "pred_column", "id_column")) or any(
-        folded(str(column)) in (*ROLES.truth.usual, *ROLES.pred.usual, "text") for column in columns
+        folded(str(column)) in (*ROLES.truth.usual, *ROLES.pred.usual, "text")
+        for column in columns_of(source)
     )
     if is_table(source) and (is_named or isinstance(source, Path | Mapping | list | tuple | TableReader)):
         keywords = keywords_of(inputs.keywords, ROLES.formats, side)

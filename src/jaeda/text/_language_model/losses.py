@@ -60,11 +60,8 @@ class TokenLosses(Summed[Sequences]):
         counts = {"sequences": totals.units, "tokens": totals["tokens"]}
         if "byte_counts" in rows:
             counts["bytes"] = totals["byte_counts"]
-        return {
-            "scored": Table(
-                "What was scored", {"what": list(counts), "count": list(map(int, counts.values()))}
-            )
-        }
+        table = Table("What was scored", {"what": list(counts), "count": list(map(int, counts.values()))})
+        return {"scored": table}
 
 
 def _require_ids(batch: Sequences, scored: Array) -> None:

@@ -17,7 +17,9 @@ __all__ = ["bits_per_byte", "cross_entropy", "perplexity"]
 IgnoreIndex = Annotated[
     int,
     Help(
-        "A target id to skip, such as the padding token's. -100 is always skipped.", -(2**63), None, 2**63 - 1
+        "A target id to skip, such as the padding token's. -100 is always skipped.",
+        at_least=-(2**63),
+        at_most=2**63 - 1,
     ),
 ]
 Shift = Annotated[

@@ -16,7 +16,6 @@ from jaeda.core.progress import track
 from jaeda.core.rows import Array, Rows
 from jaeda.text._qa.intake import Questions
 from jaeda.text._qa.normalizing import confuses_numbers, differs_only_in_form, words
-from jaeda.text._scripts import script_of
 
 SCORES = ("exact_match", "f1", "precision", "recall")
 
@@ -46,7 +45,7 @@ class AnswerOverlap(Summed[Questions]):
 
     def extract(self, batch: Questions) -> Rows:
         texts = batch.texts
-        if self.lang == "en" and texts.highest_code > 0xFF and (script := script_of(texts.references)):
+        if self.lang == "en" and (script := texts.script()):
             warn(
                 f"The answers are {script}, but are compared by the words between spaces. "
                 "lang=ko compares characters, as KorQuAD does."

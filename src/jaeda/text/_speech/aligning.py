@@ -4,11 +4,12 @@ from jaeda.core.details import Step
 from jaeda.core.errors import InputError, nearest, quoted
 from jaeda.core.file_scope import reading_files
 from jaeda.core.inputs import Inputs
+from jaeda.text._options import Lowercase
 from jaeda.text._segments import Segments
 from jaeda.text._speech.edits import Edits, steps
 from jaeda.text._speech.metrics import substitutions
 from jaeda.text._speech.normalizers import Normalize
-from jaeda.text._speech.preparation import Align, Lowercase, RemovePunctuation, RemoveSpaces, Unit
+from jaeda.text._speech.preparation import Align, RemovePunctuation, RemoveSpaces, Unit
 from jaeda.text._speech.task import TASK
 
 __all__ = ["alignments"]

@@ -18,7 +18,6 @@ from jaeda.core.metric import Scored
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded, Column, Rows, take
 from jaeda.core.threads import parallel_map, spans
-from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
 from jaeda.text._speech.normalizers import version_facts
 from jaeda.text._speech.preparation import Preparation
@@ -38,8 +37,8 @@ class Edits(Summed[Segments]):
 
     def extract(self, batch: Segments) -> Rows:
         texts, mode = self.preparation.applied(batch), self.preparation.mode
-        if self.preparation.unit == "word" and texts.highest_code > 0xFF:
-            _warn_of_unspaced_script(texts)
+        if self.preparation.unit == "word" and (script := texts.script()) not in (None, "Korean"):
+            warn(f"The references are {script} without spaces, so each phrase counts as one word. Use cer.")
         counts = np.empty((len(COUNTS), texts.size), np.int32)
 
         def fill(span: slice) -> None:
@@ -62,11 +61,8 @@ class Edits(Summed[Segments]):
     def kept(self, rows: Rows) -> Rows:
         # Only here do the texts become distinct names, so that a metric's function never pays for them.
         wrong = np.flatnonzero(rows["wrong"])
-        return Rows(
-            rows.size,
-            {**rows.columns, **{name: _only(_coded(rows, name), wrong) for name in _TEXTS}},
-            rows.facts,
-        )
+        texts = {name: _only(_coded(rows, name), wrong) for name in _TEXTS}
+        return Rows(rows.size, {**rows.columns, **texts}, rows.facts)
 
     def compact(self, rows: Rows) -> Rows:
         numbers = {name: column for name, column in rows.columns.items() if name not in (*_TEXTS, "id")}
@@ -144,11 +140,6 @@ def _only(texts: Coded, units: Array) -> Coded:
     codes = np.zeros(len(texts), np.int32)
     codes[units] = np.fromiter(map(index.__getitem__, chosen), np.int32, len(chosen))
     return Coded(codes, list(index))
-
-
-def _warn_of_unspaced_script(texts: Segments) -> None:
-    if (script := script_of(texts.references)) and script != "Korean":
-        warn(f"The references are {script} without spaces, so each phrase counts as one word. Use cer.")
 
 
 def steps(preparation: Preparation, reference: str, hypothesis: str, errors_only: bool = False) -> list[Step]:

@@ -55,15 +55,10 @@ def intake(inputs: Inputs) -> Iterator[Segments]:
 def _refuse_unread_ids(name: str, all_lines: list[str]) -> None:
     """Ids that were taken for words would match, and lower the error rate."""
     lines = [line for line in first_lines(all_lines) if not line.startswith(";;")]
-    starts = (line.split(None, 1)[0] for line in lines)
-    for form, where, ids in (
-        ("trn", "end", [found[1] for line in lines if (found := trn_id(line))]),
-        (
-            "kaldi",
-            "start",
-            [word for word in starts if _NUMBERED.match(word) and id_pattern(lines).match(word)],
-        ),
-    ):
+    words = (line.split(None, 1)[0] for line in lines)
+    starts = [word for word in words if _NUMBERED.match(word) and id_pattern(lines).match(word)]
+    ends = [found[1] for line in lines if (found := trn_id(line))]
+    for form, where, ids in (("trn", "end", ends), ("kaldi", "start", starts)):
         if ids and len(ids) >= 0.8 * len(lines) and 2 * len(set(ids)) > len(ids):
             raise InputError(
                 f"The lines of {name} seem to {where} with ids, such as {quoted(ids[0])}. "

@@ -8,17 +8,10 @@ import numpy as np
 from jaeda.core.additive import Totals, additive, ratio
 from jaeda.core.measure import Measure, Value
 from jaeda.core.rows import Rows
-from jaeda.text._options import taking
+from jaeda.text._options import Lowercase, taking
 from jaeda.text._speech.edits import ERRORS, Edits
 from jaeda.text._speech.normalizers import Normalize
-from jaeda.text._speech.preparation import (
-    Align,
-    Lowercase,
-    Preparation,
-    RemovePunctuation,
-    RemoveSpaces,
-    Unit,
-)
+from jaeda.text._speech.preparation import Align, Preparation, RemovePunctuation, RemoveSpaces, Unit
 from jaeda.text._speech.task import TASK
 
 __all__ = ["cer", "deletions", "insertions", "mer", "ser", "substitutions", "wer", "wil"]
@@ -113,10 +106,8 @@ def cer(
     normalize: Normalize = None,
 ) -> Measure:
     """Character error rate. A run of white space between words is one character."""
-    preparation = Preparation(
-        "character", "levenshtein", lowercase, remove_punctuation, remove_spaces, normalize
-    )
-    return _of_totals(Edits(preparation), _error_rate)
+    options = lowercase, remove_punctuation, remove_spaces, normalize
+    return _of_totals(Edits(Preparation("character", "levenshtein", *options)), _error_rate)
 
 
 @TASK.metric(

@@ -69,13 +69,12 @@ def _of_whisper(name: str) -> Callable[[str], str]:
 
 
 def _warn_if_unsuited(name: str, text: str) -> None:
-    categories = [unicodedata.category(letter) for letter in text]
-    if sum(category in ("Mn", "Mc") for category in categories) > 0.05 * len(text):
+    marks = sum(unicodedata.category(letter) in ("Mn", "Mc") for letter in text)
+    beyond_latin = sum(letter > "\u036f" and letter.isalpha() for letter in text)
+    if marks > 0.05 * len(text):
         warn(
             f"normalize={name} removes combining marks, which in this script are vowels and tones, so it "
             "hides errors. Use lowercase and remove_punctuation instead."
         )
-    elif name == "whisper" and sum(letter > "\u036f" and letter.isalpha() for letter in text) > 0.3 * len(
-        text
-    ):
+    elif name == "whisper" and beyond_latin > 0.3 * len(text):
         warn("normalize=whisper is for English, which the references are not. Use normalize=whisper-basic.")

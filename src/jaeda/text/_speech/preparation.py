@@ -21,7 +21,6 @@ Align = Annotated[
     Literal["levenshtein", "sclite"],
     Help("The fewest edits, as in jiwer; or sclite's weighted edits, with { a / b } as alternatives."),
 ]
-Lowercase = Annotated[bool, Help("Ignore letter case.")]
 RemovePunctuation = Annotated[bool, Help("Delete every character of Unicode's punctuation categories.")]
 RemoveSpaces = Annotated[bool, Help("Count no space as a character, as is usual for Korean.")]
 

@@ -68,10 +68,8 @@ class TimedText(FixedColumns):
     """As a table, it has a row for each recording. `channels` has each one's stretches in order of time."""
 
     def __init__(self, path: Path, format: str, channels: dict[tuple[str, str], list[Stretch]]) -> None:
-        self.path, self.channels = (
-            path,
-            {key: sorted(each, key=lambda s: s.begin) for key, each in channels.items()},
-        )
+        self.path = path
+        self.channels = {key: sorted(each, key=lambda s: s.begin) for key, each in channels.items()}
         names = [name for name, _ in channels]
         has_channels = len(set(names)) < len(names)
         columns = {

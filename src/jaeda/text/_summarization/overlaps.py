@@ -95,10 +95,8 @@ class Overlaps(Summed[Segments]):
             _warn_if_sentences_are_not_marked(batch)
         batch = prepared(batch, self.tokenize)
         texts = (batch.hypotheses, batch.references, batch.offsets)
-        cutting, roles = (
-            CUTTINGS.get(self.tokenize, Cutting.WORDS),
-            roles_of(self.tokenize, batch.highest_code),
-        )
+        cutting = CUTTINGS.get(self.tokenize, Cutting.WORDS)
+        roles = roles_of(self.tokenize, batch.highest_code)
         requests = [overlap.request() for overlap in wanted]
         counts = np.empty((len(wanted), 3, len(batch.references)))
         parallel_map(

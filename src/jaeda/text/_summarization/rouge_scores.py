@@ -9,7 +9,8 @@ from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Rows
 from jaeda.text._mecab import VERSION
-from jaeda.text._references import MEASURES, Which, references_per_unit
+from jaeda.text._options import Which
+from jaeda.text._references import MEASURES, references_per_unit
 from jaeda.text._summarization.overlaps import Combine, Overlaps, RougeKind
 from jaeda.text._summarization.task import TASK
 

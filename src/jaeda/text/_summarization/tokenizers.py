@@ -11,7 +11,7 @@ from jaeda._kernels import summarization as kernel
 from jaeda.core.errors import warn
 from jaeda.core.rows import Array
 from jaeda.text import _mecab
-from jaeda.text._scripts import HAN, KANA, Script, excerpt, script_of
+from jaeda.text._scripts import HAN, KANA, Script, excerpt
 from jaeda.text._segments import Segments, changed_where, code_table, may_compose
 
 CUTTINGS = {"char": kernel.Cutting.CHARACTERS, "none": kernel.Cutting.SPACES}
@@ -82,7 +82,7 @@ def _warn_if_unsuited(tokenizer: str, segments: Segments) -> None:
     if tokenizer == "ascii":
         if _share_beyond_ascii(segments.references) > 0.02 or _share_beyond_ascii(segments.hypotheses) > 0.02:
             warn("tokenize=ascii deletes the many letters here that are not a to z. Use tokenize=unicode.")
-    elif (script := script_of(segments.references)) in _SUITED and tokenizer not in _SUITED[script]:
+    elif (script := segments.script()) in _SUITED and tokenizer not in _SUITED[script]:
         better = " or ".join(f"tokenize={name}" for name in _SUITED[script])
         warn(
             f"The references are in {script}, whose words ROUGE's {tokenizer} tokeniser cannot find. "

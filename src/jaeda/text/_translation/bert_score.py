@@ -15,15 +15,8 @@ from jaeda.core.options import Help
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Rows
 from jaeda.core.tensors import on_host
-from jaeda.text._references import (
-    MEASURES,
-    Which,
-    reference_counts,
-    references_per_unit,
-    share,
-    texts_and_pairs,
-)
-from jaeda.text._scripts import script_of
+from jaeda.text._options import Which
+from jaeda.text._references import MEASURES, reference_counts, references_per_unit, share, texts_and_pairs
 from jaeda.text._segments import Segments
 from jaeda.text._translation.embeddings import Encoder, load_encoder
 from jaeda.text._translation.task import TASK
@@ -83,11 +76,7 @@ class BertScores(Summed[Segments]):
     truth_columns = ("references",)
 
     def extract(self, batch: Segments) -> Rows:
-        if (
-            self.model == _MODELS["en"]
-            and batch.highest_code > 0xFF
-            and (script := script_of(batch.references))
-        ):
+        if self.model == _MODELS["en"] and (script := batch.script()):
             warn(f"The references are in {script}, but {self.model} knows English. Set lang, or model.")
         warn_if_one_side_is_decomposed(batch)
         encoder = load_encoder(self.model, self.layers)
@@ -104,14 +93,8 @@ class BertScores(Summed[Segments]):
         totals = [Totals(rows, None) for _, rows in scored]
         means = {name: [float(each[name] / each.units) for each in totals] for name in MEASURES}
         specs = [metric.spec for metric, _ in scored]
-        return {
-            "bertscore": Table(
-                "BERTScore's precision, recall and F",
-                {"metric": specs, **means},
-                "f",
-                "Before any rescaling.",
-            )
-        }
+        title = "BERTScore's precision, recall and F"
+        return {"bertscore": Table(title, {"metric": specs, **means}, "f", "Before any rescaling.")}
 
 
 def _matched(encoder: Encoder, batch: Segments, units: slice) -> Array:
@@ -124,10 +107,8 @@ def _matched(encoder: Encoder, batch: Segments, units: slice) -> Array:
     embedded = dict(zip(distinct, encoder.embedded(distinct), strict=True))
     sums = []
     for hypothesis, reference in pairs.T.tolist():
-        (ours, our_weights), (theirs, their_weights) = (
-            embedded[stripped[hypothesis]],
-            embedded[stripped[reference]],
-        )
+        ours, our_weights = embedded[stripped[hypothesis]]
+        theirs, their_weights = embedded[stripped[reference]]
         # The border stands in where a tokeniser gives an empty text no token at all.
         similar = torch.nn.functional.pad(ours @ theirs.T, (0, 1, 0, 1), value=-1)
         sides = ((similar[:-1].amax(dim=1), our_weights), (similar[:, :-1].amax(dim=0), their_weights))

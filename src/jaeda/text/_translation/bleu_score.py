@@ -11,9 +11,10 @@ from jaeda.core.measure import Measure, Sums
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.text._mecab import VERSION
+from jaeda.text._options import Lowercase
 from jaeda.text._references import references_per_unit, share
 from jaeda.text._translation.counts import BleuCounts, brevity_penalty
-from jaeda.text._translation.task import TASK, Lowercase
+from jaeda.text._translation.task import TASK
 from jaeda.text._translation.tokenizers import Tokenize, Tokenizer
 
 __all__ = ["bleu", "sentence_bleu"]

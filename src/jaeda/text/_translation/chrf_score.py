@@ -7,9 +7,10 @@ from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
+from jaeda.text._options import Lowercase
 from jaeda.text._references import references_per_unit
 from jaeda.text._translation.counts import ChrfCounts
-from jaeda.text._translation.task import TASK, Lowercase
+from jaeda.text._translation.task import TASK
 
 __all__ = ["chrf", "sentence_chrf"]
 

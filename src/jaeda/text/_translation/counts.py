@@ -38,10 +38,8 @@ class BleuCounts(Summed[Segments]):
         batch, tokenizer = batch.changed(lowered) if self.lowercase else batch, self.tokenize
         if tokenizer in _mecab.TOKENIZERS:
             batch, tokenizer = batch.changed(partial(_mecab.spaced, tokenizer)), "none"
-        texts, roles = (
-            (batch.hypotheses, batch.references, batch.offsets),
-            roles_of(tokenizer, batch.highest_code),
-        )
+        texts = batch.hypotheses, batch.references, batch.offsets
+        roles = roles_of(tokenizer, batch.highest_code)
         counts = np.empty((1 + 2 * self.order, batch.size), np.int32)
         parallel_map(
             lambda span: kernel.count_bleu(*texts, span.start, span.stop, tokenizer, roles, counts),
@@ -96,10 +94,8 @@ class ChrfCounts(Summed[Segments]):
     def extract(self, batch: Segments) -> Rows:
         warn_if_one_side_is_decomposed(batch)
         batch = batch.changed(lowered) if self.lowercase else batch
-        texts, options = (
-            (batch.hypotheses, batch.references, batch.offsets),
-            (self.char_order, self.whitespace),
-        )
+        texts = batch.hypotheses, batch.references, batch.offsets
+        options = self.char_order, self.whitespace
         counts = np.empty((3, self.char_order + self.word_order, len(batch.references)), np.int32)
         parallel_map(
             lambda span: kernel.count_chrf(*texts, span.start, span.stop, *options, counts), batch.spans()

@@ -79,9 +79,8 @@ class Encoder:
             raise InputError("bertscore cannot read a text that has a lone surrogate.") from None
         for index in (index for index, ids in enumerate(tokens) if len(ids) > self._longest):
             warn(f"{self._name} reads {self._longest:,} tokens, so bertscore leaves out any more.")
-            tokens[index] = self._tokenizer(texts[index], truncation=True, max_length=self._longest)[
-                "input_ids"
-            ]
+            cut = self._tokenizer(texts[index], truncation=True, max_length=self._longest)
+            tokens[index] = cut["input_ids"]
         return list(tokens)
 
     def _batches(self, tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:

@@ -1,10 +1,6 @@
-from typing import Annotated
-
-from jaeda.core.options import Help
 from jaeda.core.task import Task
 from jaeda.text._reading import REFERENCES, TEXT_ROLES, column_keywords, read_segments
 
-Lowercase = Annotated[bool, Help("Ignore letter case.")]
 LENT_ALIASES = {"번역편집률": "ter", "메테오": "meteor", "버트스코어": "bertscore"}
 """Of the metrics that summarization has too."""
 

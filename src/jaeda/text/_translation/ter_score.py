@@ -17,7 +17,6 @@ from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.core.threads import parallel_map
 from jaeda.text._references import first_best, reference_counts, references_per_unit, share
-from jaeda.text._scripts import script_of
 from jaeda.text._segments import Segments
 from jaeda.text._translation.task import TASK
 from jaeda.text._translation.tercom import TercomTokenizer
@@ -57,7 +56,7 @@ class TerEdits(Summed[Segments]):
 
     def _warn_if_unsuited(self, batch: Segments) -> None:
         warn_if_one_side_is_decomposed(batch)
-        script = script_of(batch.references) if batch.highest_code > 0xFF else None
+        script = batch.script()
         cuts_han = self.tokenizer.normalized and self.tokenizer.asian_support
         if script in ("Chinese", "Japanese"):
             if not cuts_han:

@@ -13,7 +13,7 @@ from jaeda.core.errors import warn
 from jaeda.core.options import Help
 from jaeda.core.rows import Array
 from jaeda.text import _mecab
-from jaeda.text._scripts import Script, excerpt, sample, script_of
+from jaeda.text._scripts import Script, excerpt, sample
 from jaeda.text._segments import Segments, code_table
 
 Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ko-mecab", "ja-mecab"]
@@ -80,7 +80,7 @@ def tokenized(tokenizer: str, highest_code: int, texts: Sequence[str]) -> list[s
 
 def warn_if_unsuited(metric: str, tokenizer: str, segments: Segments) -> None:
     warn_if_one_side_is_decomposed(segments)
-    script = script_of(segments.references) if segments.highest_code > 0xFF else None
+    script = segments.script()
     if script and tokenizer not in _SUITED[script] and (script, tokenizer) != ("Korean", "none"):
         better = " or ".join(f"tokenize={name}" for name in _SUITED[script])
         warn(

@@ -216,10 +216,8 @@ def _by_frequency(
 def _thresholded(
     build: Callable[Concatenate[float, Options], Measure], threshold: float, use: str
 ) -> MetricFunction[Options]:
-    summary, formula = (
-        f"Mean average precision at an IoU of {threshold}.",
-        f"map at the one IoU threshold {threshold}",
-    )
+    summary = f"Mean average precision at an IoU of {threshold}."
+    formula = f"map at the one IoU threshold {threshold}"
     return registered(
         build, threshold, name=f"map{100 * threshold:.0f}", summary=summary, formula=formula, use=use
     )

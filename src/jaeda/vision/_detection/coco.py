@@ -49,10 +49,8 @@ def read_coco(scan: Scan, columns: Sequence[str] = ()) -> Objects:
     image_ids, image_codes = _extended(image_ids, scan, chunks, "image_ids")
     category_ids, category_codes = _extended(category_ids, scan, chunks, "category_ids")
     joined = _joined(chunks, image_codes, category_codes)
-    classes, where = (
-        category_ids.tolist(),
-        f"{name}, the {'detection' if scan.scored else 'annotation'} at index",
-    )
+    classes = category_ids.tolist()
+    where = f"{name}, the {'detection' if scan.scored else 'annotation'} at index"
     objects = Objects(
         reading=SideReading(name, "coco lines" if scan.in_lines else "coco"),
         family="coco",
@@ -78,11 +76,8 @@ def read_coco(scan: Scan, columns: Sequence[str] = ()) -> Objects:
         },
     )
     if scan.scored:
-        return (
-            objects
-            if images or not any(len(each["files"]) for each in chunks)
-            else _by_file(objects, scan, chunks)
-        )
+        names_files = not images and any(len(each["files"]) for each in chunks)
+        return _by_file(objects, scan, chunks) if names_files else objects
     truth = _listed_only(
         replace(objects, flags=chunks[0]["flags"]), len(images), len(categories) or len(classes)
     )
@@ -114,9 +109,8 @@ def _distinct_entries(entries: Sequence[Any], what: str, source: str) -> tuple[E
 def _gathered(scan: Scan, chunks: Sequence["_Records"], what: _Gathered) -> tuple[list[Any], Array]:
     """The chunks' lists end to end, and where each but the first starts."""
     lists = scan.listed(b"[" + b",".join(chunk[what] for chunk in chunks) + b"]", what.replace("_", " "))
-    return [value for each in lists for value in each], np.cumsum(
-        [len(each) for each in lists[:-1]], dtype=int
-    )
+    starts = np.cumsum([len(each) for each in lists[:-1]], dtype=int)
+    return [value for each in lists for value in each], starts
 
 
 def _extended(

@@ -204,10 +204,8 @@ class Selection:
             sum(1 << bit for bit in self.bits(rows))
         )
         found = np.flatnonzero((hits > 0) & (matches["rank"] < self.max_dets))
-        classes, images = (
-            labels.detections[matched_detections(rows)[found]],
-            owners_in(rows, "matches")[found],
-        )
+        classes = labels.detections[matched_detections(rows)[found]]
+        images = owners_in(rows, "matches")[found]
         sums = class_sums(
             classes, images, np.bitwise_count(hits[found]).astype(np.float64), len(labels.names)
         )

@@ -34,10 +34,8 @@ def details_of(scored: Scored) -> Details:
         return {}
     thresholds, by_poses = first.selection.thresholds, first.selection.iou_type == "keypoints"
     one = replace(first.selection, thresholds=(0.5 if 0.5 in thresholds else thresholds[0],))
-    everything, at = (
-        replace(one, size="all", frequency=None),
-        f"at {'OKS' if by_poses else 'IoU'} {one.thresholds[0]:g}",
-    )
+    everything = replace(one, size="all", frequency=None)
+    at = f"at {'OKS' if by_poses else 'IoU'} {one.thresholds[0]:g}"
     details: dict[str, Detail | Callable[[], Detail]] = {
         "per_class": _per_class(shown, codes),
         "pr_curves": partial(_curves, one, rows, codes, f"Precision and recall {at}"),
@@ -76,11 +74,9 @@ def _per_class(shown: Sequence[_Mean], codes: list[int]) -> Table:
 
 
 def _curves(selection: Selection, rows: Rows, codes: list[int], title: str) -> Curves:
-    names, recalls, size = (
-        labels_of(rows).names,
-        np.linspace(0, 1, STEPS["coco"] + 1),
-        SIZES.index(selection.size),
-    )
+    names = labels_of(rows).names
+    recalls = np.linspace(0, 1, STEPS["coco"] + 1)
+    size = SIZES.index(selection.size)
     objects, bit = np.zeros((len(names), size + 1)), selection.bits(rows)[0]
     objects[:, size] = selection.objects(rows)(None)
     points = sampled(selection.ranking(rows), objects, [selection.max_dets], bit + 1, recalls.tolist())
@@ -101,11 +97,9 @@ def _curves(selection: Selection, rows: Rows, codes: list[int], title: str) -> C
 
 def _best_thresholds(selection: Selection, rows: Rows, title: str) -> Table:
     """The confidence with the highest F1 for each class, and the one that is best for their mean."""
-    labels, (right, wrong), objects = (
-        labels_of(rows),
-        outcomes_of(selection, rows),
-        selection.objects(rows)(None),
-    )
+    labels = labels_of(rows)
+    right, wrong = outcomes_of(selection, rows)
+    objects = selection.objects(rows)(None)
     these = np.flatnonzero((right | wrong) & (objects > 0)[labels.detections])
     scores = rows.ragged("detections")["score"]
     these = these[np.lexsort((-scores[these], labels.detections[these]))]
@@ -113,11 +107,9 @@ def _best_thresholds(selection: Selection, rows: Rows, title: str) -> Table:
     starts = np.searchsorted(classes, classes)
     # A confidence cannot part detections that tie.
     cuts = np.flatnonzero(np.append((np.diff(scores) != 0) | (np.diff(classes) != 0), True)[: len(these)])
-    classes, scores, counts = (
-        classes[cuts],
-        scores[cuts],
-        (hits[cuts + 1] - hits[starts[cuts]], cuts + 1 - starts[cuts]),
-    )
+    classes = classes[cuts]
+    scores = scores[cuts]
+    counts = hits[cuts + 1] - hits[starts[cuts]], cuts + 1 - starts[cuts]
     rates = {rate: rate_of(rate, *counts, objects[classes]) for rate in ("precision", "recall", "f1")}
     firsts = np.diff(classes, prepend=-1) != 0
     best = np.full(len(objects), -1)

@@ -68,14 +68,12 @@ class Diagnosis:
             pairs = _flattened(rows.ragged("overlaps"), rows)
             return pairs[self._within[pairs.detections]]
         found = match_sides(
-            *(
-                self._grouped("objects"),
-                self._grouped("detections"),
-                np.zeros((rows.size, 2), np.int64),
-                "bbox",
-                CROWD,
-            ),
-            True,
+            self._grouped("objects"),
+            self._grouped("detections"),
+            np.zeros((rows.size, 2), np.int64),
+            "bbox",
+            flags=CROWD,
+            with_order=True,
             thresholds=[1],
             limits=size_limits(None),
             classes=len(self._labels.names),
@@ -208,22 +206,15 @@ class Diagnosis:
         }
         gains["missed"] = missed.sum(), self._mean_precision(nothing, without=missed)
         gains["all false positives"] = self.wrong.sum(), self._mean_precision(self.wrong)
-        gains["all false negatives"] = (
-            (self.wanted & ~found).sum(),
-            self._mean_precision(nothing, without=~found),
-        )
+        unfound = self.wanted & ~found
+        gains["all false negatives"] = unfound.sum(), self._mean_precision(nothing, without=unfound)
         columns = {
             "error": list(gains),
             "count": np.array([count for count, _ in gains.values()], np.int64),
             "map_lost": np.maximum(np.array([value for _, value in gains.values()]) - base, 0),
         }
-        return Table(
-            title,
-            columns,
-            "map_lost",
-            f"What mAP, {base:.4f} here, gains if each kind alone is fixed. {note}".strip(),
-            "map_lost",
-        )
+        note = f"What mAP, {base:.4f} here, gains if each kind alone is fixed. {note}".strip()
+        return Table(title, columns, bars="map_lost", note=note, compared="map_lost")
 
     def _mean_precision(
         self, dropped: "Array | None" = None, fixed: _Pairs | None = None, without: "Array | None" = None

@@ -89,10 +89,8 @@ def warn_if_classes_are_shifted(scenes: Scenes) -> None:
         objects, detections = (
             side.order[side.offsets[image] : side.offsets[image + 1]] for side in (truth, pred)
         )
-        objects, detections = (
-            objects[:_SAMPLE],
-            detections[np.argsort(-pred.objects.scores[detections])[:_SAMPLE]],
-        )
+        objects = objects[:_SAMPLE]
+        detections = detections[np.argsort(-pred.objects.scores[detections])[:_SAMPLE]]
         covered = _cover(truth.objects.boxes[objects], pred.objects.boxes[detections])
         wanted += truth.labels[objects].tolist()
         found += np.where(

@@ -12,7 +12,9 @@ from jaeda.core.errors import InputError, listing, quoted
 from jaeda.core.progress import track
 from jaeda.core.rows import Array
 from jaeda.io.open import read_record_lines, suffix_of
-from jaeda.vision._words import composed, file_name
+from jaeda.vision._folders import stem_of
+from jaeda.vision._image_formats import EXIF_ORIENTATION, QUARTER_TURNS
+from jaeda.vision._words import composed
 
 Sizes: TypeAlias = Mapping[str, Sequence[object]]
 """Each stem's height and width."""
@@ -21,20 +23,9 @@ CLASS_LIST = "classes"
 """The stem of the file in which labelImg lists the classes, among the label files."""
 
 IMAGE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".gif",
-    ".ppm",
-    ".pgm",
-    ".avif",
-    ".mpo",
+    *(".jpg", ".jpeg", ".mpo", ".png", ".bmp", ".tif", ".tiff"),
+    *(".webp", ".gif", ".ppm", ".pgm", ".avif"),
 )
-_ORIENTATION, _TURNED = 274, (5, 6, 7, 8)
 
 
 def files_of(path: Path, suffixes: Collection[str]) -> dict[str, Path]:
@@ -46,7 +37,7 @@ def files_of(path: Path, suffixes: Collection[str]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for file in paths:
         if not file.name.startswith(".") and suffix_of(file) in suffixes:
-            stem = file_name(Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem)
+            stem = stem_of(file)
             if files.setdefault(stem, file) is not file:
                 raise InputError(f"{files[stem]} and {file} are both for the image {quoted(stem)}.")
     return dict(sorted(files.items()))
@@ -134,7 +125,7 @@ def _image_shape(path: Path) -> tuple[int, int]:
 
     try:
         with Image.open(path) as image:
-            turned = image.format in ("JPEG", "MPO") and image.getexif().get(_ORIENTATION) in _TURNED
-            return image.size if turned else (image.height, image.width)
+            orientation = image.getexif().get(EXIF_ORIENTATION) if image.format in ("JPEG", "MPO") else 1
+            return image.size if orientation in QUARTER_TURNS else (image.height, image.width)
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read the image {path}: {error}") from None

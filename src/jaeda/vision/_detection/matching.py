@@ -60,9 +60,9 @@ def match_sides(
     pred: ByImage,
     shapes: Array,
     iou_type: IouType,
+    *,
     flags: int,
-    with_order: bool,
-    /,
+    with_order: bool = False,
     **rules: Any,
 ) -> Matches:
     """`flags` are those of the truth that count, and `rules` go to the kernel.
@@ -127,23 +127,10 @@ def _columns(
     filled |= {"order": np.empty(size, np.int32)} if with_order else {}
     filled |= {} if scores is None else {"score": np.empty(size)}
     text, starts = encoded or (np.zeros(0, np.uint8), None)
-    given = (
-        side.offsets,
-        side.order,
-        side.labels,
-        boxes,
-        areas,
-        scores,
-        own_flags & np.uint8(flags) if scores is None else None,
-    )
-    outputs = (
-        filled["label"],
-        filled.get("order"),
-        filled.get("score", np.zeros(0)),
-        filled["box"],
-        filled["sizes"],
-    )
-    return Columns(*given, starts, text, *outputs), filled
+    counted_flags = own_flags & np.uint8(flags) if scores is None else None
+    given = side.offsets, side.order, side.labels, boxes, areas, scores, counted_flags, starts, text
+    outputs = filled["label"], filled.get("order"), filled.get("score", np.zeros(0))
+    return Columns(*given, *outputs, filled["box"], filled["sizes"]), filled
 
 
 def boxed(side: ByImage, shapes: Array) -> tuple[Array, Array]:

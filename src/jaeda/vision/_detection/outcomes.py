@@ -46,10 +46,8 @@ def outcomes_of(selection: Selection, rows: Rows) -> Outcomes:
         matches, matched = rows.ragged("matches"), matched_detections(rows)
         counts = rows.ragged("detections")["sizes"] & 1 > 0
         right = np.zeros(len(counts), bool)
-        right[matched], counts[matched] = (
-            matches["hits"][:, 0] >> bit & 1,
-            ~matches["ignored"][:, 0] >> bit & 1,
-        )
+        right[matched] = matches["hits"][:, 0] >> bit & 1
+        counts[matched] = ~matches["ignored"][:, 0] >> bit & 1
         counts &= within_limit(rows, selection.max_dets) & (labels_of(rows).detections >= 0)
         return Outcomes(counts & right, counts & ~right)
 
@@ -75,11 +73,9 @@ class AtConfidence:
     confidence: float
 
     def _counts(self, selection: Selection, rows: Rows) -> Callable[[Weights], list[Array]]:
-        (right, wrong), labels, images = (
-            outcomes_of(selection, rows),
-            labels_of(rows),
-            owners_in(rows, "detections"),
-        )
+        right, wrong = outcomes_of(selection, rows)
+        labels = labels_of(rows)
+        images = owners_in(rows, "detections")
         sure = rows.ragged("detections")["score"] >= self.confidence
         sums = [
             class_sums(labels.detections[these], images[these], None, len(labels.names))

@@ -50,9 +50,8 @@ class ByImage(NamedTuple):
         kept = np.ones(len(self.order), bool)
         for image in np.flatnonzero(lengths > most).tolist():
             start, stop = self.offsets[image : image + 2]
-            kept[start + np.argsort(-self.objects.scores[self.order[start:stop]], kind="stable")[most:]] = (
-                False
-            )
+            best_first = np.argsort(-self.objects.scores[self.order[start:stop]], kind="stable")
+            kept[start + best_first[most:]] = False
         return self.where(kept)
 
     def by_image(self, values: Sequence[object]) -> list[object]:

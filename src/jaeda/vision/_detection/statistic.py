@@ -135,17 +135,11 @@ class Matching(Statistic[Scenes]):
         return DIFFICULT | of_poses | (IGNORE if self.rules == "lvis" else CROWD)
 
     def matched(self, batch: Scenes, lists_overlaps: bool = False) -> Matches:
-        pascal, poses, truth, pred = (
-            self.rules == "voc",
-            self.iou_type == "keypoints",
-            batch.truth,
-            batch.pred,
-        )
+        pascal, poses = self.rules == "voc", self.iou_type == "keypoints"
+        truth, pred = batch.truth, batch.pred
         if pascal or poses or self.area_bounds:
-            _require_pixels(
-                truth.objects,
-                "Pascal VOC counts" if pascal else "OKS counts" if poses else "Metrics by size count",
-            )
+            who_counts = "Pascal VOC counts" if pascal else "OKS counts" if poses else "Metrics by size count"
+            _require_pixels(truth.objects, who_counts)
         for side in (truth, pred):
             read_masks(side.objects, self.iou_type)
         federated = {}
@@ -158,8 +152,7 @@ class Matching(Statistic[Scenes]):
             }
         found = match_sides(
             *(truth.of_classes(batch.counted), pred.of_classes(batch.counted), batch.shapes(), self.iou_type),
-            self._flags,
-            False,
+            flags=self._flags,
             thresholds=self.thresholds,
             limits=size_limits(self.area_bounds),
             classes=len(batch.classes.names),

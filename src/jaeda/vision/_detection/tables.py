@@ -74,10 +74,8 @@ def read_table(data: object, request: Request) -> Objects:
     boxes = np.column_stack([rows.numbers(name) for name in sides]) if len(rows) else np.zeros((0, 4))
     if boxes.shape[1] != 4:
         raise InputError(f"{table.name}: {quoted(sides[0])} must hold four numbers, not {boxes.shape[1]}.")
-    labels, box_format = (
-        as_classes(rows[label], f"the column {quoted(label)}", rows.place),
-        request.box_format or box_format,
-    )
+    labels = as_classes(rows[label], f"the column {quoted(label)}", rows.place)
+    box_format = request.box_format or box_format
     shapes = (
         np.transpose([_of_images(every, name, owners) for name in size]).tolist() if len(size) == 2 else None
     )

@@ -44,11 +44,8 @@ def worst_images(rows: Rows, spec: str, values: Array, diagnosis: Diagnosis, con
             Outline(kind, label, x / width, y / height, w / width, h / height)
             for kind, label, x, y, w, h in boxes
         ]
-        images.append(
-            _thumbnail(
-                caption + " (no such image can be read)" * (picture is None), picture, width / height, shares
-            )
-        )
+        caption += " (no such image can be read)" * (picture is None)
+        images.append(_thumbnail(caption, picture, width / height, shares))
     return Thumbnails("Worst images", images, f"With the detections of confidence {confidence:g} or more.")
 
 
@@ -66,10 +63,8 @@ def _boxes(rows: Rows, image: int, diagnosis: Diagnosis, found: Array, sure: Arr
     these = np.arange(*detections.offsets[image : image + 2])
     these = these[sure[these] & (diagnosis.right[these] | diagnosis.wrong[these])]
     for at in these[np.argsort(-diagnosis.scores[these], kind="stable")][:_BOXES].tolist():
-        (x, y, width, height), kind = (
-            detections["box"][at].tolist(),
-            "correct" if diagnosis.right[at] else "wrong",
-        )
+        x, y, width, height = detections["box"][at].tolist()
+        kind = "correct" if diagnosis.right[at] else "wrong"
         label = f"{labels.names[labels.detections[at]]} {diagnosis.scores[at]:.2f}"
         yield Outline(kind, label, min(x, x + width), min(y, y + height), abs(width), abs(height))
 

@@ -146,7 +146,7 @@ def _shared(
         if (unlisted := (found[side] < 0) & (ids[side] > 0)).any():
             at = unlisted.argmax()
             faults.append((images[at], f"pixels of the id {ids[side][at]}, which its segments_info lacks"))
-        areas = np.bincount(found[side] + 1, pixels, len(segments) + 1)[1:]
+        areas = segments.sums(found[side], pixels)
         if not areas.all():
             at = areas.argmin()
             faults.append((segments.image[at], f"no pixel of its segment {segments.id[at]}"))

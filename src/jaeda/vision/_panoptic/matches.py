@@ -29,8 +29,8 @@ class SegmentMatches(Summed[PanopticBatch]):
     def extract(self, batch: PanopticBatch) -> Rows:
         truth, pred = batch.truth, batch.pred
         true, predicted, pixels, is_void = batch.shared
-        true_area, area = _sums(true, pixels, truth), _sums(predicted, pixels, pred)
-        on_void = _sums(predicted, pixels * is_void, pred)
+        true_area, area = truth.sums(true, pixels), pred.sums(predicted, pixels)
+        on_void = pred.sums(predicted, pixels * is_void)
         listed = (true >= 0) & (predicted >= 0)
         true, predicted, pixels = true[listed], predicted[listed], pixels[listed]
 
@@ -42,7 +42,7 @@ class SegmentMatches(Summed[PanopticBatch]):
         missed = ~truth.is_crowd
         missed[true[matched]] = False
         # A prediction that lies mostly on void, or on the crowd of its category, is not held against it.
-        false = on_void + _sums(predicted, pixels * (_excusing(truth)[true] & (shift == 0)), pred) <= area / 2
+        false = on_void + pred.sums(predicted, pixels * (_excusing(truth)[true] & (shift == 0))) <= area / 2
         false[predicted[matched]] = False
 
         true_keys = joined_pairs(truth.image, truth.category)
@@ -82,11 +82,6 @@ def quality(name: str, sums: Mapping[str, Array] | Ragged) -> Array:
     if name == "sq":
         return np.where(sums["matched"] > 0, sums["iou"] / sums["matched"], 0 / segments)
     return np.asarray(sums["iou" if name == "pq" else "matched"] / segments)
-
-
-def _sums(places: Array, values: Array, segments: PanopticSegments) -> Array:
-    """By segment, without the place -1."""
-    return np.bincount(places + 1, values, len(segments) + 1)[1:]
 
 
 def _excusing(truth: PanopticSegments) -> Array:

@@ -38,6 +38,10 @@ class PanopticSegments:
         """Or -1."""
         return places_in(joined_pairs(self.image, self.id), joined_pairs(images, ids))
 
+    def sums(self, places: Array, values: Array) -> Array:
+        """By segment, without the place -1."""
+        return np.bincount(places + 1, values, len(self) + 1)[1:]
+
     def listed(self, image: int) -> list[dict[str, int]]:
         own = slice(*np.searchsorted(self.image, [image, image + 1]))
         fields = np.column_stack([self.id[own], self.category[own], self.is_crowd[own]]).tolist()

@@ -10,14 +10,7 @@ from jaeda.core.rows import Array, Rows
 from jaeda.vision._class_names import named
 from jaeda.vision._label_pairs import split_pairs
 from jaeda.vision._measures import keyed_totals
-from jaeda.vision._segmentation.classes import (
-    COUNTS,
-    ChosenClasses,
-    Counts,
-    jaccard,
-    overlap,
-    recall,
-)
+from jaeda.vision._segmentation.classes import COUNTS, ChosenClasses, Counts, jaccard, overlap, recall
 
 _MOST_CONFUSED = 2000
 """Beyond this the labels are instances rather than classes, and their matrix would fill the memory."""

@@ -13,13 +13,7 @@ from jaeda.io.label_offset import warn_if_offset_helps
 from jaeda.vision._class_names import NAMES
 from jaeda.vision._label_pairs import split_pairs
 from jaeda.vision._measures import keyed_totals, occurrences, totals_of
-from jaeda.vision._segmentation.classes import (
-    OFFSET,
-    ChosenClasses,
-    Fraction,
-    GivenLabels,
-    as_label_set,
-)
+from jaeda.vision._segmentation.classes import OFFSET, ChosenClasses, Fraction, GivenLabels, as_label_set
 from jaeda.vision._segmentation.counts import PixelCounts
 from jaeda.vision._segmentation.intake import LabelMaps
 
@@ -40,17 +34,14 @@ class Scoring:
         if self.chosen:
             return self.chosen.keys
         names, known = rows.facts[NAMES], self.counts.num_classes
-        if self.absent != "skip" and known is None and not names:
+        by_names = self.absent != "skip" and known is None
+        if by_names and not names:
             raise InputError(
                 f"absent={self.absent} must know the classes: give num_classes, labels or class_names."
             )
         stated, met = set(range(known) if known else map(int, names or ())), set(keyed_totals(rows).keys)
         # Else an image's score would depend on the labels of the others in its batch.
-        if (
-            self.absent != "skip"
-            and known is None
-            and (unnamed := met.difference(stated, self.counts.ignored))
-        ):
+        if by_names and (unnamed := met.difference(stated, self.counts.ignored)):
             lacking = listing(sorted(unnamed))
             raise InputError(
                 f"absent={self.absent} takes the classes from class_names, which lacks {lacking}."
