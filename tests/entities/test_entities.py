@@ -1,3 +1,5 @@
+import unicodedata
+
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -94,6 +96,31 @@ def test_conll_as_people_write_it(tmp_path, contents, flags):
     scores = {name: score["value"] for name, score in document["systems"][0]["metrics"].items()}
     assert scores == {"precision": 0.5, "recall": 0.5, "f1": 0.5, "accuracy": 0.75}
     assert not document["warnings"]
+
+
+@pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
+def test_decomposed_tags_are_the_same_tags(tmp_path):
+    composed = "김 B-인물\n가 O\n\n서울 B-장소\n"
+    decomposed = unicodedata.normalize("NFD", composed)
+    in_memory = [[content.split()[1::2]] for content in (composed, decomposed)]
+    for sides in (in_memory, files(tmp_path, composed, decomposed)):
+        result = jaeda.evaluate("entities", *sides)
+        assert [score.value for score in result.values()] == [1, 1, 1, 1]
+        assert list(result.details["per_type"]["type"]) == ["인물", "장소"]
+
+
+@pytest.mark.parametrize(
+    ("gold", "guess", "columns"),
+    [
+        ("Hà Nội\tNp\tO\nđẹp\tA\tO\n", "Hà Nội\tN\tO\nđẹp\tA\tO\n", {"truth_column": 2, "pred_column": 2}),
+        ("Ada\tproper noun\nleft\tverb\n", "Ada\tcommon noun\nleft\tverb\n", {}),
+        ("New York\tB-LOC O\n\nleft\tO O\n", None, {}),
+    ],
+    ids=["in a token", "in a tag", "before an appended column"],
+)
+def test_a_space_between_tabs(tmp_path, gold, guess, columns):
+    paths = files(tmp_path, *filter(None, (gold, guess)))
+    assert jaeda.evaluate("entities", *paths, metrics=["accuracy"], **columns)["accuracy"].value == 0.5
 
 
 def test_other_tokens_bring_a_warning(tmp_path):

@@ -1,5 +1,8 @@
 """Text as other tools save it is read, or refused with advice that works."""
 
+import unicodedata
+
+import numpy as np
 import pytest
 
 import jaeda
@@ -75,6 +78,10 @@ def test_references_separated_by_tabs(write):
     assert values("translation", *files, "--split", "tab", "-m", "chrf") == {"chrf": 100}
 
 
+def test_arrays_of_references_need_no_splitting():
+    assert text.chrf([np.array(["yes", "no"]), "maybe|no"], ["no", "no"], split="|") == 100
+
+
 def test_ids_on_one_side_only(write):
     files = write("ref", ["a b", "e f"]), write("hyp", ["7\ta b", "8\te f"])
     assert "--format lines,keyed" in run("translation", *files).err
@@ -127,6 +134,11 @@ def test_words_go_to_the_segments_of_their_time(write):
     assert (system["units"], system["metrics"]["wer"]["value"]) == (3, 0.2)
     assert system["slices"]["speaker=lee"]["metrics"]["wer"]["value"] == 0
     assert text.wer(write("ref.txt", STM), write("hyp.txt", CTM)) == 0.2
+
+
+def test_a_recording_pairs_in_either_unicode_form(write):
+    heard = unicodedata.normalize("NFD", "통화 A 0.1 0.2 네")
+    assert text.wer(write("ref.stm", ["통화 A 김 0.0 2.0 네"]), write("hyp.ctm", [heard])) == 0
 
 
 def test_timed_words_against_keyed_text(write):

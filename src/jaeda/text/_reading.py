@@ -134,7 +134,11 @@ def _with_empty_texts(references: Values, inputs: Inputs) -> Values:
     """An empty line is an empty reference, also when it is split."""
     if "split" not in inputs.keywords:
         return references
-    return references._replace(values=[texts or "" for texts in references.values])
+    return references._replace(values=["" if _is_empty(texts) else texts for texts in references.values])
+
+
+def _is_empty(texts: object) -> bool:
+    return texts is None or (isinstance(texts, list | tuple) and not texts)
 
 
 def _further(source: object, number: int, opened: Inputs, truth: Values) -> Values:

@@ -1,6 +1,7 @@
 """CoNLL and CoNLL-U: a token a line, with its tags after it, and an empty line between sentences."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from jaeda.io.open import read_record_lines
 from jaeda.io.sources import FixedColumns, Source, ValueBlock, on_lines
 from jaeda.io.table_formats import Keywords
 from jaeda.text._entities.schemes import any_tag
+from jaeda.text._segments import nfc
 
 _DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
 _UNIVERSAL_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -65,7 +67,8 @@ class Conll(Source):
 
     def types(self, index: int) -> set[str] | None:
         """The entity types that a column names, or None if it holds more than tags."""
-        tags = [any_tag(text) for text in {row[index] for row in self.rows if -len(row) <= index < len(row)}]
+        texts = {row[index] for row in self.rows if -len(row) <= index < len(row)}
+        tags = list(map(any_tag, nfc(list(texts))))
         return {tag.type for tag in tags if tag and tag.letter != "O"} if tags and all(tags) else None
 
 
@@ -122,7 +125,8 @@ def _warn_of_sentences(file: Conll) -> None:
 def read_conll(path: Path, keywords: Keywords) -> Conll:
     rows: list[tuple[str, ...]] = []
     lines, offsets = [], [0]
-    for number, line in enumerate(read_record_lines(path), 1):
+    content = read_record_lines(path)
+    for number, line in enumerate(content, 1):
         fields = tuple(line.split())
         starting = offsets[-1] == len(rows)
         if not fields or fields[0] in _DOCUMENT_MARKS:
@@ -135,11 +139,20 @@ def read_conll(path: Path, keywords: Keywords) -> Conll:
             lines.append(number)
     if offsets[-1] != len(rows):
         offsets.append(len(rows))
+    if len(set(map(len, rows))) > 1:
+        rows = _cut_at_tabs([content[number - 1] for number in lines]) or rows
     file = Conll(path, "conll", rows, lines, offsets)
     _require_tags(file)
     if "format" not in keywords:
         _warn_of_sentences(file)
     return file
+
+
+def _cut_at_tabs(lines: Sequence[str]) -> list[tuple[str, ...]] | None:
+    """If tabs make even columns, a space is part of a token or a tag, unless it sets off a last column."""
+    rows = [tuple(map(str.strip, line.rstrip().split("\t"))) for line in lines]
+    is_even = len(set(map(len, rows))) == 1 and len(rows[0]) > 1
+    return rows if is_even and not all(" " in row[-1] for row in rows) else None
 
 
 def _is_comment(line: str, fields: tuple[str, ...]) -> bool:
@@ -219,7 +232,7 @@ def require_same_sentences(truth: Conll, pred: Conll) -> None:
 
 def warn_of_other_tokens(truth: Conll, pred: Conll) -> None:
     pairs = ((truth.token(row), pred.token(row)) for row in range(len(truth.rows)))
-    odd = [row for row, pair in enumerate(pairs) if pair[0] != pair[1] and None not in pair]
+    odd = [row for row, pair in enumerate(pairs) if pair[0] != pair[1] and _are_two_tokens(*pair)]
     if odd:
         warn(
             f"{len(odd):,} of {len(truth.rows):,} tokens differ between the files; "
@@ -227,6 +240,15 @@ def warn_of_other_tokens(truth: Conll, pred: Conll) -> None:
             f"The first is {quoted(truth.token(odd[0]))} at {truth.place(odd[0])}, against "
             f"{quoted(pred.token(odd[0]))} at {pred.place(odd[0])}."
         )
+
+
+def _are_two_tokens(one: str | None, other: str | None) -> bool:
+    """A tokeniser may have changed the Unicode form, and only one file may keep a token's spaces."""
+    return one is not None and other is not None and _first_word(one) != _first_word(other)
+
+
+def _first_word(token: str) -> str:
+    return unicodedata.normalize("NFC", token.partition(" ")[0])
 
 
 def warn_of_other_types(wanted: set[str] | None, given: set[str] | None) -> None:

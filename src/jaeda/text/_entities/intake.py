@@ -11,9 +11,10 @@ import numpy as np
 from jaeda._kernels.entities import code_tags
 from jaeda.core.arrays import Place, as_list, not_text, require_same_length
 from jaeda.core.errors import InputError, quoted
+from jaeda.core.ids import composed
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.reading import SideReading
-from jaeda.core.rows import Array
+from jaeda.core.rows import Array, Coded
 from jaeda.core.user_data import UserData
 from jaeda.io.examples import Values
 from jaeda.io.formats import Format, Head
@@ -75,7 +76,7 @@ class Sentences(Batch):
     truth: Tags
     pred: Tags
     names: list[str]
-    """The tags that the codes stand for. The first is "O"."""
+    """The tags that the codes stand for, in NFC. The first is "O"."""
 
     def first_place(self, code: int) -> str:
         side = self.truth if (self.truth.codes == code).any() else self.pred
@@ -115,6 +116,12 @@ def intake(inputs: Inputs) -> list[Sentences]:
         )
     )
     _require_same_lengths(truth, pred)
+    merged = composed(Coded(np.arange(len(names)), names))
+    if isinstance(merged, Coded) and merged.names is not names:
+        names = list(merged.names)
+        truth, pred = (
+            replace(side, codes=merged.codes[side.codes].astype(side.codes.dtype)) for side in (truth, pred)
+        )
     reading = examples.reading
     if reading and truth.file:
         reading = replace(reading, truth=_column_read(truth.file, "truth"))

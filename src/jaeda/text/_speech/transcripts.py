@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.io.formats import Format, Head
@@ -41,16 +42,21 @@ def _with_speakers(path: Path, format: str, rows: Sequence[tuple[int, str, str]]
     return keyed_columns(path, format, rows, speaker=[_SPEAKER.findall(key)[0] for _, key, _ in rows])
 
 
+def _as_first_spelled(name: str, keywords: Keywords) -> str:
+    """An id takes the letter case and the Unicode form in which either file first had it."""
+    spellings: dict[str, str] = keywords["spellings"]
+    return spellings.setdefault(normalize("NFC", name).lower(), name)
+
+
 def _trn(path: Path, keywords: Keywords) -> Source:
-    """An id takes the letter case in which either file first had it."""
-    spellings, rows = keywords["spellings"], []
+    rows = []
     for number, line in _records(path):
         if not (found := trn_id(line)):
             raise InputError(
                 f"{path}, line {number}: a TRN line ends with its id in brackets, as in 'hello (spk1_001)', "
                 f"but this is {quoted(line)}. If the id comes first, give --format keyed."
             )
-        rows.append((number, spellings.setdefault(found[1].lower(), found[1]), line[: found.start()].strip()))
+        rows.append((number, _as_first_spelled(found[1], keywords), line[: found.start()].strip()))
     return _with_speakers(path, "trn", rows)
 
 
@@ -95,9 +101,7 @@ def _timed(path: Path, format: str, keywords: Keywords) -> Source:
             stretch = Stretch(float(found[4]), float(found[5]), found[6].strip(), found[3], number)
         else:
             stretch = Stretch(float(found[3]), float(found[3]) + float(found[4]), found[5], "", number)
-        recording, channel = (
-            keywords["spellings"].setdefault(word.lower(), word) for word in found.group(1, 2)
-        )
+        recording, channel = (_as_first_spelled(name, keywords) for name in found.group(1, 2))
         channels.setdefault((recording, channel), []).append(stretch)
     return TimedText(path, format, channels)
 
