@@ -5,6 +5,7 @@ import copy
 import io
 import json
 import pickle
+import unicodedata
 
 import numpy as np
 import pycocotools.coco
@@ -221,6 +222,24 @@ def test_no_results_score_zero():
     run = finished(indexed(TRUTH), [])
     summary(run)
     assert run.stats[0] == 0
+
+
+def one_image(image_id, **annotation):
+    record = {"image_id": image_id, "category_id": 1, "bbox": [0, 0, 9, 9], "area": 81}
+    truth = {"images": [{"id": image_id}], "categories": [{"id": 1}], "annotations": [record | annotation]}
+    return finished(indexed(truth), [record | {"score": 1}])
+
+
+def test_an_id_may_be_a_decomposed_file_name():
+    run = one_image(unicodedata.normalize("NFD", "사진"), id=1)
+    assert run.eval["recall"][0, 0, 0, -1] == 1
+    assert run.cocoDt.getAnnIds(run.params.imgIds) == [1]
+
+
+def test_evalimgs_needs_numbers_for_ids():
+    run = one_image(1, id="first")
+    with pytest.raises(jaeda.InputError, match="evalImgs needs a whole number"):
+        list(run.evalImgs)
 
 
 class Rotated(COCOeval):

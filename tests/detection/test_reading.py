@@ -134,6 +134,25 @@ def test_a_table_of_true_boxes(tmp_path):
         scores(table, results, by="area")
 
 
+def test_a_tables_width_and_height_may_be_those_of_its_boxes(tmp_path):
+    row = {"image": "a", "class": 0, "x1": 10, "y1": 10, "x2": 60, "y2": 50, "width": 50, "height": 40}
+    rows = [row, row | {"x1": 40, "width": 20}]
+    assert scores(rows, [each | {"score": 1} for each in rows], ["map"]) == [1]
+    saved(tmp_path / "a.txt", b"0 0.175 0.3 0.25 0.4 0.9")
+    assert scores([row | {"width": 200, "height": 100}], tmp_path, ["map"]) == [1]
+    with pytest.raises(jaeda.InputError, match="needs the size of its image"):
+        scores([row], tmp_path, ["map"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [({"area": -1}, "the area is negative"), ({"iscrowd": -1}, "iscrowd must be 0 or 1")],
+)
+def test_a_table_is_checked_as_dicts_are(cells, message):
+    with pytest.raises(jaeda.InputError, match=f"index 0: {message}"):
+        scores([{"image": 1, "class": 3, "box": [0, 0, 10, 10]} | cells], {1: ONE})
+
+
 def test_ids_pair_in_any_spelling_and_count_once():
     name, other = "사진", ONE | {"labels": [4]}
     truth = [ONE | {"image_id": name}, other | {"image_id": "7"}]
@@ -143,6 +162,19 @@ def test_ids_pair_in_any_spelling_and_count_once():
             assert scores(*sides, ["map"]) == [1]
     with pytest.raises(jaeda.InputError, match="repeated with different data"):
         scores(truth, [*truth, other | {"image_id": name}], ["map"])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"masks": np.eye(4)[np.newaxis]}, {"keypoints": [[[1, 2, 2]]]}, {"area": [5]}],
+    ids=["masks", "keypoints", "area"],
+)
+def test_a_repeated_image_must_be_the_same_in_all(other):
+    image = ONE | {"image_id": 1, "masks": np.ones((1, 4, 4)), "keypoints": [[[1, 1, 2]]], "area": [16]}
+    with pytest.warns(jaeda.JaedaWarning, match="count once"):
+        assert scores([image, image], {1: image}, ["map"]) == [1]
+    with pytest.raises(jaeda.InputError, match="repeated with different data"):
+        scores([image, image | other], {1: image}, ["map"])
 
 
 def test_file_names_in_results():
@@ -218,6 +250,30 @@ def test_a_subset_of_images(tmp_path, line):
     )
     with pytest.raises(jaeda.InputError, match="image_ids has images that the truth does not: 123456"):
         scores(TRUTH, RESULTS, image_ids=[123456])
+
+
+@pytest.mark.parametrize("name", ["a.1", "a.1.jpg", "shots/a.1.jpg", "shots/a.1"])
+def test_a_subset_may_name_a_stem_that_has_a_dot(name):
+    truth = {1: ONE | {"file_name": "a.jpg"}, 2: ONE | {"file_name": "a.1.jpg"}}
+    assert scores(truth, {2: ONE}, ["map"], image_ids=[name]) == [1]
+
+
+def test_class_names_are_compared_in_one_unicode_form():
+    def document(*names):
+        categories = [{"id": key, "name": name} for key, name in enumerate(names)]
+        record = {"id": 1, "image_id": 1, "category_id": 0, "bbox": [0, 0, 9, 9], "score": 1}
+        return {"images": [{"id": 1}], "categories": categories, "annotations": [record]}
+
+    renumbered = document(*(unicodedata.normalize("NFD", name) for name in ("말", "개")))
+    with pytest.raises(jaeda.InputError, match="'말' has the id 1 in the truth, but 0 in the prediction"):
+        scores(document("개", "말"), renumbered)
+
+
+@pytest.mark.parametrize("size", [3, (1, 2, 3), (1, (2, 3))])
+def test_an_images_size_is_two_numbers(tmp_path, size):
+    saved(tmp_path / "a.txt", b"0 0.5 0.5 0.2 0.2")
+    with pytest.raises(jaeda.InputError, match=r"\(height, width\)|needs the size"):
+        scores(tmp_path, {"a": ONE}, images={"a": size})
 
 
 def test_slices_by_position_follow_a_subset():

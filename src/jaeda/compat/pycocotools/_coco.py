@@ -28,6 +28,7 @@ from jaeda.core.rows import Array
 from jaeda.io.json import read_json
 from jaeda.vision._detection.request import Request
 from jaeda.vision._detection.tables import read_results_array
+from jaeda.vision._words import composed
 
 _PARSED = ("dataset", "anns", "imgToAnns", "catToImgs")
 
@@ -157,14 +158,16 @@ class COCO:
                     Path(resFile) if isinstance(resFile, str | os.PathLike) else resFile
                 )
         assert objects.images is not None
-        if strays := [image for image in objects.images.tolist() if image not in self.imgs]:
+        # The scan has put the ids in NFC.
+        known = self.imgs | {composed(key): each for key, each in self.imgs.items() if isinstance(key, str)}
+        if strays := [image for image in objects.images.tolist() if image not in known]:
             raise InputError(
                 f"The results have detections on images that the truth does not: {listing(strays, 3)}."
             )
         images, categories = list(self._entries("images")), list(self._entries("categories"))
 
         def dataset() -> Record:
-            info, annotations = self.dataset.get("info", {}), completed(records(), objects, self.imgs)
+            info, annotations = self.dataset.get("info", {}), completed(records(), objects, known)
             return {
                 "info": copy.deepcopy(info),
                 "images": images,

@@ -176,7 +176,12 @@ class Evaluation:
 
 def _ids(side: Annotations, sorted_side: Ragged) -> Array:
     ids = side.ids()
-    return np.array([ids[index] for index in sorted_side["order"].tolist()], np.int64)
+    try:
+        return np.array([ids[index] for index in sorted_side["order"].tolist()], np.int64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            f"evalImgs needs a whole number as the id of each annotation of {side.objects.source}."
+        ) from None
 
 
 def _starts(side: Ragged) -> Array:

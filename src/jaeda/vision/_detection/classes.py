@@ -10,9 +10,9 @@ import numpy as np
 from jaeda.core.errors import InputError, listing, quoted, sentence_case, warn
 from jaeda.core.rows import Array
 from jaeda.vision._detection.objects import ClassKey, Objects
-from jaeda.vision._words import composed
 
 ClassNames = Mapping[ClassKey, str]
+"""Each reader puts the names in NFC."""
 
 
 class PairedClasses(NamedTuple):
@@ -30,9 +30,7 @@ class PairedClasses(NamedTuple):
 
     def code_of(self, key: ClassKey) -> int:
         """Of a class as the prediction would number it, or -1."""
-        return self.codes.get(
-            key if self.translation is None else composed(self.translation.get(key, "")), -1
-        )
+        return self.codes.get(key if self.translation is None else self.translation.get(key, ""), -1)
 
 
 def with_offset(pred: Objects, offset: int) -> Objects:
@@ -53,7 +51,7 @@ def with_offset(pred: Objects, offset: int) -> Objects:
 def pair_classes(truth: Objects, pred: Objects, given: ClassNames | None) -> PairedClasses:
     """`given` names the prediction's numbers, and also the truth's if it has no names of its own."""
     keys, wanted, translation = truth.classes, pred.classes, None
-    names = {key: composed(name) for key, name in truth.class_names.items()}
+    names = dict(truth.class_names)
     if (names or _has_text(keys)) and _has_own_numbers(pred, truth, given):
         translation = pred.class_names if given is None else given
         wanted = _named(pred, translation, truth)
@@ -108,7 +106,7 @@ def _named(side: Objects, names: ClassNames, other: Objects) -> list[ClassKey]:
             missing == [len(names)] and side.scores is not None
         )
         raise InputError(f"class_names has no name for the class {listing(missing)} of {side.source}.{hint}")
-    return [composed(names[number]) for number in side.classes]
+    return [names[number] for number in side.classes]
 
 
 def _check_same_classes(names: ClassNames, pred: Objects, truth: Objects) -> None:

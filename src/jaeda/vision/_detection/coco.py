@@ -22,6 +22,7 @@ from jaeda.vision._detection.objects import (
     frequency_codes,
 )
 from jaeda.vision._detection.scan import Scan
+from jaeda.vision._words import composed
 
 if TYPE_CHECKING:
     from jaeda._kernels.detection import _Records
@@ -70,7 +71,7 @@ def read_coco(scan: Scan, columns: Sequence[str] = ()) -> Objects:
         keypoints=partial(Encoded, scan.text, joined["poses"]) if "poses" in joined else None,
         files=partial(_files, images, len(image_ids)) if images else None,
         class_names={
-            key: str(entry["name"])
+            key: composed(str(entry["name"]))
             for key, entry in zip(classes, categories, strict=False)
             if entry.get("name") is not None
         },

@@ -104,7 +104,7 @@ def is_number(word: str) -> bool:
 def image_shapes(images: object) -> Sizes:
     """Each stem's height and width, from the headers of a folder's images or from a mapping."""
     if isinstance(images, Mapping):
-        if odd := [stem for stem, size in images.items() if np.shape(size) != (2,)]:
+        if odd := [stem for stem, size in images.items() if np.array(size, object).shape != (2,)]:
             raise InputError(f"images must give (height, width), but does not for {listing(odd, 3)}.")
         return {composed(str(stem)): tuple(size) for stem, size in images.items()}
     if not (files := files_of(image_folder(images), IMAGE_SUFFIXES)):

@@ -18,7 +18,9 @@ from jaeda.vision._detection.objects import (
     DIFFICULT,
     Encoded,
     Objects,
+    as_areas,
     as_classes,
+    as_flags,
     as_shapes,
     as_xywh,
     frequency_codes,
@@ -55,7 +57,7 @@ def read_entries(data: Any, request: Request) -> Objects:
         box_format=box_format,
         scores=entries.numbers("scores", None).astype(np.float64, copy=False) if scored else None,
         flags=None if scored else entries.flags("iscrowd", CROWD) | entries.flags("difficult", DIFFICULT),
-        areas=None if scored else entries.areas(),
+        areas=None if scored else as_areas(entries.numbers("area", np.nan), entries.place),
         masks=cache(partial(entries.masks, shapes)) if has_masks else None,
         keypoints=cache(entries.keypoints) if has_keypoints else None,
         shapes=shapes,
@@ -153,19 +155,7 @@ class _Entries:
         return values
 
     def flags(self, key: str, bit: int) -> Array:
-        values = self.numbers(key, 0)
-        if (odd := (values != 0) & (values != 1)).any():
-            index = int(odd.argmax())
-            raise InputError(
-                f"{sentence_case(self.place(index))}: {key} must be 0 or 1, not {quoted(values[index])}."
-            )
-        return values.astype(np.uint8) * np.uint8(bit)
-
-    def areas(self) -> Array:
-        areas = self.numbers("area", np.nan).astype(np.float64, copy=False)
-        if (negative := areas < 0).any():
-            raise InputError(f"{sentence_case(self.place(int(negative.argmax())))}: the area is negative.")
-        return areas
+        return as_flags(self.numbers(key, 0), key, bit, self.place)
 
     def files(self) -> list[str | None]:
         return [None if entry.get("file_name") is None else str(entry["file_name"]) for entry in self.each]

@@ -180,6 +180,21 @@ def refuse_inside_out(boxes: Array, box_format: str | None, place: Place) -> Non
         )
 
 
+def as_flags(values: Array, name: str, bit: int, place: Place) -> Array:
+    if (odd := (values != 0) & (values != 1)).any():
+        index = int(odd.argmax())
+        raise InputError(
+            f"{sentence_case(place(index))}: {name} must be 0 or 1, not {quoted(values[index])}."
+        )
+    return values.astype(np.uint8) * np.uint8(bit)
+
+
+def as_areas(values: Array, place: Place) -> Array:
+    if (negative := values < 0).any():
+        raise InputError(f"{sentence_case(place(int(negative.argmax())))}: the area is negative.")
+    return values.astype(np.float64, copy=False)
+
+
 def as_shapes(sizes: Sequence[Sequence[object]], place: Place) -> Array:
     """Heights and widths as they were declared. One that is absent, or no number, is 0."""
     try:

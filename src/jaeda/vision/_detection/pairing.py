@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaeda.core.arrays import as_objects
 from jaeda.core.errors import InputError, quoted, sentence_case, warn
 from jaeda.core.ids import Ids, canonical, distinct_rows, places_in, repeats_in, some_ids
 from jaeda.core.inputs import Keyword
 from jaeda.core.reading import BY_ID, BY_POSITION
 from jaeda.core.rows import Array, Coded, Ragged, take
 from jaeda.io.sides import require_as_many
+from jaeda.vision._detection.encoding import decoded
 from jaeda.vision._detection.objects import Objects
 from jaeda.vision._words import composed
 
@@ -80,6 +82,9 @@ def _is_first(side: Objects) -> Array:
     firsts = np.ones(side.size, bool)
     if side.in_entries and len(repeats_in(side.images)[1]):
         columns = {"labels": side.labels, "boxes": side.boxes, "scores": side.scores, "flags": side.flags}
+        columns["areas"] = side.areas
+        for name, encoded in (("masks", side.masks), ("keypoints", side.keypoints)):
+            columns[name] = as_objects(decoded(encoded(), np.arange(len(side.owners)))) if encoded else None
         objects = Ragged.of(
             np.bincount(side.owners, minlength=side.size),
             {name: each for name, each in columns.items() if each is not None},
@@ -98,9 +103,13 @@ def stems_of(side: Objects) -> Names:
     return names_of(side) if side.in_folder else [name and stem(name) for name in names_of(side)]
 
 
-def stem(name: str) -> str:
+def base_name(path: str) -> str:
     """Of a path from any system."""
-    last = composed(name.replace("\\", "/").rpartition("/")[2])
+    return composed(path.replace("\\", "/").rpartition("/")[2])
+
+
+def stem(path: str) -> str:
+    last = base_name(path)
     return last.rpartition(".")[0] or last
 
 

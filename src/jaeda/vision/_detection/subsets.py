@@ -15,7 +15,7 @@ from jaeda.io.json import read_json
 from jaeda.io.open import read_record_lines, suffix_of
 from jaeda.vision._detection.classes import PairedClasses
 from jaeda.vision._detection.objects import Objects
-from jaeda.vision._detection.pairing import among, names_of, stem, stems_of
+from jaeda.vision._detection.pairing import among, base_name, names_of, stem, stems_of
 from jaeda.vision._words import composed
 
 SUBSET_KEYWORDS = (
@@ -37,9 +37,10 @@ def chosen_images(given: object, truth: Objects, ids: "Ids | None") -> Array:
         given = [line for line in as_list(lines, name) if line != ""]
     wanted = canonical(as_list(sorted(given) if isinstance(given, set) else given, name), name)
     places, texts = among(ids.tolist(), wanted), list(map(str, wanted.tolist()))
-    for names, keys in ((names_of(truth), texts), (stems_of(truth), [stem(text) for text in texts])):
+    # A stem may itself have a dot, so a suffix is cut off only if the whole name finds nothing.
+    for known, key_of in ((names_of, str), (stems_of, base_name), (stems_of, stem)):
         if places.min(initial=0) < 0:
-            places = np.where(places < 0, among(names, keys), places)
+            places = np.where(places < 0, among(known(truth), list(map(key_of, texts))), places)
     if len(unknown := np.flatnonzero(places < 0)):
         hint = " An image without objects is seen only with --images." * (truth.family == "yolo")
         raise InputError(

@@ -16,7 +16,9 @@ from jaeda.vision._detection.objects import (
     CROWD,
     DIFFICULT,
     Objects,
+    as_areas,
     as_classes,
+    as_flags,
     as_shapes,
     as_xywh,
     distinct,
@@ -75,10 +77,13 @@ def read_table(data: object, request: Request) -> Objects:
     if boxes.shape[1] != 4:
         raise InputError(f"{table.name}: {quoted(sides[0])} must hold four numbers, not {boxes.shape[1]}.")
     labels = as_classes(rows[label], f"the column {quoted(label)}", rows.place)
-    box_format = request.box_format or box_format
-    shapes = (
-        np.transpose([_of_images(every, name, owners) for name in size]).tolist() if len(size) == 2 else None
+    crowds, difficult = (
+        as_flags(column(role, 0), role, bit, rows.place) for role, bit in _OF_OBJECTS.items()
     )
+    box_format = request.box_format or box_format
+    boxes, shapes = as_xywh(boxes, box_format), None
+    if len(size) == 2 and not _are_sides_of(boxes, rows, size):
+        shapes = np.transpose([_of_images(every, name, owners) for name in size]).tolist()
     return Objects(
         reading=table.reading(
             {f"{box_format} box" if role == "box" else role: names for role, names in roles.items()}
@@ -90,12 +95,12 @@ def read_table(data: object, request: Request) -> Objects:
         owners=owners[filled],
         classes=labels.names,
         labels=labels.codes,
-        boxes=as_xywh(boxes, box_format),
+        boxes=boxes,
         box_format=box_format,
         lists_images=len(filled) < len(every),
         scores=column("score", 0) if request.scored else None,
-        areas=column("area", np.nan) if "area" in roles else None,
-        flags=np.sum([(column(role, 0) != 0) * bit for role, bit in _OF_OBJECTS.items()], 0).astype(np.uint8),
+        areas=as_areas(column("area", np.nan), rows.place) if "area" in roles else None,
+        flags=crowds | difficult,
         shapes=shapes and as_shapes(shapes, lambda index: every.place(int(np.argmax(owners == index)))),
         columns={name: _of_images(every, table.column(name), owners) for name in request.columns},
     )
@@ -109,6 +114,12 @@ def _box_columns(table: TableReader) -> tuple[tuple[str, ...], str]:
         f"{sentence_case(table.name)} needs a box in each row, in the columns xmin, ymin, xmax and ymax; "
         f"or x, y, width and height; or bbox. It has {listing(table.names, 12)}."
     )
+
+
+def _are_sides_of(boxes: Array, rows: Piece, names: Sequence[str]) -> bool:
+    """True if a height and a width are those of every box, give or take its last pixel, and so no image's."""
+    given = np.column_stack([rows[name].cast(float).to_numpy() for name in names])
+    return bool(len(boxes) and (np.abs(given - boxes[:, [3, 2]]) <= 1).all())
 
 
 def _filled(rows: Piece, names: Sequence[str]) -> Array:
