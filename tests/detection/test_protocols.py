@@ -97,6 +97,18 @@ def test_yolo_pose_files(tmp_path, count, numbers):
         scores(*sides, iou_type="keypoints", sigmas=0.05)
 
 
+@pytest.mark.filterwarnings("error::jaeda.JaedaWarning")
+@pytest.mark.parametrize("point", ["0.31 0.72 0.98", "0.31 0.72"])
+def test_yolo_poses_that_were_saved_without_scores(tmp_path, point):
+    truth, line = {"a": {"boxes": [[20, 60, 40, 80]], "labels": [0]}}, "0 0.3 0.7 0.2 0.2" + f" {point}" * 17
+    keywords = {"images": {"a": (100, 100)}, "format": "yolo-pose"}
+    (tmp_path / "a.txt").write_text(f"{line} 0.9")
+    assert scores(truth, tmp_path, ["map50"], **keywords) == [1]
+    (tmp_path / "a.txt").write_text(line)
+    with pytest.warns(jaeda.JaedaWarning, match="save_conf=True"):
+        scores(truth, tmp_path, ["map50"], **keywords)
+
+
 @pytest.mark.parametrize("name", ["four", "crowd"])
 def test_real_keypoints(shared_data, name):
     paths = [shared_data / "keypoints" / f"{name}_{side}.json" for side in ("gt", "dt")]

@@ -152,6 +152,11 @@ def test_nifti_files_bring_their_spacing(tmp_path, image_of):
     assert "unit=mm" in result["assd"].signature
 
 
+def test_a_truth_that_has_lost_its_spacing_gets_a_warning():
+    with pytest.warns(jaeda.JaedaWarning, match="another spacing"):
+        assd(nibabel.Nifti1Image(VOLUMES[0], np.eye(4)), nibabel.Nifti1Image(VOLUMES[1], AFFINE))
+
+
 def test_nifti_units_images_in_memory_and_a_given_spacing():
     truth, pred = (nibabel.Nifti1Image(side, AFFINE) for side in VOLUMES)
     assert assd(truth, pred) == pytest.approx(EXPECTED)

@@ -1,5 +1,6 @@
 """Volumes from NIfTI files, through nibabel."""
 
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -69,12 +70,16 @@ def read_volume(image: Any, name: str) -> Raster:
 
 def on_grid_of(truth: Raster, pred: Raster) -> Raster | None:
     """The prediction with its axes flipped and ordered as the truth's; None if their voxels lie elsewhere."""
-    if truth.affine is None or pred.affine is None or _is_same_grid(truth.affine, pred.affine):
+    if pred.affine is None or truth.spacing is None:
+        return pred
+    if truth.affine is None:  # The truth's spacing counts, even if it was saved without any.
+        steps = zip(truth.spacing, pred.spacing or (), strict=False)
+        return pred if all(math.isclose(*pair, rel_tol=1e-3) for pair in steps) else None
+    if _is_same_grid(truth.affine, pred.affine):
         return pred
     if pred.pixels.ndim != 3:
         return None
     orientations = sys.modules["nibabel"].orientations
-
     try:
         turn = orientations.ornt_transform(*map(orientations.io_orientation, (pred.affine, truth.affine)))
     except ValueError:

@@ -1,7 +1,7 @@
 """What is kept of each image, under the rules of COCO, LVIS or Pascal VOC."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -142,7 +142,7 @@ class Matching(Statistic[Scenes]):
             _require_pixels(truth.objects, who_counts)
         for side in (truth, pred):
             read_masks(side.objects, self.iou_type)
-        federated = {}
+        federated: dict[str, Any] = {}
         if self.rules == "lvis":
             pred = pred.best(self.max_dets)
             lists = map(batch.class_lists, CLASS_LISTS)

@@ -45,7 +45,9 @@ def read_yolo(source: Path, lines: Lines, scored: bool, sizes: Sizes | None, pos
     """With `sizes` the boxes are in pixels. `pose` settles lines that may be polygons or keypoints."""
     counts = np.array([len(words) - 1 - scored for words in lines.words], np.int64)
     numbers = _Shares(lines.numbers_of([words[1 : len(words) - scored] for words in lines.words]), counts)
-    if (matrix := numbers.matrix()) is None or (points := _keypoints(source, matrix, scored, pose)) is None:
+    if (matrix := numbers.matrix()) is not None and scored:
+        _warn_if_scores_are_keypoints(source, matrix)
+    if matrix is None or (points := _keypoints(source, matrix, scored, pose)) is None:
         return _boxes_or_polygons(source, lines, numbers, scored, sizes)
     objects = _boxes_or_polygons(
         source, lines, _Shares(matrix[:, :4].ravel(), np.full(len(counts), 4)), scored, sizes
@@ -81,6 +83,22 @@ def _keypoints(source: Path, matrix: Array, scored: bool, pose: bool) -> "Array 
     ):
         warn(f"{source} is read as polygons. If its lines are boxes with keypoints, give --format {POSE}.")
     return None
+
+
+def _warn_if_scores_are_keypoints(source: Path, matrix: Array) -> None:
+    """Without a score, a line's last number is taken for one, and the rest may still divide evenly."""
+    count, whole, cut_short = matrix.shape[1] - 4, 0.0, 0.0
+    for size in (2, 3):
+        points = matrix[:, 4 : 4 + count - count % size].reshape(len(matrix), count // size, size)
+        if count % size == 0:
+            whole = max(whole, _share_inside(points, matrix))
+        elif count % size == size - 1:
+            cut_short = max(cut_short, _share_inside(points, matrix))
+    if cut_short > max(0.9, whole + 0.2):
+        warn(
+            f"The lines of {source} seem to end in a keypoint, whose last number is taken for the score. "
+            "Save predictions with save_conf=True."
+        )
 
 
 def _share_inside(points: Array, matrix: Array) -> float:
