@@ -66,6 +66,18 @@ def test_a_column_of_numbers_meets_one_of_numbers_and_text(tmp_path):
     assert values("classification", path, "-m", "accuracy", "--sample-weight", "weight") == {"accuracy": 0.8}
 
 
+@pytest.mark.parametrize(
+    ("rows", "ignored"),
+    [
+        ("1,1\n2,other\n-100,2\n2,2\n", "-100"),
+        ("True,True\nFalse,True\nskip,True\nFalse,False\n", "skip"),
+    ],
+)
+def test_columns_are_spelled_alike_though_a_label_is_ignored(tmp_path, rows, ignored):
+    path = written(tmp_path, "label,pred\n" + rows)
+    assert values("classification", path, "-m", "accuracy", "--ignore-index", ignored) == {"accuracy": 2 / 3}
+
+
 def test_whole_scores_are_not_labels(tmp_path):
     path = written(tmp_path, "label,stars\n0,1\n0,4\n1,3\n1,5\n")
     got = values("classification", path, "--score", "stars", "--threshold", 3)

@@ -209,6 +209,22 @@ def test_near_twins_get_a_warning(twin):
     assert "count as two classes" in said(["good", "bad"], [twin, "bad"], ["accuracy"])
 
 
+def test_near_twins_in_sets_of_labels_get_a_warning():
+    assert "count as two classes" in said([{"good", "bad"}, {"bad"}], [{"Good"}, {"bad"}], ["accuracy"])
+
+
+@pytest.mark.parametrize("truth", [pd.DataFrame({"cat": [1, 0], "dog": [0, 1]}), [{"cat"}, {"dog"}]])
+def test_multilabel_score_columns_may_have_a_prefix(truth):
+    assert classification.accuracy(truth, pd.DataFrame({"prob_dog": [0.1, 0.9], "prob_cat": [0.9, 0.1]})) == 1
+
+
+@pytest.mark.parametrize("truth", [["cat", "dog"], [{"cat"}, {"dog"}], np.eye(2)])
+def test_classes_that_reorder_the_columns_own_names_get_a_warning(truth):
+    scores = pd.DataFrame({"dog": [0.1, 0.9], "cat": [0.9, 0.1]})
+    with pytest.warns(JaedaWarning, match="column 'dog' is read as the class 'cat'"):
+        classification.accuracy(truth, scores, classes=["cat", "dog"])
+
+
 def test_labels_that_are_meant_to_differ_get_none():
     labels = [
         "C",

@@ -196,6 +196,8 @@ def test_the_functions_of_details_check_their_options():
         ours.per_class([0, 1], [0, 1], sample_weights=[1, 1])
     with pytest.raises(jaeda.InputError, match="normalize must be"):
         ours.confusion_matrix([0, 1], [0, 1], normalize="rows")
+    with pytest.raises(jaeda.InputError, match="normalize must be"):
+        ours.confusion_matrix([0, 1], [0, 1], normalize=["true"])
     with pytest.raises(jaeda.InputError, match="per_class"):
         ours.confusion_matrix(TAGS, TAGS)
     with pytest.raises(jaeda.InputError, match="up to 16,384 classes"):

@@ -36,6 +36,17 @@ def listed(classes: object) -> list[Label] | None:
     return list(as_labels(list(classes) if isinstance(classes, range) else classes, "classes").tolist())
 
 
+def warn_if_reordered(classes: Sequence[Label], names: Sequence[Label] | None) -> None:
+    """`classes` goes by position, even if the columns have those very names."""
+    given, own = (list(map(str, each)) for each in (classes, names or ()))
+    if given != own and sorted(given) == sorted(own):
+        name, label = next(pair for pair in zip(own, given, strict=True) if pair[0] != pair[1])
+        warn(
+            f"The column {quoted(name)} is read as the class {quoted(label)}, since classes names the "
+            "columns in their order. Leave it out to go by their own names."
+        )
+
+
 def _require_one_each(names: Sequence[Label], width: int | None) -> None:
     if len(names) != width or len(set(names)) != width:
         raise InputError(f"The {width} columns need a class each, all different, not {listing(names, 10)}.")
@@ -54,10 +65,11 @@ def name_indicators(
             "If each example has one class, give the truth as labels."
         )
     if truth_names and pred_names and list(truth_names) != list(pred_names):
-        position = {name: column for column, name in enumerate(pred_names)}
-        if set(truth_names) == position.keys():
-            batch.pred = batch.pred[:, [position[name] for name in truth_names]]
-        elif moved := [a for a, b in zip(truth_names, pred_names, strict=True) if a != b and a in position]:
+        true, predicted = _shortened(truth_names)[-1], _shortened(pred_names)[-1]
+        position, named = {name: column for column, name in enumerate(predicted)}, set(pred_names)
+        if set(true) == position.keys():
+            batch.pred = batch.pred if true == predicted else batch.pred[:, [position[name] for name in true]]
+        elif moved := [a for a, b in zip(truth_names, pred_names, strict=True) if a != b and a in named]:
             raise InputError(f"The column {quoted(moved[0])} has another position in the prediction.")
     batch.classes = classes or listed(truth_names) or list(range(width))
     _require_one_each(batch.classes, width)
@@ -72,7 +84,7 @@ def name_scores(
     truth = batch.coded_truth()
     if isinstance(truth.names[0], str):
         words = [str(name) for name in given]
-        given = [*(words if classes else _without_prefix(words, truth.names[0]))]
+        given = [*(words if classes else without_prefix(words, truth.names[0]))]
     else:
         numbers: list[Any] = [_as_number(name) for name in given]
         if None in numbers and classes:
@@ -97,15 +109,17 @@ def name_scores(
     batch.classes = given
 
 
-def _without_prefix(names: list[str], label: str) -> list[str]:
+def without_prefix(names: Sequence[Label], label: Label) -> list[Label]:
     """Columns such as prob_cat and prob_dog are named after cat and dog."""
-    if Finder(names)(label) is None:
-        for mark in re.finditer(r"[_. :-]", names[0]):
-            prefix = names[0][: mark.end()]
-            rests = [name.removeprefix(prefix) for name in names]
-            if all(name.startswith(prefix) for name in names) and Finder(rests)(label) is not None:
-                return rests
-    return names
+    return list(next((each for each in _shortened(names) if Finder(each)(label) is not None), names))
+
+
+def _shortened(names: Sequence[Label]) -> list[Sequence[Label]]:
+    """The names, and then the same without each further word that all of them begin with."""
+    texts = list(map(str, names))
+    prefixes = (texts[0][: mark.end()] for mark in re.finditer(r"[_. :-]", texts[0]))
+    shared = [prefix for prefix in prefixes if all(text.startswith(prefix) for text in texts)]
+    return [list(names), *([text.removeprefix(prefix) for text in texts] for prefix in shared)]
 
 
 def _as_number(name: Label) -> int | None:

@@ -13,13 +13,19 @@ import numpy as np
 from jaeda.classification._batch import Predictions, UserArray, is_sparse
 from jaeda.classification._classes import Finder
 from jaeda.classification._codes import coded, renumbered
-from jaeda.classification._column_names import column_names, listed, name_indicators, name_scores
+from jaeda.classification._column_names import (
+    column_names,
+    listed,
+    name_indicators,
+    name_scores,
+    warn_if_reordered,
+)
 from jaeda.classification._label_sets import as_matrices
 from jaeda.classification._sides import FLATTEN, predicted_side, true_side
 from jaeda.core.arrays import as_array, require_finite, require_same_length
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.inputs import Inputs
-from jaeda.core.rows import Array, Coded, Label, take
+from jaeda.core.rows import Coded, Label, take
 from jaeda.core.sample_weights import checked_weights
 from jaeda.core.tensors import on_accelerator
 from jaeda.io.examples import Examples, read_examples
@@ -37,7 +43,7 @@ _ROLES = Roles(
 )
 _SCORED_ROLES = replace(_ROLES, needs_scores=True)
 _PROBABILITY_OF = re.compile(r"^\.?(p|pred|prob|proba|probability)[_. ]", re.IGNORECASE)
-_BOOLEANS = ("false", "true")
+_BOOLEANS = frozenset({"false", "true"})
 _PLAIN_LABELS = frozenset(map(np.dtype, (np.int64, np.int32, np.uint8, bool)))
 
 
@@ -85,7 +91,7 @@ def _read(inputs: Inputs) -> Iterator[Predictions]:
             if examples.are_scores:
                 _warn_if_named_after_other_class(batch, examples.pred.names[0], _chosen(inputs, "pos_label"))
             elif examples.truth.names:
-                _spell_alike(batch)
+                batch = _spelled_alike(batch)
         if batch.size and batch.width and not batch.multilabel:
             _warn_of_surplus_labels(batch, inputs)
         yield batch
@@ -115,6 +121,8 @@ def _is_harness_log(inputs: Inputs) -> bool:
 def _checked(examples: Examples, inputs: Inputs) -> Predictions:
     assert examples.pred is not None
     classes = listed(inputs.keywords.get("classes"))
+    if classes:
+        warn_if_reordered(classes, column_names(examples.truth) or column_names(examples.pred))
     true, predicted, classes = as_matrices(examples.truth, examples.pred, classes, "split" in inputs.keywords)
     truth, tensor = true_side(true.values, true.place), None
     if _stays_on_device(predicted.values, truth):
@@ -225,30 +233,22 @@ def _warn_if_named_after_other_class(batch: Predictions, column: str, positives:
                 warn(f"The column {quoted(column)} is read as the score of pos_label={quoted(positive)}.")
 
 
-def _spell_alike(batch: Predictions) -> None:
+def _spelled_alike(batch: Predictions) -> Predictions:
     """A table's column of 1, 2 and "other" is text, while its neighbour with only 1 and 2 is numbers.
 
     The same goes for true, false and "unsure".
     """
-    sides = {"truth": batch.truth, "pred": batch.pred}
-    text = [side for side in sides.values() if isinstance(side, Coded)]
-    if len(text) != 1:
-        return
-    if any(not isinstance(side, Coded) and side.dtype == bool for side in sides.values()):
-        names = [name.lower() if name.lower() in _BOOLEANS else name for name in text[0].names]
-        if len(set(names)) == len(names) and not set(names).isdisjoint(_BOOLEANS):
-            for name, side in sides.items():
-                spelled = Coded(side.codes, names) if side is text[0] else _as_words(side)
-                setattr(batch, name, spelled)
-        return
-    if not any(name.removeprefix("-").isdecimal() for name in text[0].names):
-        return
-    for name, side in sides.items():
-        if not isinstance(side, Coded) and side.dtype.kind in "iu":
-            numbers = coded(side)
-            setattr(batch, name, Coded(numbers.codes, [str(number) for number in numbers.names]))
-
-
-def _as_words(booleans: Array) -> Coded:
-    found = coded(booleans)
-    return Coded(found.codes, [_BOOLEANS[int(value)] for value in found.names])
+    way = 1 if isinstance(batch.truth, Coded) else -1
+    text, plain = (batch.truth, batch.pred)[::way]
+    if not isinstance(text, Coded) or isinstance(plain, Coded) or not isinstance(text.names[0], str):
+        return batch
+    if plain.dtype == bool:
+        names = [name.lower() if name.lower() in _BOOLEANS else name for name in text.names]
+        if len(set(names)) < len(names) or _BOOLEANS.isdisjoint(names):
+            return batch
+        text = Coded(text.codes, names)
+    elif plain.dtype.kind == "f" or not any(name.removeprefix("-").isdecimal() for name in text.names):
+        return batch
+    found = coded(plain)
+    truth, pred = (text, Coded(found.codes, [str(name).lower() for name in found.names]))[::way]
+    return replace(batch, truth=truth, pred=pred, _coded_truth=None)

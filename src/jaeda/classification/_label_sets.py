@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from jaeda.classification._batch import UserArray
-from jaeda.classification._classes import Finder
-from jaeda.classification._column_names import column_names
+from jaeda.classification._classes import Finder, warn_of_odd_labels
+from jaeda.classification._column_names import column_names, without_prefix
 from jaeda.core.arrays import Place, as_coded, as_labels
 from jaeda.core.errors import InputError, listing, quoted, sentence_case
 from jaeda.core.ids import composed
-from jaeda.core.rows import Label, Ragged
+from jaeda.core.rows import Coded, Label, Ragged
 from jaeda.io.examples import Values
 
 
@@ -25,18 +25,20 @@ def as_matrices(
     if not listed or not (are_split or any(map(_are_sets, listed.values()))):
         return truth, pred, classes
     found = {name: _ragged(cells, name, sides[name].place) for name, cells in listed.items()}
+    labels = {name: _labels_of(each).names for name, each in found.items()}
     if classes is None and len(found) == 1:
-        classes = column_names(pred if "the truth" in found else truth)
-        if classes is None:
+        ((name, used),) = labels.items()
+        if (classes := column_names(pred if name == "the truth" else truth)) is None:
             raise InputError(
-                f"Only {next(iter(found))} has lists of labels. Give both as sets, or name the columns of "
-                "the other with classes=[...] (--classes a,b,c)."
+                f"Only {name} has lists of labels. Give both as sets, or name the columns of the other with "
+                "classes=[...] (--classes a,b,c)."
             )
+        classes = without_prefix(classes, used[0]) if used else classes
     if classes is None:
-        labels = {label for each in found.values() for label in _names_in(each)}
-        if len({isinstance(label, str) for label in labels}) > 1 or len(labels) < 2:
-            raise InputError(f"Lists of labels need two or more, all text or all numbers: {listing(labels)}.")
-        classes = sorted(labels)
+        every = set(chain.from_iterable(labels.values()))
+        if len({isinstance(label, str) for label in every}) > 1 or len(every) < 2:
+            raise InputError(f"Lists of labels need two or more, all text or all numbers: {listing(every)}.")
+        warn_of_odd_labels(classes := sorted(every), labels["the truth"])
     for name, each in found.items():
         sides[name] = Values(_indicator_matrix(each, classes, name), sides[name].place)
     return sides["the truth"], sides["the prediction"], classes
@@ -81,14 +83,14 @@ def _ragged(sets: Sequence[Any], name: str, place: Place) -> Ragged:
     return Ragged(ragged.offsets, {"label": as_coded(composed(labels))})
 
 
-def _names_in(sets: Ragged) -> Sequence[Label]:
-    return as_coded(sets.labels("label")).names
+def _labels_of(sets: Ragged) -> Coded:
+    return sets.columns["label"]  # type: ignore[return-value]
 
 
 def _indicator_matrix(sets: Ragged, classes: Sequence[Label], name: str) -> UserArray:
     from scipy.sparse import csr_array
 
-    labels, find = as_coded(sets.labels("label")), Finder(classes)
+    labels, find = _labels_of(sets), Finder(classes)
     columns = [find(label) for label in labels.names]
     if None in columns:
         raise InputError(

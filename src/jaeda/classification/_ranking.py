@@ -3,7 +3,7 @@
     Ranking(scores, is_positive)             # a boolean a row: each row is one example
     Ranking(scores, positives, negatives)    # how many of each a row holds, or how much they weigh
 
-ClassScores must be finite. Make one in `prepare`, through `Rows.cached` so that metrics share it: it sorts on
+The scores must be finite. Make one in `prepare`, through `Rows.cached` so that metrics share it: it sorts on
 first use, and its methods may run on several threads. Their `weights` are None, a multiplier for each row,
 or shaped (rows, 2): a multiplier of each row's positives, then of its negatives. Undefined values are NaN.
 """

@@ -54,7 +54,7 @@ def confusion_matrix(
     `normalize` divides by the total of each true label, of each predicted label, or of all. `data` is
     `sample_weight`, `classes`, `logits`, `ignore_index`, or how to read a file.
     """
-    if normalize is not None and normalize not in _SUMMED_AXES:
+    if normalize not in (None, *_SUMMED_AXES):
         raise InputError(f"normalize must be true, pred or all, not {quoted(normalize)}.")
     counts, options = _counted(truth, pred, data, labels=labels, pos_label=pos_label, threshold=threshold)
     if not isinstance(counts, ConfusionCounts):
