@@ -144,6 +144,15 @@ def test_outputs_with_the_same_names_pair_by_name():
     assert regression.mae(truth, truth[["width", "높이"]] + 1) == 1
 
 
+@pytest.mark.parametrize("spelling", ["{}_hat", "pred_{}"])
+def test_outputs_that_are_named_after_one_another_warn_of_their_order(spelling):
+    truth = pd.DataFrame({"x": [1.0, 2.0], "y": [10.0, 20.0]})
+    pred = truth.rename(columns=spelling.format)
+    with pytest.warns(JaedaWarning, match=f"'x' meets '{spelling.format('y')}'"):
+        regression.mae(truth, pred.iloc[:, ::-1])
+    assert not jaeda.evaluate("regression", truth, pred).warnings
+
+
 def test_details():
     truth = np.column_stack([np.arange(100.0), np.arange(100.0)])
     details = jaeda.evaluate("regression", truth, np.add(truth, [1, -2])).details

@@ -1,11 +1,11 @@
 """Reads and checks a regression's input."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from jaeda.core.arrays import as_numbers, require_same_length
-from jaeda.core.errors import InputError, warn
+from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.sample_weights import checked_weights
 from jaeda.core.task import Task
@@ -51,6 +51,8 @@ def _intake(inputs: Inputs) -> Iterator[Numbers]:
             )
         if truth.values.ndim == 2 and "pred_column" not in inputs.keywords:
             pred = _in_order_of(truth, pred)
+        if len(truth.names) == len(pred.names) > 1:
+            _warn_if_crossed(truth.names, pred.names)
         if len(truth.names) > 1 and truth.names[0] == "column_1" and "truth_column" not in inputs.keywords:
             _warn_of_ids(truth, pred)
         weight = examples.extra_columns.get("sample_weight")
@@ -103,6 +105,15 @@ def _in_order_of(truth: Values, pred: Values) -> Values:
         return pred
     position = {name: column for column, name in enumerate(pred.names)}
     return Values(pred.values[:, [position[name] for name in truth.names]], pred.place, truth.names)
+
+
+def _warn_if_crossed(truth: Sequence[str], pred: Sequence[str]) -> None:
+    """Each output has its namesake, such as y_hat or pred_y for y, but in another place."""
+    stems = [{name, name.partition("_")[2], name.rpartition("_")[0]} for name in pred]
+    if set(truth) <= set().union(*stems):
+        for true, predicted, its_stems in zip(truth, pred, stems, strict=True):
+            if true not in its_stems:
+                return warn(f"The outputs pair in their order, so {quoted(true)} meets {quoted(predicted)}.")
 
 
 TASK = Task(
