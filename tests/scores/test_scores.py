@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -115,6 +116,31 @@ def test_a_log_of_lm_evaluation_harness(tmp_path):
     assert "scores" in run("classification", both).err
 
 
+@pytest.mark.parametrize("form", [pd.Series, pl.Series, lambda cells: np.array(cells, object)])
+def test_a_column_may_hold_unlike_numbers_of_samples(form):
+    assert scores.mean(form([[1, 0], [1]])) == 0.75
+
+
+@pytest.mark.parametrize("key", ["task_id", "sample_id", "filename"])
+@pytest.mark.parametrize("as_series", [False, True])
+def test_systems_pair_by_their_only_key(key, as_series):
+    table = pd.DataFrame({key: list("abcd"), "correct": [1, 0, 1, 0]})
+    table = table.set_index(key)["correct"] if as_series else table
+    comparison = jaeda.compare("scores", None, {"old": table, "new": table[::-1]})
+    assert comparison.comparisons[0].ties == 4
+
+
+def test_a_key_that_may_name_clusters_is_no_id():
+    evaluator = jaeda.Evaluator("scores")
+    with pytest.warns(JaedaWarning, match="give --id passage_id"):
+        for _ in range(2):
+            evaluator.update(None, pd.DataFrame({"passage_id": [1, 2], "correct": [1, 0]}))
+    assert evaluator.compute().units == 4
+    table = pd.DataFrame({"sample_id": [1, 2], "prompt": ["a", "a"], "correct": [1, 0]})
+    with pytest.warns(JaedaWarning, match="'prompt' repeats"):
+        assert jaeda.evaluate("scores", None, table).units == 2
+
+
 def test_the_logs_of_two_tasks_number_their_items_alike(tmp_path):
     parts = [[(0, "h0", "none", 0.0), (1, "h1", "none", 0.0)], [(0, "other", "none", 1.0)]]
     joined = log(tmp_path / "joined.jsonl", *parts[0], *parts[1])
@@ -131,6 +157,7 @@ def test_the_logs_of_two_tasks_number_their_items_alike(tmp_path):
     [
         (([1], [1]), {}, "no truth"),
         ((None, [[1], []]), {}, "no score at index 1"),
+        ((None, np.array(3.0)), {}, "single value"),
         ((None, ["right"]), {}, "not a number"),
         ((None, [1]), {"value_column": "x"}, "not a table"),
         ((None, [{"a": 1, "b": 2}]), {}, "--value.*'a', 'b'"),

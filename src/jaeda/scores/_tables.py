@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_coded
+from jaeda.core.arrays import as_coded, library_of
 from jaeda.core.errors import InputError, listing, nearest, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.io.assigned import TAG, Assigned, AssignedTable
@@ -32,20 +33,29 @@ def read_samples(table: TableReader, inputs: Inputs) -> Side:
     column = _value_column(assigned, inputs)
     assigned.roles["value"] = Assigned(_kind_of(table, column), [column])
     assigned.roles |= {TAG + name: Assigned("id", [table.column(name)]) for name in inputs.columns}
+    is_unnamed, has_ids = named is None and not inputs.has_user_ids, "id" in assigned.roles
+    if is_unnamed and not has_ids:
+        _take_only_key(assigned, inputs.is_only_batch)
     reading = assigned.reading()
     of_log = [name for name in _OF_LOGS if table.find("doc_id") and table.find(name)]
     wanted = dict.fromkeys([*of_log, *["filter"] * ("filter" in given)])
     assigned.roles |= {name: Assigned("text", [table.column(name)]) for name in wanted}
     side = replace(read_side(assigned), reading=reading)
     _warn_of_systems(assigned)
-    if named is None and not inputs.has_user_ids:
-        (_warn_of_parts if "id" in assigned.roles else _warn_of_samples)(assigned)
+    if is_unnamed:
+        (_warn_of_parts if has_ids else _warn_of_samples)(assigned)
     return _of_one_filter(side, given.get("filter")) if "filter" in wanted and side.size else side
 
 
 def has_columns(scores: Mapping[object, object]) -> bool:
     """A dict may be named columns, or the scores of each id."""
     return any(folded(key) in (*_VALUES, *_IDS) for key in scores if isinstance(key, str))
+
+
+def is_keyed_series(scores: Any) -> bool:
+    """The index of a pandas Series holds ids only if its name says so, as after a groupby."""
+    is_series = library_of(scores) == "pandas" and hasattr(scores, "to_frame") and hasattr(scores, "index")
+    return is_series and any(is_key_name(str(name)) or name in _IDS for name in scores.index.names)
 
 
 def _kind_of(table: TableReader, column: str) -> Kind:
@@ -70,6 +80,29 @@ def _ids(assigned: AssignedTable, named: object) -> list[str]:
         )
     table = assigned.table
     return found[:1] or [name for own in table.names if (name := table.find(f"{own}.id"))][:1]
+
+
+def _keys(assigned: AssignedTable, *more: str) -> list[str]:
+    """The unused columns whose names say that they tell items apart."""
+    names = assigned.table.names
+    found = assigned.usual(name for name in names if is_key_name(name) or folded(name) in more)
+    return [name for name in found if folded(name) not in _SYSTEMS]
+
+
+def _take_only_key(assigned: AssignedTable, is_only_batch: bool) -> None:
+    """A column such as sample_id, by which systems pair. If it can repeat, it may as well name clusters."""
+    if len(keys := _keys(assigned)) != 1:
+        return
+    table, key = assigned.table, keys[0]
+    try:
+        if table.read({key: "id"})[key].is_duplicated().any():
+            return
+    except InputError:  # The column is not in use, so it may hold anything.
+        return
+    if is_only_batch:
+        assigned.roles["id"] = Assigned("id", keys)
+    else:
+        warn(f"If {quoted(key)} names the items in {table.name}, give --id {key}; if not, --id none.")
 
 
 def _warn_of_systems(assigned: AssignedTable) -> None:
@@ -98,14 +131,8 @@ def _warn_of_parts(assigned: AssignedTable) -> None:
 def _warn_of_samples(assigned: AssignedTable) -> None:
     """Samples that pass for items make every interval too narrow."""
     table = assigned.table
-    for name in assigned.usual(
-        name for name in table.names if is_key_name(name) or folded(name) in _QUESTIONS
-    ):
-        if (
-            folded(name) not in _SYSTEMS
-            and (piece := first_rows(table, [name]))
-            and piece.frame.is_duplicated().any()
-        ):
+    for name in _keys(assigned, *_QUESTIONS):
+        if (piece := first_rows(table, [name])) and piece.frame.is_duplicated().any():
             return warn(
                 f"Each row of {table.name} counts as an item, but {quoted(name)} repeats. If rows are "
                 f"samples of one item, give --id {name}; if not, --id none."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import Place, as_coded, as_list, as_numbers
+from jaeda.core.arrays import Place, as_array, as_coded, as_list, as_numbers
 from jaeda.core.errors import InputError, quoted
 from jaeda.core.ids import Ids, canonical, composed, repeats_in
 from jaeda.core.inputs import Inputs, Keyword
@@ -22,7 +22,7 @@ from jaeda.io.sides import Side, require_as_many
 from jaeda.io.table_formats import FILE_KEYWORDS, JSON, json_table
 from jaeda.io.tables import TableReader, is_table, open_table
 from jaeda.scores._items import ScoredItems
-from jaeda.scores._tables import has_columns, read_samples
+from jaeda.scores._tables import has_columns, is_keyed_series, read_samples
 
 _NAMING = ("value_column", "id_column", "filter")
 
@@ -70,24 +70,27 @@ def _read(source: Any, inputs: Inputs) -> tuple[Side, Any]:
             SideReading(name, format or "mapping"), len(ids), {}, ids, lambda row: f"id {quoted(keys[row])}"
         )
         return side, list(source.values())
+    if is_keyed_series(source):
+        source = source.to_frame("value")
     if is_table(source):
-        table = (
-            TableReader(json_table(source, name), name)
-            if format
-            else open_table(source, name, inputs.keywords)
-        )
+        keywords = inputs.keywords
+        table = TableReader(json_table(source, name), name) if format else open_table(source, name, keywords)
         side = read_samples(table, inputs)
-        column = side.values["value"]
-        return side, column.tolist() if isinstance(
-            column, np.ndarray
-        ) and column.dtype.kind == "O" else column
+        return side, _cells(side.values["value"])
     if named:
         raise InputError(f"{quoted(named[0])} is for tables, but the scores are not a table.")
     if isinstance(source, Path):
-        array = read_array(source)
-        return Side(SideReading(str(source), "npy"), len(as_list(array, str(source)))), array
-    cells = source if hasattr(source, "shape") and len(source.shape) else as_list(source, "the prediction")
+        name, format, source = str(source), "npy", read_array(source)
+    cells = _cells(source)
     return Side(SideReading(name, format or "array"), len(cells)), cells
+
+
+def _cells(column: Any) -> Any:
+    """An array; or a list, if the rows may hold unlike numbers of samples."""
+    is_plain = hasattr(column, "shape") and not str(getattr(column, "dtype", "")).startswith(
+        ("object", "List")
+    )
+    return (as_array if is_plain else as_list)(column, "the prediction")
 
 
 def _samples(cells: Any, place: Place) -> tuple[Array, Array]:
