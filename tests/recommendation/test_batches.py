@@ -151,6 +151,8 @@ def test_a_batch_that_does_not_name_its_users_is_not_matched_in_silence():
         ({"scores": SCORES[:5]}, "in users, has 20 rows and scores has 5"),
         ({"scores": SCORES[0]}, "users × items matrix"),
         ({"scores": [SCORES[:10], SCORES[10:, :9]]}, "have 30 items, but row 10"),
+        ({"scores": [scipy.sparse.csr_array(SCORES)]}, "batch of scores is sparse"),
+        ({"scores": [[[1, 2], [1]]]}, "rows of different lengths"),
         ({"scores": pd.DataFrame(SCORES)}, "is a frame"),
         ({"scores": SCORES, "pred": LISTS}, "not both"),
         ({"scores": SCORES, "exclude_seen": True}, "exclude_seen needs .* history"),

@@ -76,6 +76,22 @@ def test_every_row_of_the_truth_is_relevant_unless_a_grade_is_named():
     assert recommendation.precision(TRUTH, LISTS, grade="rating", min_grade=4) == pytest.approx(0.5 / 3)
 
 
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_rows_that_may_be_numbered_or_named_in_another_order_get_a_warning(form):
+    with pytest.warns(JaedaWarning, match="as they first appear"):
+        recommendation.recall(form({2: [5], 0: [3], 1: [4]}), [[3, 5], [4, 3], [5, 4]])
+    truth, lists = form({"u": [1], "v": [2]}), [[2, 1], [1, 2]]
+    with pytest.warns(JaedaWarning, match="as they first appear"):
+        jaeda.evaluate("recommendation", truth, lists, ["mrr"], ids=["v", "u"])
+    assert jaeda.evaluate("recommendation", truth, lists, ["mrr"], ids=["u", "v"])["mrr"].value == 0.5
+
+
+def test_the_default_metrics_of_a_truth_with_no_items_count_every_user():
+    with pytest.warns(JaedaWarning, match="no judgements"):
+        result = jaeda.evaluate("recommendation", {1: []}, {1: [1], 2: list(range(10))})
+    assert result["user_coverage@10"].value == 0.5
+
+
 def test_an_array_has_only_the_ids_that_the_truth_gives_it():
     assert jaeda.evaluate("recommendation", np.array([6, 6, 8]), ARRAY, ["mrr"]).ids is None
     assert jaeda.evaluate("recommendation", {"z": 6, "y": 6, "x": 8}, ARRAY, ["mrr"]).per_unit()["z"] == 0.5

@@ -160,6 +160,14 @@ def test_groups_in_arrays_rows_and_tables(tmp_path):
         InputError, match="the truth has 6 and groups, which names the query of each row, has 2"
     ):
         retrieval.map(grades, scores, groups=[3, 3])
+    with pytest.raises(InputError, match="shape"):
+        retrieval.map(grades.reshape(6, 1, 9), scores.reshape(6, 9, 1), groups=queries)
+
+
+def test_advice_for_a_table_of_groups_names_this_tasks_flags(tmp_path):
+    (path := tmp_path / "ltr.csv").write_text("qid,y,model\n1,2,0.3\n1,0,0.5\n")
+    assert "Name it with --grade" in commands.run("retrieval", path, "--groups", "qid").err
+    assert "Name it with --score" in commands.run("retrieval", path, "--groups", "qid", "--grade", "y").err
 
 
 @pytest.mark.filterwarnings("error::jaeda.JaedaWarning")

@@ -115,6 +115,8 @@ def test_an_unanswered_query_counts_only_with_c(tmp_path):
         (["-m", "ndcg.1=-1"], "gains from 0"),
         (["-m", "rbp.1=2"], "p from 0"),
         (["-m", "utility.1,2"], "like .1,-1,0,0"),
+        (["-m", "relstring.1e300"], "like .10"),
+        (["-N", "9" * 20], "-N"),
         (["-R", "prefs"], "does not support -R"),
         (["-Z", "means"], "does not support -Z"),
         (["-M", "0"], "-M at least 1"),

@@ -40,6 +40,7 @@ _PARAMETERS = {
     "gains": "gains from 0 for grades from 0, as in .1=1,2=3",
     "p": "p from 0 to below 1, as in .p=0.8",
 }
+_LARGEST = 10**18
 _UNSUPPORTED = {"-D": "--Debug_level", "-R": "--Rel_info_format", "-T": "--Results_format", "-Z": "--Zscore"}
 
 
@@ -100,8 +101,8 @@ def main(words: Sequence[str]) -> None:
     for flag, long in _UNSUPPORTED.items():
         if vars(given)[flag] not in (None, usual.get(flag)):
             raise InputError(f"jaeda trec_eval does not support {flag} ({long}).")
-    if given.level < 0 or (given.depth is not None and given.depth < 1):
-        raise InputError("-l must be at least 0, and -M at least 1.")
+    if given.level < 0 or (given.depth is not None and given.depth < 1) or not 0 <= given.size <= _LARGEST:
+        raise InputError(f"-l must be at least 0, -M at least 1, and -N from 0 to {_LARGEST:.0e}.")
     chosen = _chosen(given.measure or ["official"])
     lines = [line for name in MEASURES if name in chosen for line in _lines(name, chosen[name])]
     with collecting_warnings() as warnings, reading_files(given.encoding):
@@ -175,7 +176,7 @@ def _with_parameters(name: str, measure: TrecMeasure, text: str) -> _Line:
     with suppress(ValueError):
         if takes == "gains":
             gains = {int(grade): float(gain) for grade, gain in (pair.split("=") for pair in text.split(","))}
-            if all(0 <= number < math.inf for number in (*gains, *gains.values())):
+            if all(0 <= number <= _LARGEST for number in (*gains, *gains.values())):
                 return line._replace(gains=gains)
         numbers = [float(word) for word in (text.removeprefix("p=") if takes == "p" else text).split(",")]
         fits = {
@@ -183,7 +184,9 @@ def _with_parameters(name: str, measure: TrecMeasure, text: str) -> _Line:
             "numbers": len(numbers) == len(measure.defaults),
             "p": text.startswith("p=") and len(numbers) == 1 and numbers[0] < 1,
         }.get(takes, takes in ("levels", "list"))
-        if fits and all(math.isfinite(number) and (number >= 0 or name == "utility") for number in numbers):
+        if fits and all(
+            0 <= (abs(number) if name == "utility" else number) <= _LARGEST for number in numbers
+        ):
             return line._replace(numbers=numbers)
     wanted = _PARAMETERS.get(takes) or f"parameters like .{','.join(map(str, measure.defaults))}"
     raise InputError(f"{name} takes {wanted}, not {quoted(text)}.")
@@ -236,13 +239,9 @@ def _summaries(lines: Sequence[_Line], scores: Sequence[Array]) -> Iterator[tupl
 
 
 def _number(line: _Line, value: float | str) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else f"{value:.0f}"
-        if line.measure.summary == "sum"
-        else f"{value:6.4f}"
-    )
+    if isinstance(value, str):
+        return value
+    return f"{value:.0f}" if line.measure.summary == "sum" else f"{value:6.4f}"
 
 
 def _printed(name: str, query: str, value: str) -> str:

@@ -40,18 +40,25 @@ def grouped(inputs: Inputs) -> RankedBatch | None:
     if odd := {"doc_column", "rank_column", "split", "format"} & inputs.keywords.keys():
         raise InputError(f"With groups, each row has a grade and a score, so {min(odd)} does not apply.")
     keywords: dict[str, Any] = {_AS_ROLES.get(name, name): value for name, value in inputs.keywords.items()}
-    for examples in read_examples(replace(inputs, keywords=keywords, in_pieces=False), _ROLES):
-        return _batch(examples)
-    return None
+    try:
+        examples = next(
+            iter(read_examples(replace(inputs, keywords=keywords, in_pieces=False), _ROLES)), None
+        )
+    except InputError as error:
+        raise InputError(str(error).replace("--truth", "--grade").replace("--pred", "--score")) from None
+    return examples and _batch(examples)
 
 
 def _batch(examples: Examples) -> RankedBatch | None:
     assert examples.pred is not None
     truth, groups = examples.truth, examples.extra_columns["groups"]
-    grades = as_numbers(truth.values, "the grades", place=truth.place)
-    scores = as_numbers(examples.pred.values, "the scores", place=examples.pred.place)
-    if len(grades) != len(scores) or grades.size != scores.size:
-        raise InputError(f"The grades have the shape {grades.shape}, but the scores have {scores.shape}.")
+    grades = as_numbers(truth.values, "the truth", place=truth.place)
+    scores = as_numbers(examples.pred.values, "the prediction", place=examples.pred.place)
+    if len(grades) != len(scores) or grades.squeeze().shape != scores.squeeze().shape or grades.ndim > 2:
+        raise InputError(
+            "The grades and the scores need one shape, with a value or a row for each entry of groups, but "
+            f"they have {grades.shape} and {scores.shape}."
+        )
     queries = canonical(groups.values, "groups", groups.place)
     require_same_length(len(grades), len(queries), "the truth", "groups, which names the query of each row,")
     if not grades.size:

@@ -47,8 +47,11 @@ class Matched(NamedTuple):
         return np.arange(len(self.units)) if self.owners is None else self.owners
 
 
-def units_of(lists: Lists, truth: Lists) -> Array:
-    """Each list's place in the truth, or -1. Lists without ids follow the order of the truth."""
+def units_of(lists: Lists, truth: Lists, named: "Ids | None" = None) -> Array:
+    """Each list's place in the truth, or -1. Lists without ids follow the order of the truth.
+
+    `named` is what the user gave as `ids`.
+    """
     owner, owners, _ = truth.nouns
     if lists.owners is not None:
         if truth.owners is None:
@@ -58,16 +61,25 @@ def units_of(lists: Lists, truth: Lists) -> Array:
             )
         return places_in(truth.owners, lists.owners)
     require_as_many(f"{truth.name}, in {owners},", len(truth), lists.name, len(lists))
+    if _may_be_in_another_order(truth, named):
+        warn(
+            f"The rows of {lists.name} are taken to follow the {owners} as they first appear in "
+            f"{truth.name}, which is not in the order of their ids. To be sure, pass dict(zip({owners}, "
+            "rows))."
+        )
+    return np.arange(len(lists), dtype=np.int32)
+
+
+def _may_be_in_another_order(truth: Lists, named: "Ids | None") -> bool:
+    """Rows may be meant to follow a table's sorted ids, the ids that the user gave, or their own numbers."""
+    if (ids := truth.owners) is None or not len(ids):
+        return False
     if truth.place is not None:
-        ids = truth.ids()
         keys = ids.in_order().codes if isinstance(ids, Coded) else ids
         if (keys[1:] < keys[:-1]).any():
-            warn(
-                f"The rows of {lists.name} are taken to follow the {owners} as they first appear in "
-                f"{truth.name}, which is not in the order of their ids. To be sure, pass dict(zip({owners}, "
-                "rows))."
-            )
-    return np.arange(len(lists), dtype=np.int32)
+            return True
+    places = places_in(ids, np.arange(len(ids)) if named is None else named)
+    return bool(places.min(initial=0) >= 0 and (places[1:] < places[:-1]).any())
 
 
 def under_user_ids(truth: Lists, ids: "Array | Coded | None") -> Lists:

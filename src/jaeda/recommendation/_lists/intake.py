@@ -65,7 +65,9 @@ def intake(inputs: Inputs) -> Iterator[ListBatch]:
         return
     ranking = ranking_metrics(metrics)
     is_beyond = any(metric not in ranking and not metric.definition.is_users for metric in metrics)
-    if is_beyond or (not metrics and (further.history or further.catalogue)):
+    if is_beyond or (
+        not metrics and (further.history or further.catalogue or not len(users.truth.items.keys))
+    ):
         users, run = _with_every_user(users, run)
     if ranking or (not metrics and truth is not None):
         pairing.warn_of_gaps(users.truth, run, ranking)
@@ -143,7 +145,7 @@ def _from_lists(
         truth = pairing.under_user_ids(truth, named)
     elif truth.owners is None and named is not None:
         require_as_many(truth.name, len(truth), "ids", len(named))
-    users, units = Users(truth, named, are_rows), pairing.units_of(lists, truth)
+    users, units = Users(truth, named, are_rows), pairing.units_of(lists, truth, named)
     pairing.require_overlap(truth, lists.name, lists.ids(), units)
     if seen and len(truth):
         is_keyed = lists.owners is not None and seen.lists.owners is not None

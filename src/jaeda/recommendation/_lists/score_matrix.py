@@ -65,17 +65,26 @@ def ranked_matrix(scores: Any, truth: Lists | None, hidden: Lists | None, depth:
 
 
 def _batches(scores: Any, name: str) -> Iterator[Any]:
-    is_several = isinstance(scores, list | tuple) and len(scores) and np.ndim(scores[0]) == 2
+    is_several = isinstance(scores, list | tuple) and _dimensions(scores) == 3
     for batch in scores if is_several or isinstance(scores, Iterator) else [scores]:
         if hasattr(batch, "columns"):
             raise InputError(
                 f"{name} is a frame, but only the numbers of its rows and columns would count. Pass its "
                 "array, with the users as ids=; or a table of user_id, item_id and score as the prediction."
             )
-        is_nested = isinstance(batch, list | tuple) and (not batch or np.ndim(batch[0]) == 1)
-        if not (is_nested or getattr(batch, "ndim", 0) == 2) or (len(batch) and not len(batch[0])):
+        if hasattr(batch, "tocsr"):
+            raise InputError(f"A batch of {name} is sparse. Pass one sparse matrix, with all the rows.")
+        is_empty = isinstance(batch, list | tuple) and not batch
+        if not is_empty and (_dimensions(batch) != 2 or (len(batch) and not len(batch[0]))):
             raise InputError(f"{name} must be a users × items matrix, or batches of its rows.")
         yield batch
+
+
+def _dimensions(value: Any) -> int:
+    """By the first entries alone, since lists may be ragged."""
+    if isinstance(value, list | tuple):
+        return 1 + (_dimensions(value[0]) if value else 0)
+    return int(np.ndim(value))
 
 
 @lru_cache(maxsize=1)
