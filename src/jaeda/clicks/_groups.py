@@ -33,13 +33,14 @@ class Grouped(Statistic[Clicks]):
 
 
 class Groups:
-    """`clicks`, `non_clicks` and `auc` have an entry for each code. A code that no row has holds nothing."""
+    """`plain` has each code's clicks, non-clicks and right pairs. A code that no row has holds nothing."""
 
     def __init__(self, rows: Rows) -> None:
         self.codes = _codes(rows.labels("group"))
         self._count = int(self.codes.max()) + 1
         self._scores, both = np.ascontiguousarray(rows["pred"], np.float64), masses(rows)
-        self._masses = [mass * taming(*both) for mass in both]  # A pair weighs the product of its masses.
+        scale = taming(*both)  # A pair weighs the product of its masses.
+        self._masses = [mass * scale for mass in both]
         self.plain = self._pairs(*self._masses)
 
     @classmethod

@@ -70,10 +70,8 @@ def normalised_information(table: Contingency, average: str, adjusted: bool) -> 
     low, high = sorted([entropy(table.classes), entropy(table.clusters)])
     if not low:
         return 0.0
-    most = {"min": low, "geometric": math.sqrt(low * high), "arithmetic": (low + high) / 2, "max": high}[
-        average
-    ]
-    chance = _expected_information(table) if adjusted else 0.0
+    means = {"min": low, "geometric": math.sqrt(low * high), "arithmetic": (low + high) / 2, "max": high}
+    most, chance = means[average], _expected_information(table) if adjusted else 0.0
     return min(1.0, (information(table) - chance) / (most - chance)) if most - chance > 1e-12 else math.nan
 
 
