@@ -125,7 +125,9 @@ def test_group_auc_resamples_groups(weighting):
     groups = np.repeat(np.arange(16), 20)
     clicked = np.tile([0, 1], 160)
     spec = f"group_auc(weighting={weighting})"
-    result = jaeda.evaluate("clicks", clicked, clicked ^ groups % 2, [spec], groups=groups, ci=0.95, method="bootstrap")
+    result = jaeda.evaluate(
+        "clicks", clicked, clicked ^ groups % 2, [spec], groups=groups, ci=0.95, method="bootstrap"
+    )
     assert result[spec].ci == (0.25, 0.75)
 
 
