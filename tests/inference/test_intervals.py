@@ -155,7 +155,6 @@ def test_few_clusters_get_a_warning(clusters, warned):
 
 def test_the_default_for_map_allows_for_its_bias():
 
-
     truth, pred = scenes(np.random.default_rng(0), classes=20, images=6000)
     population = jaeda.vision.map(truth, pred)
     covered = {None: 0, "bootstrap": 0}

@@ -17,9 +17,7 @@ def _dug(cell: Any, keys: Sequence[str]) -> Any:
                 return cell[dotted]
             own = key if key in cell else next((k for k in cell if folded(str(k)) == folded(key)), key)
             cell = cell.get(own, _ABSENT)
-        elif key.removeprefix("-").isdecimal() and (
-            isinstance(cell, list | tuple) or hasattr(cell, "ndim")
-        ):
+        elif key.removeprefix("-").isdecimal() and (isinstance(cell, list | tuple) or hasattr(cell, "ndim")):
             cell = cell[int(key)] if -len(cell) <= int(key) < len(cell) else _ABSENT
         else:
             return _ABSENT
