@@ -13,7 +13,7 @@ from jaeda.classification._codes import weighted
 from jaeda.classification._many_areas import FEW_POSITIVES, column_areas, row_areas
 from jaeda.classification._problems import Problems, problems_of
 from jaeda.classification._ranking import Ranking
-from jaeda.classification._scores import ClassScores
+from jaeda.classification._scores import ClassScores, as_ranks
 from jaeda.classification._tuning import OperatingPoint, Tunable
 from jaeda.core.errors import InputError, listing, warn
 from jaeda.core.measure import Measure, Placements, Scorer, Value, Weights
@@ -46,6 +46,7 @@ class CurveSummary:
             ClassScores(self.bins, self.logits),
             self._prepare,
             needs="probabilities" if self.bins and not self.logits else "scores",
+            as_ranks=None if self.bins else as_ranks,
             smooth=self.point is None,
             support=None if self.average == "samples" else self._support,
             per_unit=self._of_examples if self.average == "samples" else None,

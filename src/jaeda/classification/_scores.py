@@ -90,6 +90,13 @@ class ClassScores(Statistic[Predictions]):
         return curve_details(self.shown(rows, options["pos_label"], options["labels"]), options["labels"])
 
 
+def as_ranks(rows: Rows) -> Rows:
+    """Full rows, with mid-ranks among all their scores. These keep the order across columns too."""
+    _, level, counts = np.unique(rows["score"], return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[level].reshape(rows["score"].shape)
+    return Rows(rows.size, {**rows.columns, "score": ranks}, rows.facts)
+
+
 def _histograms(rows: Rows) -> Rows:
     """A row a bin in use. Those of a matrix have a "column", and "positive" in place of a known truth."""
     keys, times, truth = {"bin": rows["bin"]}, 1, rows.columns.get("truth")

@@ -138,6 +138,9 @@ class Measure:
     swappable: bool = False
     """True if two systems' rows may be mixed, as counts may and raw scores may not."""
 
+    as_ranks: Callable[[Rows], Rows] | None = None
+    """If only the order of the scores counts: the rows with ranks in their place, which may be mixed."""
+
     smooth: bool = True
     """False if single units decide the value, as they do a median. The jackknife misjudges its error."""
 

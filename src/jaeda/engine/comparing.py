@@ -197,7 +197,8 @@ def _judged(
 
 def _warn_of_few_resamples(rows: Sequence[Difference], resamples: int, alpha: float) -> None:
     """A resampled p-value has a floor, which Holm's adjustment multiplies by the number of tests."""
-    floors = {"randomization": 1 / (resamples + 1), "bootstrap": 2 / (resamples + 1)}
+    floor = 1 / (resamples + 1)
+    floors = {"randomization": floor, "permutation": floor, "bootstrap": 2 * floor}
     tested = [row for row in rows if row.p_value is not None]
     if any(row.p_value == floors.get(str(row.test)) and (row.p_adjusted or 0) >= alpha for row in tested):
         warn(

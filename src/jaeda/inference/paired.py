@@ -1,7 +1,7 @@
 """Whether two systems differ on the same units."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -20,11 +20,15 @@ from jaeda.inference.settings import Settings
 
 _NEEDS = {
     "randomization": "counts that can be swapped between the systems (raw scores differ in scale)",
+    "permutation": "a metric of the order of one form of scores, such as AUC",
     "t": "a metric that is a plain mean over the units",
     "mcnemar": "a share of independent units that are each right or wrong",
     "delong": "a binary AUC with two examples of each class, without weights or clusters",
 }
+_SWAPPING = ("randomization", "permutation")
 _FEW_TESTS = 25
+_PERMUTED_SUPPORT = (20, 300)
+"""With fewer of the rarer class, unlike curves mislead the swaps of ranks. With more, Wald's is as strong."""
 
 
 class _Contender:
@@ -96,9 +100,7 @@ def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = Tr
             if match[0].test != "bootstrap":
                 _CLOSED_FORMS.get(str(match[0].test), _wald)(*match, settings.level)
     _bootstrap([match for match in matches if match[0].test == "bootstrap"], settings)
-    randomize(
-        [(pair, before.design) for pair, before, _ in matches if pair.test == "randomization"], settings
-    )
+    randomize([(pair, before.design) for pair, before, _ in matches if pair.test in _SWAPPING], settings)
     for pair, _, _ in matches:
         pair.reconcile(settings)
 
@@ -121,8 +123,9 @@ def _test_for(match: _Match, named: str | None, many: bool) -> str:
     pair, before, after = match
 
     def suits(test: str) -> bool:
-        if test == "randomization":
-            return stacked(pair) is not None
+        if test in _SWAPPING:
+            is_ranked = pair.baseline.metric.measure.as_ranks is not None
+            return is_ranked == (test == "permutation") and stacked(pair) is not None
         if test == "delong":
             placed = [side.placements for side in (pair.baseline, pair.system)]
             return before.design.groups is None and all(each and min(each.sizes) > 1 for each in placed)
@@ -130,9 +133,14 @@ def _test_for(match: _Match, named: str | None, many: bool) -> str:
             return False
         return test not in _NEEDS or _differences(before, after) is not None
 
-    return next(
-        test for test in (named, "mcnemar" if many else "randomization", "wald") if test and suits(test)
-    )
+    def choices() -> Iterator[str]:
+        yield from [named] if named else ()
+        yield "mcnemar" if many else "randomization"
+        if not many and _PERMUTED_SUPPORT[0] <= (pair.baseline.support or 0) <= _PERMUTED_SUPPORT[1]:
+            yield "permutation"
+        yield "wald"
+
+    return next(filter(suits, choices()))
 
 
 def _differences(before: _Contender, after: _Contender) -> "Array | None":
@@ -147,7 +155,7 @@ def _differences(before: _Contender, after: _Contender) -> "Array | None":
 
 
 def _wald(pair: Pair, before: _Contender, after: _Contender, level: float) -> None:
-    """The randomisation test, too, takes its standard error from here."""
+    """The tests that swap, too, take their standard error from here."""
     if before.deviations.values.shape == after.deviations.values.shape:
         pair.wald(after.deviations - before.deviations, level)
     else:  # A shortcut served only one of them.

@@ -1,4 +1,4 @@
-"""The randomisation test, which swaps two systems' statistics, and the interval that inverts it."""
+"""The tests that swap two systems' statistics or ranks, and the interval that inverts them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,12 +13,14 @@ from jaeda.inference.settings import Settings
 
 
 def stacked(pair: Pair) -> Rows | None:
-    """The baseline's rows above the system's, if they may be swapped."""
-    if not pair.baseline.metric.measure.swappable:
+    """The baseline's rows above the system's, if they or their ranks may be swapped."""
+    measure, sides = pair.baseline.metric.measure, (pair.baseline.rows, pair.system.rows)
+    if not (measure.swappable or measure.as_ranks):
         return None
-    before, after = pair.baseline.rows, pair.system.rows
     try:
-        return after.cached(before, lambda: concatenate([before, after]))
+        return sides[1].cached(
+            sides[0], lambda: concatenate(list(map(measure.as_ranks, sides)) if measure.as_ranks else sides)
+        )
     except InputError:  # The predictions come in different forms, such as labels and scores.
         return None
 
@@ -57,6 +59,8 @@ def _conclude(pair: Pair, values: Array, shares: Array, alpha: float) -> None:
     that on the rest.
     """
     difference = pair.difference
+    if pair.test == "permutation" and pair.se and (spread := np.nanstd(values)) > pair.rounding:
+        values = values * max(1.0, pair.se / spread)  # Curves of unlike shapes differ more than swaps show.
     as_large = int(np.count_nonzero(~(np.abs(values) < abs(difference) - pair.rounding)))
     pair.p_value = (as_large + 1) / (len(values) + 1)
     halves = np.array([(difference - values) / (2 * shares), (difference + values) / (2 - 2 * shares)])

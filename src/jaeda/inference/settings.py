@@ -7,7 +7,7 @@ from jaeda.core.errors import InputError, quoted
 from jaeda.core.options import Help, Option
 
 Method = Literal["bootstrap", "bca", "subsample", "wilson", "delong", "jackknife", "jeffreys", "expanded"]
-Test = Literal["randomization", "bootstrap", "t", "mcnemar", "delong", "wald"]
+Test = Literal["randomization", "bootstrap", "t", "mcnemar", "delong", "wald", "permutation"]
 
 USUAL_LEVEL = 0.95
 _RESAMPLES = Option("resamples", Annotated[int, Help("", at_least=2, at_most=10_000_000)], 1000)
