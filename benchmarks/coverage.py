@@ -19,9 +19,10 @@ import jaeda
 from benchmarks.populations import POPULATIONS
 from jaeda.core.errors import collecting_warnings
 from jaeda.core.rows import concatenate
-from jaeda.inference.design import MetricSample
 from jaeda.inference.intervals import intervals
-from jaeda.inference.paired import Pair, paired_tests
+from jaeda.inference.pair import Pair
+from jaeda.inference.paired import paired_tests
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import Settings
 
 

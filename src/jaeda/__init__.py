@@ -27,9 +27,10 @@ if _TYPE_CHECKING:
     from jaeda.engine.calls import compare, compare_evaluators, evaluate
     from jaeda.engine.evaluator import Evaluator
     from jaeda.engine.users_metric import Metric
-    from jaeda.results.comparison import Comparison, Difference
+    from jaeda.results.comparison import Comparison
     from jaeda.results.leaderboard import Leaderboard
-    from jaeda.results.result import Result, Score
+    from jaeda.results.result import Result
+    from jaeda.results.score import Difference, Score
     from jaeda.scale.comparisons import compare_shards
     from jaeda.scale.shards import collect_shards, evaluate_shards
 

@@ -11,7 +11,7 @@ import jaeda
 from jaeda.core import threads
 from jaeda.engine.evaluator import accumulator_of
 from jaeda.engine.truths import require_same_truth
-from jaeda.inference import design
+from jaeda.inference import resampling
 from jaeda.text._segments import Segments
 from tests.contract.case import all_cases
 from tests.contract.helpers import assert_same, every_case, filled, quiet
@@ -130,7 +130,7 @@ def test_the_thread_count_changes_nothing(case, monkeypatch):
     """The cases are too small to be cut into pieces or to be worth threads, so the limits are lowered."""
     filled(case).compute(ci=0.9, resamples=2, method="bootstrap")  # Imports what will run.
     pooled = []
-    monkeypatch.setattr(design, "_WORTH_THREADS_SECONDS", -1)
+    monkeypatch.setattr(resampling, "_WORTH_THREADS_SECONDS", -1)
     monkeypatch.setattr(Segments, "spans", lambda self, characters=0: threads.spans(self.size, 7))
     monkeypatch.setattr(threads, "_pool", lambda size, real=threads._pool: pooled.append(size) or real(size))
     for module in [module for name, module in sys.modules.items() if name.startswith("jaeda.")]:

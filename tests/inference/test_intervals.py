@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import jaeda
 from jaeda._kernels.resampling import BLOCK
-from jaeda.inference.design import resampled_counts
+from jaeda.inference.resampling import resampled_counts
 from tests.inference.synthetic import scenes
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaeda.JaedaWarning")

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaeda.classification._batch import Predictions
 from jaeda.classification._classes import NAME_THEM, Finder
-from jaeda.core.arrays import Place, as_labels, library_of
+from jaeda.core.arrays import Place, as_labels, frame_columns
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.rows import Label
 from jaeda.core.spec import parse_word
@@ -19,7 +19,7 @@ def column_names(side: Values) -> list[Label] | None:
     """None for a list column, and for the numbers that pandas and Polars give to columns without a name."""
     frame, names = side.values, list[Any](side.names)
     if hasattr(frame, "columns"):
-        names = list(frame.column_names if library_of(frame) == "pyarrow" else frame.columns)
+        names = frame_columns(frame)
     if len(names) < 2:
         return None
     numbers = range(len(names))

@@ -102,14 +102,12 @@ def merge_command() -> Command:
 def task_command(task: Task) -> Command:
     groups = {
         "Input": [*map(_keyword_flag, task.keywords.values()), *_INPUT],
-        "Metrics": [_METRIC, *map(_option_flag, task_options(task).values())],
+        "Metrics": [_METRIC, *map(_option_flag, task.options.values())],
         "Inference": [*_GROUPINGS, *_INFERENCE],
         "Output": _OUTPUT,
     }
-    start, metric = (
-        f"  jaeda {task.name}{' TRUTH' * task.has_truth}",
-        next(iter(task.definitions), "NAME"),
-    )
+    start = f"  jaeda {task.name}{' TRUTH' * task.has_truth}"
+    metric = next(iter(task.definitions), "NAME")
     return Command(
         task.name,
         "TRUTH [PRED...]" if task.has_truth else "FILE...",
@@ -118,14 +116,6 @@ def task_command(task: Task) -> Command:
         groups,
         f"{start} NEW -m {metric} --ci 0.95\n{start} OLD NEW --fail-if-worse --html report.html",
     )
-
-
-def task_options(task: Task) -> dict[str, list[Option]]:
-    options: dict[str, list[Option]] = {}
-    for definition in task.definitions.values():
-        for name, option in definition.options.items():
-            options.setdefault(name, []).append(option)
-    return options
 
 
 def spelled(name: str) -> str:

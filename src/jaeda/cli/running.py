@@ -16,7 +16,7 @@ from jaeda.cli.files import (
     systems_of,
     tag_source,
 )
-from jaeda.cli.flags import OPTION, option_value, spelled, task_command, task_options
+from jaeda.cli.flags import OPTION, option_value, spelled, task_command
 from jaeda.cli.gates import limits_of, margin_of
 from jaeda.cli.output import check_destinations, deliver
 from jaeda.cli.workers import executor_of
@@ -50,7 +50,7 @@ def run_task(task: Task, words: Sequence[str]) -> None:
     specs = [*(flags["metrics"] or ()), *(limit.spec for limit in limits_of(flags))]
     options = {
         name: option_value(known, flags[OPTION + name])
-        for name, known in task_options(task).items()
+        for name, known in task.options.items()
         if flags[OPTION + name] is not None
     }
     sharded = is_sharded(next(iter(systems.values())))

@@ -96,6 +96,11 @@ class KeyedTotals:
         }
 
 
+def share(part: Array, whole: Array, otherwise: float = 0.0) -> Array:
+    """`part / whole`, or `otherwise` where the whole is 0."""
+    return np.divide(part, whole, out=np.full(np.shape(whole), otherwise, float), where=whole > 0)  # type: ignore[no-any-return]
+
+
 def additive(statistic: Statistic, finish: Callable[[Totals], Value], **hooks: Any) -> Measure:
     """The metric `finish(totals)`.
 

@@ -275,6 +275,16 @@ def as_list(value: object, name: str) -> Sequence[Any]:
     return list(value)
 
 
+def frame_columns(frame: object) -> list[Any]:
+    """The names of a frame's columns, in any library; none for anything else."""
+    # In pandas, a column could answer to Arrow's attribute.
+    return list(getattr(frame, "column_names" if hasattr(type(frame), "column_names") else "columns", ()))
+
+
+def rereadable(value: object) -> Any:
+    return list(value) if isinstance(value, Iterator) else value
+
+
 def not_text(item: object, name: str, where: str) -> InputError:
     found = _null_name(item) if _is_null(item) else f"{quoted(item)}, which is not text,"
     return InputError(f"{sentence_case(name)} has {found} at {where}.")

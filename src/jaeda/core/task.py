@@ -70,11 +70,7 @@ class Task:
         hold_truth: from an evaluator's `truth=` to what `intake` gets as the truth of each `update(pred)`.
         """
         self.name, self.summary, self.unit, self.files = name, summary, unit, files
-        self.intake, self.default_metrics, self.streams = (
-            intake,
-            default_metrics,
-            streams,
-        )
+        self.intake, self.default_metrics, self.streams = intake, default_metrics, streams
         self.keywords = {keyword.name: keyword for keyword in (*keywords, ENCODING)}
         self.aliases, self.has_truth, self.hold_truth = dict(aliases or {}), has_truth, hold_truth
         self.definitions: dict[str, Definition] = {}

@@ -1,10 +1,11 @@
 """One call from data to a result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from jaeda.core.arrays import rereadable
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.file_scope import reading_files
 from jaeda.core.task import Task
@@ -93,13 +94,11 @@ def compare(
 
     Data that belongs to a prediction, such as `lower`, may be a dict with a value for each system.
     """
-    settings, question = (
-        Settings.of(ci, resamples, seed, method, test),
-        Question.of(pairs, margin, folds is not None),
-    )
+    settings = Settings.of(ci, resamples, seed, method, test)
+    question = Question.of(pairs, margin, folds is not None)
     by = slicing_of(folds, by, cluster=cluster, method=method, test=test)
-    truth, metrics, ids, by, cluster = map(_rereadable, (truth, metrics, ids, by, cluster))
-    keywords = {name: _rereadable(value) for name, value in keywords.items()}
+    truth, metrics, ids, by, cluster = map(rereadable, (truth, metrics, ids, by, cluster))
+    keywords = {name: rereadable(value) for name, value in keywords.items()}
     states = []
     with reading_files(keywords.get("encoding")):  # A pipe then serves every system.
         if system_column is not None:
@@ -160,10 +159,6 @@ def compare_evaluators(
         warn(message)
         return replace(comparison, warnings=[*comparison.warnings, message])
     return comparison
-
-
-def _rereadable(value: object) -> Any:
-    return list(value) if isinstance(value, Iterator) else value
 
 
 def _check_systems(systems: object) -> None:

@@ -68,10 +68,8 @@ class CompactSlices:
         slices, left = slices_of(whole.tags), None
         if not wholly and len(slices) > _FEW_SLICES:
             # A unit is in a slice of each slicing, and waits until it is worth compacting in all of them.
-            is_left, fewest = (
-                np.zeros(whole.units, bool),
-                _BYTES_WORTH_COMPACTING * whole.units / _bytes_of(whole),
-            )
+            is_left = np.zeros(whole.units, bool)
+            fewest = _BYTES_WORTH_COMPACTING * whole.units / _bytes_of(whole)
             for units in slices.values():
                 if len(units) < fewest:
                     is_left[units] = True

@@ -15,7 +15,8 @@ from jaeda.engine.folds import CORRECTED_T, fold_values, result_of
 from jaeda.engine.scoring import System, summarised_warnings
 from jaeda.engine.truths import require_same_truth
 from jaeda.inference.folds import across_folds
-from jaeda.inference.paired import Pair, paired_tests
+from jaeda.inference.pair import Pair
+from jaeda.inference.paired import paired_tests
 from jaeda.inference.settings import USUAL_LEVEL, Settings
 from jaeda.results.comparison import Comparison
 from jaeda.results.result import Result
@@ -79,7 +80,7 @@ def _check_pairing(baseline: Result, other: Result) -> None:
     names = f"{quoted(baseline.name)} and {quoted(other.name)}"
     these, those = baseline.ids, other.ids
     if (these is None) != (those is None):
-        raise InputError(f"Cannot pair {names}: only one of them has ids.")
+        raise InputError(f"Cannot pair {names}: only one of them has ids. Give both theirs, or neither.")
     if these is not None and those is not None and these != those:
         for has, lacks, ids in (
             (baseline, other, {*these} - {*those}),
@@ -88,7 +89,7 @@ def _check_pairing(baseline: Result, other: Result) -> None:
             if ids:
                 raise InputError(
                     f"The systems' ids differ: {quoted(has.name)} has {listing(sorted(ids))}, "
-                    f"which {quoted(lacks.name)} lacks."
+                    f"which {quoted(lacks.name)} lacks. If other columns name the units, give --id."
                 )
     if baseline.units != other.units:
         raise InputError(f"Cannot pair {names}: they have {baseline.units} and {other.units} units.")
@@ -120,14 +121,11 @@ def _within_slices(
 def _differences(
     results: Sequence[Result], names: Sequence[str], settings: Settings, question: Question, whole: bool
 ) -> list[Difference]:
-    samples = [result._rows.subjects() for result in results]
+    samples = [result._rows.metric_samples() for result in results]
     wanted: list[tuple[int, int, str]] = []
     for first, second in question.pairs_of(len(results)):
-        before, after, both = (
-            samples[first],
-            samples[second],
-            f"{quoted(names[first])} and {quoted(names[second])}",
-        )
+        before, after = samples[first], samples[second]
+        both = f"{quoted(names[first])} and {quoted(names[second])}"
         if not (shared := [spec for spec in before if spec in after]):
             raise InputError(f"{both} have no metric in common.")
         for spec in shared:
@@ -147,7 +145,8 @@ def _differences(
 
     rows = []
     for (first, second, spec), pair in zip(wanted, pairs, strict=True):
-        row = difference_of(pair, names[first], names[second])
+        found = pair.difference, pair.ci, pair.test, pair.p_value
+        row = Difference(spec, names[first], names[second], *found, p_adjusted=None, se=pair.se)
         if question.folds:
             row = _across_folds(row, results[first], results[second])
         if better := results[first][spec].better:
@@ -157,21 +156,6 @@ def _differences(
                 row = replace(row, wins=wins, ties=ties, losses=losses)
         rows.append(row)
     return rows
-
-
-def difference_of(pair: Pair, baseline: str, system: str) -> Difference:
-    """A tested pair, before `judged` adjusts it."""
-    return Difference(
-        pair.spec,
-        baseline,
-        system,
-        pair.difference,
-        pair.ci,
-        pair.test,
-        pair.p_value,
-        None,
-        pair.se,
-    )
 
 
 def _across_folds(row: Difference, baseline: Result, system: Result) -> Difference:

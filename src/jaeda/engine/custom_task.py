@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from jaeda.core.arrays import require_same_length
+from jaeda.core.arrays import frame_columns, require_same_length, rereadable
 from jaeda.core.inputs import Batch, Inputs
 from jaeda.core.rows import Array
 from jaeda.core.sample_weights import checked_weights
@@ -22,7 +22,7 @@ class Measured(Batch):
 
 
 def _intake(inputs: Inputs) -> Iterator[Measured]:
-    truth, pred = _rereadable(inputs.truth), _rereadable(inputs.pred)
+    truth, pred = rereadable(inputs.truth), rereadable(inputs.pred)
     lengths = [
         len(side) for side in (truth, pred) if isinstance(side, list) or len(getattr(side, "shape", ()))
     ]
@@ -43,12 +43,8 @@ def _intake(inputs: Inputs) -> Iterator[Measured]:
     yield Measured(size=size or 0, columns=named, columns_by_metric=columns, sample_weight=weight)
 
 
-def _rereadable(side: object) -> Any:
-    return list(side) if isinstance(side, Iterator) else side
-
-
 def _names(side: object) -> Any:
-    return side if isinstance(side, Mapping) else getattr(side, "column_names", getattr(side, "columns", ()))
+    return side if isinstance(side, Mapping) else frame_columns(side)
 
 
 TASK = Task(

@@ -7,8 +7,7 @@ from typing import Any
 
 from jaeda.core.errors import InputError, quoted
 from jaeda.engine.accumulator import Accumulator
-from jaeda.engine.plan import Specs as Specs
-from jaeda.engine.plan import UsersCode
+from jaeda.engine.plan import Specs, UsersCode
 from jaeda.engine.scoring import scored
 from jaeda.inference.settings import Method, Settings
 from jaeda.results.result import Result

@@ -16,14 +16,17 @@ from jaeda.core.progress import track
 from jaeda.core.reading import Reading
 from jaeda.core.rows import Array, Rows
 from jaeda.engine.plan import Plan
-from jaeda.engine.state import Sample, State
-from jaeda.inference.design import MetricSample, dense_codes
+from jaeda.engine.samples import Sample
+from jaeda.engine.state import State
+from jaeda.inference.resampling import dense_codes
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import Settings
 from jaeda.io.tagging import CLUSTER, IDS
-from jaeda.results.result import Result, Score
+from jaeda.results.result import Result
+from jaeda.results.score import Score
 
 if TYPE_CHECKING:
-    from jaeda.inference.intervals import Interval
+    from jaeda.inference.ends import Interval
 
 Joints = Mapping[str, Sequence[object]]
 """What a baseline's tests need in place of the units: for each other system, a `Joint` a pass."""
@@ -80,18 +83,18 @@ class Scores:
         metrics = {metric.spec: metric for metric in self.plan.metrics}
         return [(metrics[spec], self.sample.rows[self.plan.pass_of[spec]]) for spec in self.values]
 
-    def subjects(self) -> dict[str, MetricSample]:
+    def metric_samples(self) -> dict[str, MetricSample]:
         clusters = self.sample.tag(CLUSTER)
         codes, compact = None if clusters is None else dense_codes(clusters), self.sample.tags is None
-        subjects = {}
+        by_spec = {}
         for metric, rows in self.scored():
             index, value = self.plan.pass_of[metric.spec], self.values[metric.spec]
             moments = self.sample.rows[len(self.plan.statistics) + index] if compact else None
             joints = {other: passes[index] for other, passes in self.joints.items()}
-            subjects[metric.spec] = MetricSample(
+            by_spec[metric.spec] = MetricSample(
                 metric, rows, value, codes, compact, moments, self.system, joints
             )
-        return subjects
+        return by_spec
 
     def details(self) -> Mapping[str, Detail]:
         by_class: dict[type, list[tuple[ConfiguredMetric, Rows]]] = {}
@@ -143,32 +146,32 @@ def _warn_of_lookalikes(names: Iterable[str]) -> None:
 
 
 def _result(name: str, scores: Scores, settings: Settings, whole: Result | None) -> Result:
-    subjects = scores.subjects()
-    found: Sequence[Interval | None] = [None] * len(subjects)
+    by_spec = scores.metric_samples()
+    found: Sequence[Interval | None] = [None] * len(by_spec)
     if settings.level is not None:
         from jaeda.inference.intervals import intervals  # A plain score starts sooner without it.
 
-        found = intervals(list(subjects.values()), settings, strict=whole is None)
+        found = intervals(list(by_spec.values()), settings, strict=whole is None)
     metrics = {
         spec: _score(
-            subject, interval, whole[spec].signature if whole else subject.metric.signature(subject.rows)
+            measured, interval, whole[spec].signature if whole else measured.metric.signature(measured.rows)
         )
-        for (spec, subject), interval in zip(subjects.items(), found, strict=True)
+        for (spec, measured), interval in zip(by_spec.items(), found, strict=True)
     }
     task = scores.plan.task
     return Result(task.name, name, scores.sample.units, metrics, {}, [], settings.level, task.unit, scores)
 
 
-def _score(subject: MetricSample, interval: "Interval | None", signature: str) -> Score:
-    measure, labels = subject.metric.measure, None
-    if np.ndim(subject.value):
-        labels = list(measure.keys(subject.rows) if measure.keys else range(np.size(subject.value)))
-    better = subject.metric.definition.better
+def _score(measured: MetricSample, interval: "Interval | None", signature: str) -> Score:
+    measure, labels = measured.metric.measure, None
+    if np.ndim(measured.value):
+        labels = list(measure.keys(measured.rows) if measure.keys else range(np.size(measured.value)))
+    better = measured.metric.definition.better
     if interval is None:
-        return Score(subject.value, signature, labels=labels, better=better)
+        return Score(measured.value, signature, labels=labels, better=better)
     ends = interval.low, interval.high
     return Score(
-        subject.value, signature, ends, interval.method, interval.undefined, labels, better, interval.se
+        measured.value, signature, ends, interval.method, interval.undefined, labels, better, interval.se
     )
 
 

@@ -9,8 +9,7 @@ from jaeda.core.measure import Statistic
 from jaeda.core.moments import Moments, as_row, in_rows
 from jaeda.core.rows import Rows
 from jaeda.engine.compact_slices import CompactSlices, slices_in
-from jaeda.engine.samples import Reduction, Series
-from jaeda.engine.samples import Sample as Sample
+from jaeda.engine.samples import Reduction, Sample, Series
 from jaeda.engine.tags import slices_of, slicings_of
 from jaeda.io.tagging import BY
 

@@ -250,9 +250,8 @@ class _ColumnSums(dict[str, float]):
 
 def _of_sums(metric: Metric, columns: Mapping[str, float], units: float) -> float:
     assert metric.from_totals
-    sums = _ColumnSums(
-        {name: np.float64(total) for name, total in columns.items()}
-    )  # So 0 ÷ 0 is NaN, not an error.
+    # With NumPy's floats, 0 ÷ 0 is NaN and not an error.
+    sums = _ColumnSums({name: np.float64(total) for name, total in columns.items()})
     sums.units = np.float64(units)
     with _blaming(metric, "from_totals"):
         return _number(metric.from_totals(sums))

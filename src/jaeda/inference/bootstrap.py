@@ -7,8 +7,8 @@ import numpy as np
 
 from jaeda.core.measure import Value
 from jaeda.core.rows import Array
-from jaeda.inference.design import ResamplingScheme, by_design, replicates, seeds
 from jaeda.inference.formulas import NORMAL, critical_t, critical_z
+from jaeda.inference.resampling import ResamplingScheme, by_scheme, replicates, seeds
 from jaeda.inference.settings import Settings
 
 _BCA_PARTS = 100
@@ -16,7 +16,7 @@ _BCA_PARTS = 100
 
 @dataclass(frozen=True)
 class Estimate:
-    design: ResamplingScheme
+    scheme: ResamplingScheme
     scorer: Callable[[Array], Value]
     value: Value
 
@@ -58,17 +58,17 @@ Trials = tuple[Callable[[int], Array], Sequence[int]]
 def values_under(
     estimates: Sequence[Estimate], trials_of: Callable[[ResamplingScheme], Trials], label: str
 ) -> list[Array]:
-    """Each estimate's value in every trial. Estimates with one design share their weights."""
+    """Each estimate's value in every trial. Estimates with one scheme share their weights."""
     values: dict[int, Array] = {}
-    for design, members in by_design([estimate.design for estimate in estimates]):
+    for scheme, members in by_scheme([estimate.scheme for estimate in estimates]):
         scorers = [estimates[member].scorer for member in members]
-        values.update(zip(members, replicates(*trials_of(design), scorers, label), strict=True))
+        values.update(zip(members, replicates(*trials_of(scheme), scorers, label), strict=True))
     return [values[index] for index in range(len(estimates))]
 
 
 def resampled(estimates: Sequence[Estimate], settings: Settings) -> list[Array]:
-    def trials(design: ResamplingScheme) -> Trials:
-        return design.resample, seeds(settings.seed, settings.resamples, 0)
+    def trials(scheme: ResamplingScheme) -> Trials:
+        return scheme.resample, seeds(settings.seed, settings.resamples, 0)
 
     return values_under(estimates, trials, "Resampling")
 
@@ -81,14 +81,14 @@ def expanded(estimates: Sequence[Estimate], settings: Settings) -> list[Resample
         return 2 * NORMAL.cdf(critical_t(settings.level, draws - 1) * (draws / (draws - 1)) ** 0.5) - 1
 
     drawn = zip(estimates, resampled(estimates, settings), strict=True)
-    return [percentiles(estimate, values, level(estimate.design.draws)) for estimate, values in drawn]
+    return [percentiles(estimate, values, level(estimate.scheme.draws)) for estimate, values in drawn]
 
 
 def bootstrap(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
     assert settings.level is not None
 
-    def jackknife(design: ResamplingScheme) -> Trials:
-        parts = design.jackknife(settings.seed, _BCA_PARTS, alike=False)
+    def jackknife(scheme: ResamplingScheme) -> Trials:
+        parts = scheme.jackknife(settings.seed, _BCA_PARTS, alike=False)
         return parts.without, range(len(parts.shares))
 
     drawn = resampled(estimates, settings)

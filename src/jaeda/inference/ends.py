@@ -10,9 +10,9 @@ import numpy as np
 
 from jaeda.core.measure import Value
 from jaeda.core.rows import Array
-from jaeda.inference.design import MetricSample
 from jaeda.inference.deviations import Deviations, StandardError
 from jaeda.inference.formulas import critical_z, wilson
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.scales import Ends, Range
 
 
@@ -25,30 +25,30 @@ class Interval:
     undefined: int = 0
 
 
-def of_proportion(subject: MetricSample, level: float) -> Interval:
-    assert subject.metric.measure.proportion
-    successes, trials = map(float, subject.metric.measure.proportion(subject.rows) or ())
-    span, share = _reach(subject), successes / trials
+def of_proportion(sample: MetricSample, level: float) -> Interval:
+    assert sample.metric.measure.proportion
+    successes, trials = map(float, sample.metric.measure.proportion(sample.rows) or ())
+    span, share = _reach(sample), successes / trials
     se = math.sqrt(share * (1 - share) / (trials - 1)) if trials > 1 else math.nan
     return Interval(
         *span.at(wilson(successes, trials, critical_z(level))), se * (span.top - span.bottom), "wilson"
     )
 
 
-def _reach(subject: MetricSample) -> Range:
+def _reach(sample: MetricSample) -> Range:
     """What single units can score: the metric's range, with its open ends closed where that is known."""
-    measure, bounds = subject.metric.measure, Range(*subject.metric.definition.bounds)
+    measure, bounds = sample.metric.measure, Range(*sample.metric.definition.bounds)
     if measure.failure is not None:
         return Range(*(end if math.isfinite(end) else measure.failure for end in bounds))
-    is_share = not bounds.is_finite and measure.proportion and measure.proportion(subject.rows)
+    is_share = not bounds.is_finite and measure.proportion and measure.proportion(sample.rows)
     return Range(0, 1) if is_share else bounds
 
 
-def _trials(subject: MetricSample, draws: int, entry: int | None) -> float:
+def _trials(sample: MetricSample, draws: int, entry: int | None) -> float:
     """How many independent things would have had to differ, for a value that does not vary."""
-    support = subject.support
-    if support is None and (proportion := subject.metric.measure.proportion):
-        support = (proportion(subject.rows) or (0, None))[1]
+    support = sample.support
+    if support is None and (proportion := sample.metric.measure.proportion):
+        support = (proportion(sample.rows) or (0, None))[1]
     return draws if support is None else min(draws, _of_entry(support, entry))
 
 
@@ -57,32 +57,30 @@ def _of_entry(values: Any, entry: int | None) -> float:
 
 
 def of_deviations(
-    subject: MetricSample, deviations: Deviations, draws: int, method: str, level: float
+    sample: MetricSample, deviations: Deviations, draws: int, method: str, level: float
 ) -> Interval:
     """The interval holds the value, the interval around it, and that around the value less its bias."""
-    bounds = Range(*subject.metric.definition.bounds)
+    bounds = Range(*sample.metric.definition.bounds)
 
     def of_entry(entry: int | None) -> tuple[float, float, float]:
-        if math.isnan(value := _of_entry(subject.value, entry)):
+        if math.isnan(value := _of_entry(sample.value, entry)):
             return math.nan, math.nan, math.nan
         own = deviations if entry is None else deviations.entry(entry)
         se, freedom = own.error(value)
         around: Callable[[float], Ends]
         if method == "jeffreys":
-            has_support = se > 0 and subject.support is not None
-            trials = _of_entry(subject.support, entry) if has_support else _trials(subject, draws, entry)
+            has_support = se > 0 and sample.support is not None
+            trials = _of_entry(sample.support, entry) if has_support else _trials(sample, draws, entry)
             error = StandardError(se if se > 0 else 0.0, own.freedom)
-            if subject.is_mean_of_classes:  # Each class may hide a tail, where a lone share has but one.
-                sizes = subject.class_sizes[subject.class_sizes > 0]
+            if sample.is_mean_of_classes:  # Each class may hide a tail, where a lone share has but one.
+                sizes = sample.class_sizes[sample.class_sizes > 0]
                 unseen = math.sqrt((0.25 / ((sizes + 1.0) * (sizes + 2.0))).sum()) / len(sizes)
                 error = StandardError(
                     math.hypot(error.se, unseen * (bounds.top - max(bounds.bottom, 0))), freedom
                 )
             around = partial(bounds.jeffreys, error=error, level=level, trials=trials)
         elif se == 0:
-            around = partial(
-                _reach(subject).unseen, trials=max(_trials(subject, draws, entry), 1), level=level
-            )
+            around = partial(_reach(sample).unseen, trials=max(_trials(sample, draws, entry), 1), level=level)
         else:
             around = partial(bounds.student, error=StandardError(se, freedom), level=level)
         ends = [*around(value), value]
@@ -91,12 +89,12 @@ def of_deviations(
         return min(ends), max(ends), se
 
     undefined = 0 if method == "jeffreys" else deviations.undefined
-    if isinstance(subject.value, float):
+    if isinstance(sample.value, float):
         low, high, se = of_entry(None)
-        if bounds == (-math.inf, math.inf) and _are_shares(subject.unit_scores()):
+        if bounds == (-math.inf, math.inf) and _are_shares(sample.unit_scores()):
             low, high = max(low, 0.0), min(high, 1.0)
         return Interval(low, high, se, method, undefined)
-    lows, highs, errors = np.array([of_entry(entry) for entry in range(len(subject.value))]).reshape(-1, 3).T
+    lows, highs, errors = np.array([of_entry(entry) for entry in range(len(sample.value))]).reshape(-1, 3).T
     return Interval(lows, highs, errors, method, undefined)
 
 

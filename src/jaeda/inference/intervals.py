@@ -10,12 +10,12 @@ from jaeda.core.errors import InputError, collecting_warnings, warn
 from jaeda.core.moments import in_rows
 from jaeda.inference.bootstrap import Estimate, Resampled, bootstrap, expanded
 from jaeda.inference.delta import by_delta
-from jaeda.inference.design import MetricSample, ResamplingScheme
 from jaeda.inference.deviations import of_placements, of_resamples
-from jaeda.inference.ends import Interval as Interval
-from jaeda.inference.ends import of_deviations, of_proportion
+from jaeda.inference.ends import Interval, of_deviations, of_proportion
 from jaeda.inference.formulas import critical_z
 from jaeda.inference.jackknife import by_scoring, without_scoring
+from jaeda.inference.resampling import ResamplingScheme
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.scales import Range
 from jaeda.inference.settings import Settings
 from jaeda.inference.subsample import subsample
@@ -33,32 +33,32 @@ _ENOUGH_MISRANKED = 50
 
 
 def intervals(
-    subjects: Sequence[MetricSample], settings: Settings, *, strict: bool = True
+    samples: Sequence[MetricSample], settings: Settings, *, strict: bool = True
 ) -> list[Interval | None]:
     """A method that suits none of the metrics is an error if `strict`; else those get their default."""
-    found: list[Interval | None] = [None] * len(subjects)
+    found: list[Interval | None] = [None] * len(samples)
     if settings.level is None:
         return found
-    wanted = [index for index, subject in enumerate(subjects) if has_interval(subject)]
+    wanted = [index for index, sample in enumerate(samples) if has_interval(sample)]
     with collecting_warnings(), np.errstate(all="ignore"):  # The value has said all that a scorer has to say.
-        methods = {index: _method(subjects[index], settings.method) for index in wanted}
+        methods = {index: _method(samples[index], settings.method) for index in wanted}
         unsuited = [
-            subjects[index].metric.spec for index in wanted if settings.method not in (None, methods[index])
+            samples[index].metric.spec for index in wanted if settings.method not in (None, methods[index])
         ]
         if strict and unsuited and len(unsuited) == len(wanted):
             raise InputError(f"{_unsuited(settings, unsuited)} Leave method out.")
         drawn: dict[str, dict[int, Estimate]] = {}
         for index, method in methods.items():
             if method not in _RESAMPLED:
-                found[index] = _without_resampling(subjects[index], method, settings)
-            elif (estimate := _estimate(subjects[index])).design.draws > 1:
+                found[index] = _without_resampling(samples[index], method, settings)
+            elif (estimate := _estimate(samples[index])).scheme.draws > 1:
                 drawn.setdefault(method, {})[index] = estimate
     for method, estimates in drawn.items():
         for index, values in zip(
             estimates, _RESAMPLED[method](list(estimates.values()), settings), strict=True
         ):
-            found[index] = _from_resamples(subjects[index], estimates[index].design, values, method, settings)
-    if thin := [subjects[i].metric.spec for i in drawn.get("subsample", ()) if _has_few_objects(subjects[i])]:
+            found[index] = _from_resamples(samples[index], estimates[index].scheme, values, method, settings)
+    if thin := [samples[i].metric.spec for i in drawn.get("subsample", ()) if _has_few_objects(samples[i])]:
         warn(
             f"Most classes have too few objects, under {_ENOUGH_OBJECTS}, for a sure interval of "
             f"{', '.join(thin)}. Such a test set overstates the value, perhaps by more than it shows."
@@ -66,14 +66,14 @@ def intervals(
     if unsuited:
         warn(f"{_unsuited(settings, unsuited)} The default method is used there.")
     for index in wanted:
-        found[index] = _checked(found[index], subjects[index])
+        found[index] = _checked(found[index], samples[index])
     return found
 
 
-def has_interval(subject: MetricSample) -> bool:
-    if reason := subject.metric.definition.no_interval:
-        warn(f"{subject.metric.spec} has no interval: {reason[0].lower()}{reason[1:].rstrip('.')}.")
-    value = subject.value
+def has_interval(sample: MetricSample) -> bool:
+    if reason := sample.metric.definition.no_interval:
+        warn(f"{sample.metric.spec} has no interval: {reason[0].lower()}{reason[1:].rstrip('.')}.")
+    value = sample.value
     return not reason and not (math.isnan(value) if isinstance(value, float) else np.isnan(value).all())
 
 
@@ -82,17 +82,17 @@ def _unsuited(settings: Settings, specs: Sequence[str]) -> str:
     return f"method={settings.method} needs {needs}, so it does not suit {', '.join(specs)}."
 
 
-def _method(subject: MetricSample, named: str | None) -> str:
+def _method(sample: MetricSample, named: str | None) -> str:
     """The named method if it suits, and else the default."""
-    measure, bounded = subject.metric.measure, Range(*subject.metric.definition.bounds).is_finite
+    measure, bounded = sample.metric.measure, Range(*sample.metric.definition.bounds).is_finite
     if named and (named not in _NEEDS or (named == "jeffreys" and bounded)):
         return named
-    if subject.clusters is None and isinstance(subject.value, float):
-        if measure.proportion and (counts := measure.proportion(subject.rows)) and counts[1] > 0:
+    if sample.clusters is None and isinstance(sample.value, float):
+        if measure.proportion and (counts := measure.proportion(sample.rows)) and counts[1] > 0:
             return "wilson"
-        if placements := subject.placements:
+        if placements := sample.placements:
             rarer = min(placements.sizes)
-            misranked = rarer * min(subject.value, 1 - subject.value)
+            misranked = rarer * min(sample.value, 1 - sample.value)
             return (
                 "delong"
                 if misranked >= _ENOUGH_MISRANKED or (named == "delong" and rarer > 1)
@@ -100,64 +100,64 @@ def _method(subject: MetricSample, named: str | None) -> str:
             )
     if measure.biased_upward:
         return "subsample"
-    if not measure.smooth or (isinstance(subject.value, float) and math.isinf(subject.value)):
+    if not measure.smooth or (isinstance(sample.value, float) and math.isinf(sample.value)):
         return "expanded"
-    return "jeffreys" if bounded and subject.support is not None else "jackknife"
+    return "jeffreys" if bounded and sample.support is not None else "jackknife"
 
 
-def _needs_units(subject: MetricSample) -> InputError:
-    return InputError(f"This interval of {subject.metric.spec} needs units, which keep_units=False discards.")
+def _needs_units(sample: MetricSample) -> InputError:
+    return InputError(f"This interval of {sample.metric.spec} needs units, which keep_units=False discards.")
 
 
-def _estimate(subject: MetricSample) -> Estimate:
-    if not (quickest := ResamplingScheme.quickest(subject)):
-        raise _needs_units(subject)
-    return Estimate(quickest[0], subject.metric.measure.prepare(quickest[1]), subject.value)
+def _estimate(sample: MetricSample) -> Estimate:
+    if not (quickest := ResamplingScheme.quickest(sample)):
+        raise _needs_units(sample)
+    return Estimate(quickest[0], sample.metric.measure.prepare(quickest[1]), sample.value)
 
 
-def _without_resampling(subject: MetricSample, method: str, settings: Settings) -> Interval | None:
+def _without_resampling(sample: MetricSample, method: str, settings: Settings) -> Interval | None:
     assert settings.level is not None
     if method == "wilson":
-        return of_proportion(subject, settings.level)
-    design = ResamplingScheme.of(subject, subject.rows)
+        return of_proportion(sample, settings.level)
+    scheme = ResamplingScheme.of(sample, sample.rows)
     if method == "delong":
-        assert subject.placements
-        se = of_placements(subject.placements).error(0).se
+        assert sample.placements
+        se = of_placements(sample.placements).error(0).se
         half = critical_z(settings.level) * se
-        return Interval(subject.value - half, subject.value + half, se, method)
-    draws = design.draws
-    if not subject.compact and draws < 2:
+        return Interval(sample.value - half, sample.value + half, se, method)
+    draws = scheme.draws
+    if not sample.compact and draws < 2:
         return None
-    if (deviations := without_scoring(subject, design)) is not None:
-        draws = round(deviations.freedom + 1) if subject.compact else draws
-    elif quickest := ResamplingScheme.quickest(subject):
+    if (deviations := without_scoring(sample, scheme)) is not None:
+        draws = round(deviations.freedom + 1) if sample.compact else draws
+    elif quickest := ResamplingScheme.quickest(sample):
         if (draws := quickest[0].draws) < 2:
             return None
         deviations = by_scoring(
-            subject, quickest[0], subject.metric.measure.prepare(quickest[1]), settings.seed
+            sample, quickest[0], sample.metric.measure.prepare(quickest[1]), settings.seed
         )
-    elif settings.method != "jackknife" and subject.moments and (moments := in_rows(subject.moments)):
+    elif settings.method != "jackknife" and sample.moments and (moments := in_rows(sample.moments)):
         if (draws := round(moments.units)) < 2:
             return None
-        deviations, method = by_delta(subject, moments), "delta" if method == "jackknife" else method
+        deviations, method = by_delta(sample, moments), "delta" if method == "jackknife" else method
     if deviations is None:
-        raise _needs_units(subject)
-    return of_deviations(subject, deviations, draws, method, settings.level)
+        raise _needs_units(sample)
+    return of_deviations(sample, deviations, draws, method, settings.level)
 
 
 def _from_resamples(
-    subject: MetricSample, design: ResamplingScheme, drawn: Resampled, method: str, settings: Settings
+    sample: MetricSample, scheme: ResamplingScheme, drawn: Resampled, method: str, settings: Settings
 ) -> Interval:
     assert settings.level is not None
     interval = Interval(drawn.low, drawn.high, drawn.se, method, drawn.undefined)
-    if subject.clusters is not None and design.draws < _ENOUGH_CLUSTERS:
+    if sample.clusters is not None and scheme.draws < _ENOUGH_CLUSTERS:
         warn(f"With fewer than {_ENOUGH_CLUSTERS} clusters, resampled intervals are too narrow.")
     if settings.method == method:
         return interval
     # Resamples hold only what the sample does, so alone they miss what few examples or equal scores hide.
-    by_support = subject.support is not None and Range(*subject.metric.definition.bounds).is_finite
-    ends = [drawn.low, drawn.high, subject.value]
-    is_thin = by_support and (method == "expanded" or _has_few_objects(subject))
+    by_support = sample.support is not None and Range(*sample.metric.definition.bounds).is_finite
+    ends = [drawn.low, drawn.high, sample.value]
+    is_thin = by_support and (method == "expanded" or _has_few_objects(sample))
     extremes = (
         (drawn.low, drawn.high)
         if by_support
@@ -165,26 +165,26 @@ def _from_resamples(
     )
     if is_thin or np.any(extremes[0] == extremes[1]):
         with np.errstate(all="ignore"):
-            deviations = of_resamples(drawn.values, design.draws)
+            deviations = of_resamples(drawn.values, scheme.draws)
             rule = "jeffreys" if by_support else "jackknife"
-            other = of_deviations(subject, deviations, design.draws, rule, settings.level)
+            other = of_deviations(sample, deviations, scheme.draws, rule, settings.level)
         ends += [other.low, other.high]
     return replace(interval, low=np.fmin.reduce(ends), high=np.fmax.reduce(ends))
 
 
-def _has_few_objects(subject: MetricSample) -> bool:
-    sizes = subject.class_sizes
-    return subject.is_mean_of_classes and bool(np.median(sizes[sizes > 0]) < _ENOUGH_OBJECTS)
+def _has_few_objects(sample: MetricSample) -> bool:
+    sizes = sample.class_sizes
+    return sample.is_mean_of_classes and bool(np.median(sizes[sizes > 0]) < _ENOUGH_OBJECTS)
 
 
-def _checked(interval: Interval | None, subject: MetricSample) -> Interval | None:
-    spec, (bottom, top) = subject.metric.spec, subject.metric.definition.bounds
+def _checked(interval: Interval | None, sample: MetricSample) -> Interval | None:
+    spec, (bottom, top) = sample.metric.spec, sample.metric.definition.bounds
     if interval is None:
         warn(f"{spec} has no interval: there is only one unit or cluster to resample.")
         return None
     if interval.undefined:
         warn(f"{spec} is undefined on {interval.undefined:,} of its resamples. Its interval leaves them out.")
-    if not isinstance(subject.value, float):
+    if not isinstance(sample.value, float):
         return replace(
             interval, low=np.clip(interval.low, bottom, top), high=np.clip(interval.high, bottom, top)
         )

@@ -9,49 +9,50 @@ import numpy as np
 from jaeda.core.additive import Summed
 from jaeda.core.measure import Value
 from jaeda.core.rows import Array, Rows
-from jaeda.inference.design import MetricSample, ResamplingScheme, replicates
 from jaeda.inference.deviations import Deviations, of_jackknife, of_placements
+from jaeda.inference.resampling import ResamplingScheme, replicates
+from jaeda.inference.sample import MetricSample
 
 MOST_PARTS = 200
 
 
-def without_scoring(subject: MetricSample, design: ResamplingScheme) -> Deviations | None:
+def without_scoring(sample: MetricSample, scheme: ResamplingScheme) -> Deviations | None:
     """In one pass however many the units are, if the metric is an AUC, a function of totals or a mean."""
-    measure = subject.metric.measure
-    if not isinstance(subject.value, float):
+    measure = sample.metric.measure
+    if not isinstance(sample.value, float):
         return None
-    if design.groups is None and subject.placements:
-        return of_placements(subject.placements)
-    if subject.compact or design.cells is not None:
+    if scheme.groups is None and sample.placements:
+        return of_placements(sample.placements)
+    if sample.compact or scheme.cells is not None:
         return None
-    shares = None if design.groups is None else np.bincount(design.groups) / design.rows
-    if measure.of_totals and (terms := measure.statistic.terms(subject.rows)):
-        values = np.asarray(measure.of_totals(_LeftOut(terms, design.groups, shares)))
+    shares = None if scheme.groups is None else np.bincount(scheme.groups) / scheme.rows
+    if measure.of_totals and (terms := measure.statistic.terms(sample.rows)):
+        values = np.asarray(measure.of_totals(_LeftOut(terms, scheme.groups, shares)))
         # A variance from sums of squares cancels if the mean is far from 0.
-        if math.isclose(values[-1], subject.value, rel_tol=1e-11, abs_tol=1e-14):
+        if math.isclose(values[-1], sample.value, rel_tol=1e-11, abs_tol=1e-14):
             return of_jackknife(values[:-1], values[-1], shares)
-    if (scores := subject.unit_scores()) is not None:
+    if (scores := sample.unit_scores()) is not None:
         counted = ~np.isnan(scores)
         terms = Rows(
-            len(scores), {"residual": np.where(counted, scores - subject.value, 0), "counted": counted}
+            len(scores), {"residual": np.where(counted, scores - sample.value, 0), "counted": counted}
         )
-        totals = _LeftOut(terms, design.groups, shares)
+        totals = _LeftOut(terms, scheme.groups, shares)
         values = totals["residual"] / totals["counted"]
         return of_jackknife(values[:-1], values[-1], shares)
     return None
 
 
 def by_scoring(
-    subject: MetricSample, design: ResamplingScheme, scorer: Callable[[Array], Value], seed: int
+    sample: MetricSample, scheme: ResamplingScheme, scorer: Callable[[Array], Value], seed: int
 ) -> Deviations:
-    measure, parts = subject.metric.measure, design.jackknife(seed, MOST_PARTS)
+    measure, parts = sample.metric.measure, scheme.jackknife(seed, MOST_PARTS)
     is_total = measure.counts or isinstance(measure.statistic, Summed)
 
     def weights(part: int) -> Array:
         return parts.without(part) / (1 - parts.shares[part]) if is_total else parts.without(part)
 
     (values,) = replicates(weights, range(len(parts.shares)), [scorer], "Jackknife")
-    deviations = of_jackknife(values, subject.value, parts.shares, parts.repeats)
+    deviations = of_jackknife(values, sample.value, parts.shares, parts.repeats)
     if parts.overlap:  # Chance does not cancel between such parts, and would be taken for bias.
         deviations.bias = 0.0
     return deviations

@@ -11,10 +11,11 @@ from jaeda.core.measure import Measure, Statistic
 from jaeda.core.moments import MOST_TERMS, Moments, merged
 from jaeda.core.rows import Array, Coded, Rows, concatenate
 from jaeda.inference.delta import by_delta, has_totals
-from jaeda.inference.design import MetricSample, ResamplingScheme
 from jaeda.inference.deviations import Deviations, of_jackknife
 from jaeda.inference.jackknife import by_scoring
 from jaeda.inference.pair import Pair
+from jaeda.inference.resampling import ResamplingScheme
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import Settings
 
 _PREFIXES = ("baseline ", "system ")
@@ -103,18 +104,18 @@ class _JointCells:
             before, after = (self._by_scoring(*side, seed) for side in sides)
         return after - before
 
-    def _of_mean(self, subject: MetricSample, rows: Rows) -> Deviations | None:
-        per_unit, units = subject.metric.measure.per_unit, self.units
+    def _of_mean(self, sample: MetricSample, rows: Rows) -> Deviations | None:
+        per_unit, units = sample.metric.measure.per_unit, self.units
         scores = np.asarray(per_unit(rows) if per_unit else np.nan, np.float64)
-        if not math.isclose((scores * self.counts).sum() / units, subject.value, rel_tol=1e-9):
+        if not math.isclose((scores * self.counts).sum() / units, sample.value, rel_tol=1e-9):
             return None
         return of_jackknife(
-            (subject.value - scores) / (units - 1), 0.0, np.full(rows.size, 1 / units), self.counts
+            (sample.value - scores) / (units - 1), 0.0, np.full(rows.size, 1 / units), self.counts
         )
 
-    def _by_scoring(self, subject: MetricSample, rows: Rows, seed: int) -> Deviations:
-        scorer, design = subject.metric.measure.prepare(rows), ResamplingScheme(rows.size, cells=self.counts)
-        return by_scoring(subject, design, lambda weights: scorer(weights * self.counts), seed)
+    def _by_scoring(self, sample: MetricSample, rows: Rows, seed: int) -> Deviations:
+        scorer, scheme = sample.metric.measure.prepare(rows), ResamplingScheme(rows.size, cells=self.counts)
+        return by_scoring(sample, scheme, lambda weights: scorer(weights * self.counts), seed)
 
 
 def _dense(keys: Array, size: int) -> tuple[Array, int]:

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from jaeda.inference.design import MetricSample
 from jaeda.inference.deviations import Deviations
 from jaeda.inference.formulas import NORMAL, critical_t, student_p
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import Settings
 
 

@@ -9,13 +9,14 @@ import numpy as np
 from jaeda.core.errors import InputError, collecting_warnings, warn
 from jaeda.core.rows import Array
 from jaeda.inference.bootstrap import Estimate, bootstrap, resampled
-from jaeda.inference.design import MetricSample, ResamplingScheme
 from jaeda.inference.deviations import Deviations, of_placements, of_resamples
 from jaeda.inference.formulas import critical_t, critical_z, error_of_mean, mcnemar, normal_p, student_p
 from jaeda.inference.jackknife import by_scoring, without_scoring
 from jaeda.inference.joint import joint_test
-from jaeda.inference.pair import Pair as Pair
+from jaeda.inference.pair import Pair
 from jaeda.inference.randomization import randomize, stacked
+from jaeda.inference.resampling import ResamplingScheme
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import Settings
 
 _NEEDS = {
@@ -34,37 +35,37 @@ _PERMUTED_SUPPORT = (20, 300)
 class _Contender:
     """What is worked out once for a system's metric, however many pairs it is in."""
 
-    def __init__(self, subject: MetricSample, settings: Settings) -> None:
-        self.subject, self._settings = subject, settings
-        self.design = ResamplingScheme.of(subject, subject.rows)
+    def __init__(self, sample: MetricSample, settings: Settings) -> None:
+        self.sample, self._settings = sample, settings
+        self.scheme = ResamplingScheme.of(sample, sample.rows)
 
     @cached_property
     def scores(self) -> "Array | None":
-        return self.subject.unit_scores() if self.subject.metric.measure.smooth else None
+        return self.sample.unit_scores() if self.sample.metric.measure.smooth else None
 
     @cached_property
     def is_right_or_wrong(self) -> bool:
-        bounds = self.subject.metric.definition.bounds
-        if self.scores is None or self.design.groups is not None:
+        bounds = self.sample.metric.definition.bounds
+        if self.scores is None or self.scheme.groups is not None:
             return False
         outcomes = bounds if math.isfinite(bounds[1] - bounds[0]) else (0, 1)
         return bool((np.isin(self.scores, outcomes) | np.isnan(self.scores)).all())
 
     @cached_property
     def scorer(self) -> Callable[[Array], float]:
-        return self.subject.metric.measure.prepare(self.subject.rows)
+        return self.sample.metric.measure.prepare(self.sample.rows)
 
     @cached_property
     def by_scoring(self) -> Deviations:
-        return by_scoring(self.subject, self.design, self.scorer, self._settings.seed)
+        return by_scoring(self.sample, self.scheme, self.scorer, self._settings.seed)
 
     @cached_property
     def deviations(self) -> Deviations:
-        measure = self.subject.metric.measure
+        measure = self.sample.metric.measure
         if measure.smooth and not measure.biased_upward:
-            return without_scoring(self.subject, self.design) or self.by_scoring
-        (values,) = resampled([Estimate(self.design, self.scorer, self.subject.value)], self._settings)
-        return of_resamples(values, self.design.draws)
+            return without_scoring(self.sample, self.scheme) or self.by_scoring
+        (values,) = resampled([Estimate(self.scheme, self.scorer, self.sample.value)], self._settings)
+        return of_resamples(values, self.scheme.draws)
 
 
 _Match = tuple[Pair, _Contender, _Contender]
@@ -100,21 +101,21 @@ def paired_tests(pairs: Sequence[Pair], settings: Settings, *, strict: bool = Tr
             if match[0].test != "bootstrap":
                 _CLOSED_FORMS.get(str(match[0].test), _wald)(*match, settings.level)
     _bootstrap([match for match in matches if match[0].test == "bootstrap"], settings)
-    randomize([(pair, before.design) for pair, before, _ in matches if pair.test in _SWAPPING], settings)
+    randomize([(pair, before.scheme) for pair, before, _ in matches if pair.test in _SWAPPING], settings)
     for pair, _, _ in matches:
         pair.reconcile(settings)
 
 
 def _matches(pairs: Sequence[Pair], settings: Settings) -> list[_Match]:
-    subjects = {id(side): side for pair in pairs for side in (pair.baseline, pair.system)}
-    contenders = {key: _Contender(subject, settings) for key, subject in subjects.items()}
+    samples = {id(side): side for pair in pairs for side in (pair.baseline, pair.system)}
+    contenders = {key: _Contender(sample, settings) for key, sample in samples.items()}
     matches = [(pair, contenders[id(pair.baseline)], contenders[id(pair.system)]) for pair in pairs]
     for pair, before, after in matches:
-        if not before.design.same_as(after.design):
+        if not before.scheme.same_as(after.scheme):
             raise InputError(
                 f"Cannot pair the systems on {pair.spec}: their clusters, groups or counts differ."
             )
-        pair.draws = before.design.draws
+        pair.draws = before.scheme.draws
     return [match for match in matches if match[0].draws > 1]
 
 
@@ -128,7 +129,7 @@ def _test_for(match: _Match, named: str | None, many: bool) -> str:
             return is_ranked == (test == "permutation") and stacked(pair) is not None
         if test == "delong":
             placed = [side.placements for side in (pair.baseline, pair.system)]
-            return before.design.groups is None and all(each and min(each.sizes) > 1 for each in placed)
+            return before.scheme.groups is None and all(each and min(each.sizes) > 1 for each in placed)
         if test == "mcnemar" and not (before.is_right_or_wrong and after.is_right_or_wrong):
             return False
         return test not in _NEEDS or _differences(before, after) is not None
@@ -163,7 +164,7 @@ def _wald(pair: Pair, before: _Contender, after: _Contender, level: float) -> No
 
 
 def _t(pair: Pair, before: _Contender, after: _Contender, level: float) -> None:
-    differences, groups = _differences(before, after), before.design.groups
+    differences, groups = _differences(before, after), before.scheme.groups
     assert differences is not None
     counted = ~np.isnan(differences)
     pair.se, freedom = error_of_mean(differences[counted], None if groups is None else groups[counted])
@@ -196,7 +197,7 @@ _CLOSED_FORMS = {"t": _t, "mcnemar": _mcnemar, "delong": _delong}
 def _bootstrap(matches: Sequence[_Match], settings: Settings) -> None:
     def estimate(pair: Pair, before: _Contender, after: _Contender) -> Estimate:
         first, second = before.scorer, after.scorer
-        return Estimate(before.design, lambda weights: second(weights) - first(weights), pair.difference)
+        return Estimate(before.scheme, lambda weights: second(weights) - first(weights), pair.difference)
 
     with collecting_warnings(), np.errstate(all="ignore"):
         estimates = [estimate(*match) for match in matches]

@@ -7,8 +7,8 @@ import numpy as np
 
 from jaeda.core.errors import InputError, collecting_warnings
 from jaeda.core.rows import Array, Rows, concatenate
-from jaeda.inference.design import ResamplingScheme, by_design, replicates, seeds
 from jaeda.inference.pair import Pair
+from jaeda.inference.resampling import ResamplingScheme, by_scheme, replicates, seeds
 from jaeda.inference.settings import Settings
 
 
@@ -35,15 +35,15 @@ def _difference_under(pair: Pair) -> Callable[[Array], float]:
 
 def randomize(pairs: Sequence[tuple[Pair, ResamplingScheme]], settings: Settings) -> None:
     """Sets the p-values. An end of an interval that so few units or swaps cannot bound is left as it was."""
-    for design, members in by_design([design for _, design in pairs]):
+    for scheme, members in by_scheme([scheme for _, scheme in pairs]):
 
-        def sides(seed: int, design: ResamplingScheme = design) -> Array:
-            swapped = design.swap(seed)
+        def sides(seed: int, scheme: ResamplingScheme = scheme) -> Array:
+            swapped = scheme.swap(seed)
             kept = 1 - swapped
             return np.concatenate([kept, swapped, swapped, kept]).reshape(2, -1, *swapped.shape[1:])
 
-        def share_swapped(sides: Array, design: ResamplingScheme = design) -> float:
-            return design.share(sides[1, : design.rows])
+        def share_swapped(sides: Array, scheme: ResamplingScheme = scheme) -> float:
+            return scheme.share(sides[1, : scheme.rows])
 
         scorers = [share_swapped, *(_difference_under(pairs[member][0]) for member in members)]
         shares, *drawn = replicates(sides, seeds(settings.seed, settings.resamples, 1), scorers, "Swapping")

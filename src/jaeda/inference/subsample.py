@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaeda.inference.bootstrap import Estimate, Resampled, percentiles, values_under
-from jaeda.inference.design import seeds
+from jaeda.inference.resampling import seeds
 from jaeda.inference.settings import Settings
 
 _BIAS_GROWTHS = (2 ** (1 / 2), 2 ** (2 / 3))
@@ -20,7 +20,7 @@ _BIAS_GROWTHS = (2 ** (1 / 2), 2 ** (2 / 3))
 def subsample(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
     assert settings.level is not None
     drawn = values_under(
-        estimates, lambda design: (design.half, seeds(settings.seed, settings.resamples, 2)), "Resampling"
+        estimates, lambda scheme: (scheme.half, seeds(settings.seed, settings.resamples, 2)), "Resampling"
     )
     return [
         _without_bias(estimate, percentiles(estimate, values, settings.level))

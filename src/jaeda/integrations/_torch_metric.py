@@ -10,7 +10,8 @@ import torch
 from jaeda.core.arrays import as_array
 from jaeda.core.errors import InputError, collecting_warnings, warn
 from jaeda.engine.accumulator import Accumulator
-from jaeda.engine.evaluator import Evaluator, Specs, evaluator_of
+from jaeda.engine.evaluator import Evaluator, evaluator_of
+from jaeda.engine.plan import Specs
 from jaeda.integrations._torch import gathered, rank_in
 
 _HEAD = struct.Struct("<i?")

@@ -10,7 +10,8 @@ from jaeda.core.arrays import as_array
 from jaeda.core.errors import InputError, nearest, quoted, warn
 from jaeda.core.rows import Array
 from jaeda.core.tensors import beside, is_tensor, on_accelerator
-from jaeda.engine.evaluator import Evaluator, Specs, accumulator_of
+from jaeda.engine.evaluator import Evaluator, accumulator_of
+from jaeda.engine.plan import Specs
 
 _SKIPPED = -100
 _GENERATED = ("translation", "summarization", "speech")

@@ -27,7 +27,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaeda.core.arrays import Place, as_labels, as_list, as_numbers, as_vector, at_index, require_same_length
+from jaeda.core.arrays import (
+    Place,
+    as_labels,
+    as_list,
+    as_numbers,
+    as_vector,
+    at_index,
+    frame_columns,
+    require_same_length,
+)
 from jaeda.core.errors import InputError, listing, quoted
 from jaeda.core.ids import Ids
 from jaeda.core.inputs import Inputs
@@ -115,7 +124,7 @@ def _have_roles(truth: object, pred: object, roles: Roles) -> bool:
             continue
         if not hasattr(table, "shape") or not hasattr(table, "columns"):
             return True
-        names = [str(name) for name in getattr(table, "column_names", table.columns)]
+        names = [str(name) for name in frame_columns(table)]
         if any(is_key_name(name) or folded(name) in usual for name in names):
             return True
     return False
@@ -141,10 +150,8 @@ def _assigned(inputs: Inputs, roles: Roles) -> ColumnAssignment:
 
 
 def _from_tables(inputs: Inputs, roles: Roles) -> Iterator[Examples]:
-    assignment, every_role = (
-        _assigned(inputs, roles),
-        {"truth": roles.truth, "pred": roles.pred, **roles.extra_columns},
-    )
+    assignment = _assigned(inputs, roles)
+    every_role = {"truth": roles.truth, "pred": roles.pred, **roles.extra_columns}
     loose = {name: given for name, given in inputs.keywords.items() if name in roles.extra_columns}
     loose = {name: given for name, given in loose.items() if not isinstance(given, str)}
     for part, side, given in (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from jaeda.core.arrays import as_list, library_of
+from jaeda.core.arrays import as_list, frame_columns, library_of
 from jaeda.core.errors import InputError, quoted
 from jaeda.io.series import REFUSALS, as_series
 from jaeda.io.sources import SAMPLE_ROWS, Block, Kind, Source, ValueBlock, indexed
@@ -83,7 +83,7 @@ class Memory(Source):
         elif isinstance(data, Mapping):
             self._keys = list(data)
         else:
-            self._keys = list(data.column_names if hasattr(data, "column_names") else data.columns)
+            self._keys = frame_columns(data)
         self._data, self.names = data, [str(key) for key in self._keys]
 
     def blocks(self, wanted: Mapping[int, Kind], bounded: bool) -> Iterator[Block]:

@@ -39,14 +39,10 @@ from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array, Coded
 from jaeda.io.arrays import NPY
 from jaeda.io.formats import Head, format_of
-from jaeda.io.names import folded as folded
-from jaeda.io.names import is_id_name as is_id_name
+from jaeda.io.names import folded
 from jaeda.io.nested import NestedColumns
-from jaeda.io.sources import Kind as Kind
-from jaeda.io.sources import Records, Source, ValueBlock, all_values, end_to_end, indexed
-from jaeda.io.table_formats import FILE_KEYWORDS as FILE_KEYWORDS
-from jaeda.io.table_formats import TABLE_FORMATS as TABLE_FORMATS
-from jaeda.io.table_formats import Keywords, TableFormat
+from jaeda.io.sources import Kind, Records, Source, ValueBlock, all_values, end_to_end, indexed
+from jaeda.io.table_formats import TABLE_FORMATS, Keywords, TableFormat
 
 if TYPE_CHECKING:
     import polars as pl

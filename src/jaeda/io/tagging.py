@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_coded, as_labels, library_of, require_same_length
+from jaeda.core.arrays import as_coded, as_labels, frame_columns, require_same_length
 from jaeda.core.errors import InputError, listing, nearest, quoted
 from jaeda.core.ids import Ids, canonical, composed, distinct_rows, places_in, some_ids
 from jaeda.core.inputs import Batch
@@ -55,7 +55,10 @@ class SampledBatch(Batch):
         if (odd := differing(column, firsts[self.unit_of_row], np.arange(len(column)))).any():
             assert self.ids is not None
             which = some_ids(self.ids, self.unit_of_row[odd][:1])
-            raise InputError(f"The rows with the id {which} differ in {name}, which must hold for them all.")
+            advice = " If it names the systems, give it as --system." * name.startswith(BY)
+            raise InputError(
+                f"The rows with the id {which} differ in {name}, which must hold for them all.{advice}"
+            )
         return take(column, firsts)
 
 
@@ -173,8 +176,7 @@ def _slicings(by: object) -> dict[str, Any]:
 
 
 def columns_of(frame: Any) -> dict[str, Any]:
-    names = frame.column_names if library_of(frame) == "pyarrow" else frame.columns
-    return {str(name): frame[name] for name in names}
+    return {str(name): frame[name] for name in frame_columns(frame)}
 
 
 def as_slicings(by: object, sides: Sequence[Any]) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from jaeda.core.arrays import as_numbers, require_same_length
+from jaeda.core.arrays import as_numbers, frame_columns, require_same_length
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.sample_weights import checked_weights
@@ -96,7 +96,7 @@ def _warn_of_ids(truth: Values, pred: Values) -> None:
 
 
 def _frame_columns(frame: object) -> list[str]:
-    return [str(name) for name in getattr(frame, "column_names", getattr(frame, "columns", ()))]
+    return [str(name) for name in frame_columns(frame)]
 
 
 def _in_order_of(truth: Values, pred: Values) -> Values:

@@ -193,9 +193,8 @@ def _curves(detail: Curves, ax: Axes | None) -> tuple[Axes, str]:
     axes.grid()
     if named and total > 1:
         _legend(axes, handles, [str(curve.name) for curve in detail.curves], bool(ax))
-    return axes, "" if named else f"{total} curves" if len(
-        chosen
-    ) == total else f"{len(chosen)} of {total:,} curves"
+    some = f"{len(chosen)} of " * (len(chosen) < total)
+    return axes, "" if named else f"{some}{total:,} curves"
 
 
 def _mark_thresholds(axes: Axes, curves: Sequence[Curve]) -> None:

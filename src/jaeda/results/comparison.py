@@ -12,15 +12,15 @@ from jaeda.core.details import Table
 from jaeda.core.errors import InputError, collecting_warnings, quoted, warn
 from jaeda.core.options import Help, Option
 from jaeda.core.page import Page
-from jaeda.inference.design import ResamplingScheme
 from jaeda.inference.power import Pilot
+from jaeda.inference.resampling import ResamplingScheme
 from jaeda.results.details import comparison_details
 from jaeda.results.frames import scores_frame, units_frame
 from jaeda.results.leaderboard import Leaderboard
 from jaeda.results.pages import comparison_page
 from jaeda.results.presentable import Presentable
 from jaeda.results.result import Result, document_of, flat_key, named, smallest
-from jaeda.results.score import Difference as Difference
+from jaeda.results.score import Difference
 from jaeda.results.tables import SIDE_BY_SIDE, short_names
 
 _POWER = Option("power", Annotated[float, Help("", at_least=0.5, at_most=0.9999)], 0.8)
@@ -99,7 +99,7 @@ class Comparison(Presentable):
             raise InputError(f"The first two systems' difference in {quoted(spec)} {cause}.")
         if score.sd is not None:
             return Pilot(row.se, len(baseline.slices))
-        sample = baseline._rows.subjects()[spec]
+        sample = baseline._rows.metric_samples()[spec]
         if sample.compact:
             return Pilot(row.se, baseline.units)
         draws, step = ResamplingScheme.of(sample, sample.rows).draws, 0.0

@@ -42,7 +42,7 @@ def unit_tables(
 
 def _aligned(system: Result, worst: Table, count: int, spec: str | None) -> dict[str, Alignments]:
     spec, units, values = system._worst_units(count, spec)
-    sample = system._rows.subjects()[spec]
+    sample = system._rows.metric_samples()[spec]
     if not isinstance(statistic := sample.metric.measure.statistic, Aligning):
         return {}
     column, names = next(iter(worst.columns.items()))

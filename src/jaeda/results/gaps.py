@@ -12,9 +12,9 @@ import numpy as np
 from jaeda.core.details import Table
 from jaeda.core.errors import InputError, collecting_warnings, quoted
 from jaeda.core.progress import track
-from jaeda.inference.design import MetricSample
 from jaeda.inference.gaps import GroupLimits, difference_interval, ratio_interval, strict_level
 from jaeda.inference.intervals import intervals
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def gaps_of(result: Result, specs: Sequence[str], settings: Settings) -> Table:
     slicings: dict[str, dict[str, Mapping[str, MetricSample]]] = {}
     for name, part in result.slices.items():
         column, _, value = name.partition("=")
-        slicings.setdefault(column, {})[value] = part._rows.subjects()
+        slicings.setdefault(column, {})[value] = part._rows.metric_samples()
     rows = []
     for column, slices in slicings.items():
         if sum(result.slices[f"{column}={value}"].units for value in slices) > result.units:

@@ -56,9 +56,8 @@ class Leaderboard(Presentable):
         place, beats = {name: index for index, name in enumerate(names)}, np.zeros((len(names),) * 2, bool)
         for row in significant:
             if row.metric == spec:
-                beats[(place[row.system], place[row.baseline])[:: sign if row.difference > 0 else -sign]] = (
-                    True
-                )
+                system, other = place[row.system], place[row.baseline]
+                beats[(system, other) if sign * row.difference > 0 else (other, system)] = True
         points = [point_of(comparison[name][spec]) for name in names]
         places = np.column_stack([ranks(sign * np.array(points)[:, 0]), *rank_intervals(beats)]).tolist()
         standings = [

@@ -15,13 +15,12 @@ from jaeda.core.page import Page
 from jaeda.core.plain import plain
 from jaeda.core.reading import Reading
 from jaeda.core.rows import Array
-from jaeda.inference.design import MetricSample
+from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import USUAL_LEVEL, Method, Settings
 from jaeda.results.frames import scores_frame, units_frame
 from jaeda.results.pages import result_page
 from jaeda.results.presentable import Presentable
-from jaeda.results.score import Difference
-from jaeda.results.score import Score as Score
+from jaeda.results.score import Difference, Score
 
 JSON_FORMAT = 1
 Item = TypeVar("Item")
@@ -34,7 +33,7 @@ class Units(Protocol):
 
     def scored(self) -> Scored: ...
 
-    def subjects(self) -> Mapping[str, MetricSample]: ...
+    def metric_samples(self) -> Mapping[str, MetricSample]: ...
 
     def ids(self) -> list[Any] | None: ...
 

@@ -8,8 +8,8 @@ from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.inputs import Keyword
 from jaeda.io.names import folded, id_pairs, is_key_name
 from jaeda.io.split import SPLIT
-from jaeda.io.table_formats import TableFormat
-from jaeda.io.tables import FILE_KEYWORDS, TableReader
+from jaeda.io.table_formats import FILE_KEYWORDS, TableFormat
+from jaeda.io.tables import TableReader
 from jaeda.retrieval._lists import Nouns
 
 Part: TypeAlias = Literal["truth", "prediction", "further"]

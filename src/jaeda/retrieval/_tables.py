@@ -11,8 +11,9 @@ from jaeda.core.errors import InputError, listing, quoted
 from jaeda.core.ids import canonical, repeats_in
 from jaeda.core.reading import SideReading
 from jaeda.core.rows import take
+from jaeda.io.sources import Kind
 from jaeda.io.split import split_cells
-from jaeda.io.tables import Kind, Piece, TableReader
+from jaeda.io.tables import Piece, TableReader
 from jaeda.retrieval._columns import ColumnFinder, Field, is_list
 from jaeda.retrieval._items import NO_ITEMS, Items, as_items, packed
 from jaeda.retrieval._lists import Lists, from_records

@@ -7,7 +7,7 @@ from jaeda.core.inputs import Inputs
 from jaeda.core.task import Task
 from jaeda.core.user_data import wants_user_data
 from jaeda.io.formats import format_keyword
-from jaeda.io.tables import TABLE_FORMATS
+from jaeda.io.table_formats import TABLE_FORMATS
 from jaeda.retrieval import _pairing as pairing
 from jaeda.retrieval._batch import RankedBatch
 from jaeda.retrieval._columns import Field

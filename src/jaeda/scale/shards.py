@@ -7,7 +7,8 @@ from typing import Any
 from jaeda.core.errors import InputError, warn
 from jaeda.core.task import Task
 from jaeda.engine.accumulator import Accumulator
-from jaeda.engine.evaluator import Evaluator, Specs, evaluator_of
+from jaeda.engine.evaluator import Evaluator, evaluator_of
+from jaeda.engine.plan import Specs
 from jaeda.inference.settings import Method, Settings
 from jaeda.io.tagging import Tagger, as_slicings
 from jaeda.results.result import Result

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaeda.core.arrays import as_list
+from jaeda.core.arrays import as_list, frame_columns
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.io.formats import Format, Head
 from jaeda.io.json import read_json, read_json_lines
@@ -160,11 +160,6 @@ LINES: TableFormat = Format("lines", _lines)
 TEXT_FORMATS = (*TEXT_TABLES, *KEYED, LINES)
 
 
-def columns_of(source: object) -> list[Any]:
-    """The names of a frame's columns; none for anything else."""
-    return list(getattr(source, "column_names", None) or getattr(source, "columns", ()))
-
-
 def as_texts(
     source: object,
     name: str,
@@ -182,7 +177,7 @@ def as_texts(
         (has_columns or "id" in source) and _is_columns(source, keywords)
     ):
         return TableReader(by_id(source, name, "mapping"), name)
-    columns = columns_of(source)
+    columns = frame_columns(source)
     is_keyed = has_columns or any(folded(str(own)) == "text" or is_key_name(str(own)) for own in columns)
     if is_table(source) and (is_keyed or not columns):
         return open_table(source, name, keywords)

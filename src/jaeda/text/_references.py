@@ -34,8 +34,3 @@ def first_best(scores: Array, offsets: Array) -> Array:
     starts = offsets[:-1]
     best = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, starts), np.diff(offsets)))
     return best[np.searchsorted(best, starts)]
-
-
-def share(part: Array, whole: Array, otherwise: float = 0.0) -> Array:
-    """`part / whole`, or `otherwise` where the whole is 0."""
-    return np.divide(part, whole, out=np.full(np.shape(whole), otherwise, float), where=whole > 0)  # type: ignore[no-any-return]

@@ -8,13 +8,13 @@ import numpy as np
 
 from jaeda.compat.sacrebleu._resampling import Counts, chosen_seed, mean_and_margin, resamples, scores_under
 from jaeda.compat.sacrebleu._scores import BLEUScore, CHRFScore, PrintedScore, Signature, TERScore
+from jaeda.core.additive import share
 from jaeda.core.arrays import as_list
 from jaeda.core.errors import InputError, collecting_warnings, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.core.metric import ConfiguredMetric
 from jaeda.core.rows import Array, Rows, concatenate
 from jaeda.engine.tasks import find_task
-from jaeda.text._references import share
 from jaeda.text._translation.bleu_score import USUAL_SMOOTH_VALUES, Smoothing, SmoothMethod
 from jaeda.text._translation.counts import brevity_penalty
 from jaeda.text._translation.tercom import TercomTokenizer

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from jaeda.core.arrays import as_array, as_coded, as_labels, as_list, as_numbers, as_vector, library_of
+from jaeda.core.arrays import (
+    as_array,
+    as_coded,
+    as_labels,
+    as_list,
+    as_numbers,
+    as_vector,
+    frame_columns,
+    library_of,
+)
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.ids import canonical, composed
 from jaeda.core.rows import Array
@@ -143,9 +152,7 @@ def _is_indexed_by_user(answer: Any, users: Array) -> bool:
 def _column_names(answer: Any) -> list[Any]:
     if isinstance(answer, Mapping):
         return list(answer) if "item_id" in answer else []
-    if library_of(answer) == "pyarrow":
-        return list(getattr(answer, "column_names", ()))
-    return list(getattr(answer, "columns", ()))
+    return frame_columns(answer)
 
 
 def _table_by_user(table: Any) -> dict[Any, list[Any]]:

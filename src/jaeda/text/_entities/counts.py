@@ -8,7 +8,7 @@ import numpy as np
 
 from jaeda._kernels.entities import count_entities
 from jaeda._kernels.resampling import weighted_totals
-from jaeda.core.additive import KeyedTotals, Summed
+from jaeda.core.additive import KeyedTotals, Summed, share
 from jaeda.core.details import Details, Table
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.measure import Weights
@@ -17,7 +17,6 @@ from jaeda.core.rows import Array, Coded, Column, Ragged, Rows
 from jaeda.core.threads import parallel_map, spans
 from jaeda.text._entities.intake import Sentences
 from jaeda.text._entities.schemes import Scheme, Tag, any_tag, letters_of, parsed_tag, rule_table
-from jaeda.text._references import share
 
 COUNTS = ("true", "predicted", "correct")
 _SENTENCES_A_TURN = 16_384

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from jaeda.core.arrays import not_text
+from jaeda.core.arrays import frame_columns, not_text
 from jaeda.core.errors import InputError, quoted, warn
 from jaeda.core.inputs import Inputs
 from jaeda.io.arrays import read_array
@@ -16,7 +16,7 @@ from jaeda.io.names import folded
 from jaeda.io.open import read_record_lines
 from jaeda.io.roles import Role, Roles
 from jaeda.io.tables import TableReader, is_table, open_table
-from jaeda.text._formats import columns_of, swapped
+from jaeda.text._formats import swapped
 from jaeda.text._reading import keywords_of
 
 ROLES = Roles(
@@ -56,7 +56,7 @@ def _opened(source: object, side: int, inputs: Inputs) -> Any:
     """A frame without any of the usual columns is a matrix of numbers."""
     is_named = not inputs.keywords.keys().isdisjoint(("truth_column", "pred_column", "id_column")) or any(
         folded(str(column)) in (*ROLES.truth.usual, *ROLES.pred.usual, "text")
-        for column in columns_of(source)
+        for column in frame_columns(source)
     )
     if is_table(source) and (is_named or isinstance(source, Path | Mapping | list | tuple | TableReader)):
         keywords = keywords_of(inputs.keywords, ROLES.formats, side)

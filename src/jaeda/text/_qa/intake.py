@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jaeda.core.arrays import frame_columns
 from jaeda.core.errors import InputError, listing, quoted, warn
 from jaeda.core.ids import some_ids
 from jaeda.core.inputs import Batch, Inputs
@@ -19,7 +20,7 @@ from jaeda.io.roles import Role
 from jaeda.io.sources import Records, Source, indexed
 from jaeda.io.table_formats import Keywords
 from jaeda.io.tables import TableReader, is_table, open_table
-from jaeda.text._formats import JSON_TEXTS, TEXT_FORMATS, columns_of, json_texts, swapped
+from jaeda.text._formats import JSON_TEXTS, TEXT_FORMATS, json_texts, swapped
 from jaeda.text._lookalikes import other_texts
 from jaeda.text._qa.squad import follows_squad2, is_squad, squad_questions
 from jaeda.text._reading import TEXT_ROLES, check_plain_lines, opened_sides, read_texts
@@ -97,7 +98,7 @@ def intake(inputs: Inputs) -> Iterator[Questions]:
 def _as_table(source: Any, name: str) -> Any:
     if is_squad(source):
         return TableReader(_SquadDocument(source, name), name)
-    is_named = any(folded(str(column)) in (*_ANSWERS, *_PREDICTIONS) for column in columns_of(source))
+    is_named = any(folded(str(column)) in (*_ANSWERS, *_PREDICTIONS) for column in frame_columns(source))
     return open_table(source, name) if is_named and is_table(source) else source
 
 

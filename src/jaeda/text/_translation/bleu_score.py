@@ -5,14 +5,14 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from jaeda._kernels.translation import HIGHEST_ORDER
-from jaeda.core.additive import additive
+from jaeda.core.additive import additive, share
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure, Sums
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.text._mecab import VERSION
 from jaeda.text._options import Lowercase
-from jaeda.text._references import references_per_unit, share
+from jaeda.text._references import references_per_unit
 from jaeda.text._translation.counts import BleuCounts, brevity_penalty
 from jaeda.text._translation.task import TASK
 from jaeda.text._translation.tokenizers import Tokenize, Tokenizer

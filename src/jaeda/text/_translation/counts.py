@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from jaeda._kernels import translation as kernel
-from jaeda.core.additive import Summed, Totals
+from jaeda.core.additive import Summed, Totals, share
 from jaeda.core.details import Details, Table
 from jaeda.core.metric import Scored
 from jaeda.core.rows import Array, Rows
 from jaeda.core.threads import parallel_map
 from jaeda.text import _mecab
-from jaeda.text._references import first_best, reference_counts, share
+from jaeda.text._references import first_best, reference_counts
 from jaeda.text._segments import Segments
 from jaeda.text._translation.tokenizers import (
     lowered,

@@ -9,14 +9,14 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from jaeda._kernels.translation import count_meteor, stemmed
-from jaeda.core.additive import Summed, ratio
+from jaeda.core.additive import Summed, ratio, share
 from jaeda.core.errors import InputError
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Rows
 from jaeda.text import _mecab
-from jaeda.text._references import reference_counts, references_per_unit, share, texts_and_pairs
+from jaeda.text._references import reference_counts, references_per_unit, texts_and_pairs
 from jaeda.text._segments import Segments
 from jaeda.text._translation.task import TASK
 from jaeda.text._translation.tokenizers import Tokenize, lowered, tokenized, warn_if_unsuited

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from jaeda._kernels.translation import count_ter
-from jaeda.core.additive import Summed, Totals, additive
+from jaeda.core.additive import Summed, Totals, additive, share
 from jaeda.core.details import Details, Table
 from jaeda.core.errors import warn
 from jaeda.core.measure import Measure
@@ -16,7 +16,7 @@ from jaeda.core.metric import Scored
 from jaeda.core.options import Help
 from jaeda.core.rows import Array, Rows
 from jaeda.core.threads import parallel_map
-from jaeda.text._references import first_best, reference_counts, references_per_unit, share
+from jaeda.text._references import first_best, reference_counts, references_per_unit
 from jaeda.text._segments import Segments
 from jaeda.text._translation.task import TASK
 from jaeda.text._translation.tercom import TercomTokenizer

@@ -11,7 +11,8 @@ from jaeda.core.ids import canonical
 from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array
 from jaeda.io.arrays import read_array
-from jaeda.io.tables import Kind, Piece, TableReader, open_table
+from jaeda.io.sources import Kind
+from jaeda.io.tables import Piece, TableReader, open_table
 from jaeda.vision._detection.objects import (
     CROWD,
     DIFFICULT,

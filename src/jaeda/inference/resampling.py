@@ -1,84 +1,24 @@
 """What is drawn in a resample, and the weights that follow from it."""
 
-import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaeda._kernels.resampling import BLOCK, draw_counts
 from jaeda.core.arrays import as_coded
 from jaeda.core.errors import collecting_warnings
-from jaeda.core.measure import Placements, Value
-from jaeda.core.metric import ConfiguredMetric
+from jaeda.core.measure import Value
 from jaeda.core.progress import track
 from jaeda.core.rows import Array, Coded, Rows
 from jaeda.core.threads import parallel_map, spans
+from jaeda.inference.sample import MetricSample
 
 _MOST_DEALT_UNITS = 1 << 23
 _WORTH_THREADS_SECONDS = 2e-4
-
-
-@dataclass(frozen=True)
-class MetricSample:
-    """A metric on some rows."""
-
-    metric: ConfiguredMetric
-    rows: Rows
-    value: Value
-    clusters: "Array | None"
-    """A code for each row, from 0 with no gaps."""
-
-    compact: bool
-    moments: Rows | None = None
-    """What compact state knows of the spread of the units, as `core.moments.as_row` gives it."""
-
-    system: str = ""
-    joints: Mapping[str, object] = field(default_factory=dict)
-    """If compact: its `Joint` with each system that it is the baseline of."""
-
-    @cached_property
-    def support(self) -> Any:
-        """How many examples the value, or each of its entries, rests on; None if on all the units.
-
-        A mean of K classes is as uncertain as one share of K² ÷ Σ (1 ÷ size) examples.
-        """
-        sizes = self.class_sizes
-        if sizes is None and self.placements:
-            return min(self.placements.sizes)
-        if not self.is_mean_of_classes:
-            return sizes
-        sizes = sizes[sizes > 0]
-        return len(sizes) ** 2 / float((1 / sizes).sum()) if len(sizes) else None
-
-    @cached_property
-    def class_sizes(self) -> Any:
-        support = self.metric.measure.support
-        return None if support is None else support(self.rows)
-
-    @property
-    def is_mean_of_classes(self) -> bool:
-        return (
-            isinstance(self.value, float) and self.class_sizes is not None and np.ndim(self.class_sizes) > 0
-        )
-
-    @cached_property
-    def placements(self) -> Placements | None:
-        placements = self.metric.measure.placements
-        return None if placements is None else placements(self.rows)
-
-    def unit_scores(self) -> "Array | None":
-        """Each unit's own score, or NaN if it does not count; None unless the value is their plain mean."""
-        measure = self.metric.measure
-        if measure.per_unit is None or self.compact or measure.statistic.cells(self.rows) is not None:
-            return None
-        scores = np.asarray(measure.per_unit(self.rows), np.float64)
-        counted = scores[~np.isnan(scores)]
-        is_mean = len(counted) and math.isclose(counted.mean(), self.value, rel_tol=1e-9, abs_tol=1e-15)
-        return scores if is_mean else None
 
 
 class Parts(NamedTuple):
@@ -120,24 +60,24 @@ class ResamplingScheme:
     cells: "Array | None" = None
 
     @classmethod
-    def of(cls, subject: MetricSample, rows: Rows) -> "ResamplingScheme":
-        measure = subject.metric.measure
-        if subject.clusters is not None:
-            return cls(rows.size, groups=subject.clusters)
+    def of(cls, sample: MetricSample, rows: Rows) -> "ResamplingScheme":
+        measure = sample.metric.measure
+        if sample.clusters is not None:
+            return cls(rows.size, groups=sample.clusters)
         if measure.groups and (groups := measure.groups(rows)) is not None:
             return cls(rows.size, groups=dense_codes(groups))
         return cls(rows.size, cells=measure.statistic.cells(rows))
 
     @classmethod
-    def quickest(cls, subject: MetricSample) -> tuple["ResamplingScheme", Rows] | None:
+    def quickest(cls, sample: MetricSample) -> tuple["ResamplingScheme", Rows] | None:
         """With the rows that it is for: pooled ones where they serve. None if compact rows lack the units."""
-        measure, rows = subject.metric.measure, None
-        if subject.clusters is None and not measure.groups:
-            rows = subject.rows.cached("pooled", lambda: measure.statistic.pooled(subject.rows))
-        if rows is None and subject.compact:
+        measure, rows = sample.metric.measure, None
+        if sample.clusters is None and not measure.groups:
+            rows = sample.rows.cached("pooled", lambda: measure.statistic.pooled(sample.rows))
+        if rows is None and sample.compact:
             return None
-        rows = subject.rows if rows is None else rows
-        return cls.of(subject, rows), rows
+        rows = sample.rows if rows is None else rows
+        return cls.of(sample, rows), rows
 
     def same_as(self, other: "ResamplingScheme") -> bool:
         pairs = ((self.groups, other.groups), (self.cells, other.cells))
@@ -247,14 +187,14 @@ def replicates(
     return [np.array(column, np.float64) for column in zip(*values, strict=True)]
 
 
-def by_design(designs: Sequence[ResamplingScheme]) -> list[tuple[ResamplingScheme, list[int]]]:
-    """The distinct designs and who has each, so that metrics share their draws."""
+def by_scheme(schemes: Sequence[ResamplingScheme]) -> list[tuple[ResamplingScheme, list[int]]]:
+    """The distinct schemes and who has each, so that metrics share their draws."""
     groups: list[tuple[ResamplingScheme, list[int]]] = []
-    for index, design in enumerate(designs):
+    for index, scheme in enumerate(schemes):
         for known, members in groups:
-            if known.same_as(design):
+            if known.same_as(scheme):
                 members.append(index)
                 break
         else:
-            groups.append((design, [index]))
+            groups.append((scheme, [index]))
     return groups
