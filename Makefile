@@ -34,6 +34,7 @@ test: $(VENV)/.has-test
 
 integration: $(VENV)/.has-test $(VENV)/.has-integration .venv-rectools/.ready
 	$(BIN)/python -m pytest -q tests/integration
+	$(BIN)/python -m pytest -q tests/contract -k bertscore
 
 # Needs Debian's g++-aarch64-linux-gnu and qemu-user, CMake, Ninja and micromamba.
 test-arm: $(VENV)/.built $(ARM)/.ready

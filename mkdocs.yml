@@ -3,6 +3,8 @@ site_description: Evaluation metrics for machine learning, exact, fast, and with
 theme:
   name: readthedocs
   highlightjs: false
+markdown_extensions:
+  - pymdownx.superfences  # Reads the titles of code blocks.
 validation:
   omitted_files: warn
   anchors: warn

@@ -4,13 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "dispatch.hpp"
 #include "flags.hpp"
-
-#if defined(__GNUC__)
-#define JAEDA_RARE __attribute__((noinline))
-#else
-#define JAEDA_RARE __declspec(noinline)
-#endif
 
 namespace jaeda {
 namespace {

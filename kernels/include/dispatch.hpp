@@ -10,8 +10,10 @@
 
 #if defined(__GNUC__)
 #define JAEDA_INLINE inline __attribute__((always_inline))
+#define JAEDA_RARE __attribute__((noinline))
 #else
 #define JAEDA_INLINE __forceinline
+#define JAEDA_RARE __declspec(noinline)
 #endif
 
 namespace jaeda {

@@ -9,17 +9,12 @@
 
 #include "arrays.hpp"
 #include "dispatch.hpp"
+#include "prefetch.hpp"
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
 #elif defined(_MSC_VER)
 #include <intrin.h>
-#endif
-
-#if defined(__GNUC__)
-#define JAEDA_RARE __attribute__((noinline))
-#else
-#define JAEDA_RARE __declspec(noinline)
 #endif
 
 namespace jaeda {
@@ -52,12 +47,6 @@ JAEDA_INLINE uint32_t count_bits(uint64_t bits) {
   uint32_t count = 0;
   for (; bits; bits &= bits - 1) ++count;
   return count;
-#endif
-}
-
-JAEDA_INLINE void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-  __builtin_prefetch(address);
 #endif
 }
 

@@ -330,3 +330,16 @@ def test_compact_losses_of_unnamed_columns_have_an_interval_only_if_it_is_right(
     assert interval(truth).se == pytest.approx(whole.se, rel=0.02)
     with pytest.raises(InputError, match="needs units"):
         interval(truth + 1)  # The first batch cannot tell that class 1 has the first column.
+
+
+@pytest.mark.parametrize("keep_units", [True, False])
+def test_a_batch_that_is_all_padding_adds_nothing(keep_units):
+    evaluator = jaeda.Evaluator("classification", ["accuracy"], ignore_index=-100, keep_units=keep_units)
+    evaluator.update([-100, -100], [0, 1], by=["a", "b"])
+    with pytest.raises(InputError, match="empty"):
+        evaluator.compute()
+    evaluator.update([1, -100, 0], [1, 1, 1], by=["a", "b", "a"])
+    result = evaluator.compute()
+    assert (result.units, result["accuracy"].value, list(result.slices)) == (2, 0.5, ["by=a"])
+    with pytest.raises(InputError, match="empty"):
+        evaluator.update([], [])

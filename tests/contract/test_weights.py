@@ -89,8 +89,10 @@ def test_stacked_systems_score_as_each_does_alone(case):
 
     results = [filled(case, system=system).compute() for system in (0, 1)]
     for (metric, before), (_, after) in zip(*(result._rows.scored() for result in results), strict=True):
+        if as_ranks := metric.measure.as_ranks:
+            before, after = as_ranks(before), as_ranks(after)
         if (
-            metric.measure.swappable
+            (metric.measure.swappable or as_ranks)
             and not metric.definition.no_interval
             and results[0][metric.spec].labels is None
         ):

@@ -178,3 +178,8 @@ def test_white_space_after_a_tag_makes_no_new_type(tag):
 def test_a_row_of_a_table_is_a_sentence(tmp_path):
     (path := tmp_path / "tags.csv").write_text("word,tags,pred\nAda,B-X,B-X\nKim,I-X,O\n")
     assert "whole sentence" in run("entities", path).err
+
+
+def test_types_under_other_names_bring_a_warning_in_memory_too():
+    with pytest.warns(JaedaWarning, match="No predicted type"):
+        assert text.entity_f1([["B-PER", "O"]] * 20, [["B-person", "O"]] * 20) == 0

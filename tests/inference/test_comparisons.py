@@ -69,9 +69,44 @@ def test_mcnemar_equals_statsmodels():
 
 
 def test_rescaling_one_systems_scores_changes_nothing():
-    assert aucs().test == "wald"
+    assert aucs().test == "permutation"
     assert aucs(20 * STRONG + 3) == aucs()
-    assert aucs().p_value == pytest.approx(aucs(test="delong").p_value, abs=0.03)
+    for test in (None, "wald"):
+        assert aucs(test=test).p_value == pytest.approx(aucs(test="delong").p_value, abs=0.03)
+
+
+def test_the_permutation_test_agrees_with_every_swap_of_the_ranks():
+    truth = np.arange(12) % 2
+    scores = [shift * truth + np.random.default_rng(seed).normal(size=12) for seed, shift in ((1, 0), (2, 3))]
+
+    def difference(before, after, axis):
+        above = [stats.mannwhitneyu(s[..., 1::2], s[..., ::2], axis=axis).statistic for s in (after, before)]
+        return (above[0] - above[1]) / 36
+
+    exact = stats.permutation_test(list(map(stats.rankdata, scores)), difference, permutation_type="samples")
+    (row,) = jaeda.compare(
+        "classification", truth, dict(enumerate(scores)), ["roc_auc"], test="permutation", resamples=10_000
+    ).comparisons
+    assert row.se < exact.null_distribution.std()  # Else the swaps would be widened.
+    assert (row.difference, row.p_value) == pytest.approx((exact.statistic, exact.pvalue), abs=0.01)
+
+
+def test_swaps_of_ranks_are_widened_where_the_curves_differ_in_shape():
+    random, truth = np.random.default_rng(0), np.arange(1000) < 250
+    systems = {str(sd): random.normal(truth * np.hypot(1, sd), np.where(truth, sd, 1)) for sd in (0.2, 4)}
+    default, delong = (
+        jaeda.compare("classification", truth, systems, ["roc_auc"], test=test, resamples=4000).comparisons[0]
+        for test in (None, "delong")
+    )
+    assert default.test == "permutation"
+    assert np.ptp(default.ci) == pytest.approx(np.ptp(delong.ci), rel=0.04)
+
+
+@pytest.mark.parametrize(("positives", "test"), [(19, "wald"), (20, "permutation"), (301, "wald")])
+def test_ranks_are_swapped_at_ordinary_sizes(positives, test):
+    systems = dict(enumerate(np.random.default_rng(0).random((2, 700))))
+    comparison = jaeda.compare("classification", np.arange(700) < positives, systems, ["average_precision"])
+    assert comparison.comparisons[0].test == test
 
 
 @pytest.mark.parametrize("test", ["randomization", "t", "mcnemar"])

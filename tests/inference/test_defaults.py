@@ -143,7 +143,7 @@ def test_random_scorers_seldom_differ(positives, most):
     assert np.mean([row.comparisons[0].p_value < 0.05 for row in rows]) <= most
 
 
-@pytest.mark.parametrize("test", [None, "bootstrap", "t", "mcnemar", "delong", "wald"])
+@pytest.mark.parametrize("test", [None, "bootstrap", "t", "mcnemar", "delong", "wald", "permutation"])
 @given(
     size=st.integers(4, 60),
     seed=st.integers(0, 10_000),

@@ -130,6 +130,15 @@ def test_systems_pair_by_their_only_key(key, as_series):
     assert comparison.comparisons[0].ties == 4
 
 
+@pytest.mark.parametrize(
+    "keys", [{"question": list("abcd")}, {"passage_id": [1, 1, 2, 2], "sample_id": list("abcd")}], ids=str
+)
+@pytest.mark.filterwarnings("ignore:.*'passage_id' repeats")
+def test_systems_pair_by_a_question_or_by_the_one_key_without_repeats(keys):
+    table = pd.DataFrame({**keys, "correct": [1, 0, 1, 0]})
+    assert jaeda.compare("scores", None, {"old": table, "new": table[::-1]}).comparisons[0].ties == 4
+
+
 def test_a_key_that_may_name_clusters_is_no_id():
     evaluator = jaeda.Evaluator("scores")
     with pytest.warns(JaedaWarning, match="give --id passage_id"):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice, zip_longest
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextmanager.__code__.co_filename)
 _collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
@@ -33,7 +33,7 @@ def warn(message: str) -> None:
             collected.append(message)
         return
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(_OWN_FILES):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, JaedaWarning, stacklevel=level)
 

@@ -168,13 +168,17 @@ class Task:
         return metric.value(in_id_order(rows, ids) if statistic.order_matters else rows)
 
     def batches(self, inputs: Inputs) -> Iterator[Batch]:
-        """The batches that are not empty, after the checks that every task shares."""
+        """The batches that are not empty."""
+        return filter(_SIZE, self.read(inputs))
+
+    def read(self, inputs: Inputs) -> Iterable[Batch]:
+        """The intake, after the checks that every task shares."""
         if not type(inputs.truth) is type(inputs.pred) is np.ndarray:
             inputs.truth, inputs.pred = as_side(inputs.truth, "truth"), as_side(inputs.pred, "prediction")
         if inputs.keywords:
             inputs.keywords = {name: value for name, value in inputs.keywords.items() if value is not None}
             self.check_keywords(inputs.keywords, inputs.metrics)
-        return filter(_SIZE, self.intake(inputs))
+        return self.intake(inputs)
 
     def check_keywords(self, keywords: Mapping[str, object], metrics: Sequence[ConfiguredMetric]) -> None:
         for name, value in keywords.items():

@@ -100,7 +100,7 @@ class Accumulator:
             raise self.task.empty()
 
     def add(self, truth: object, pred: object = None, **more: object) -> bool:
-        """`more` is tags and further data. False if there were no units."""
+        """`more` is tags and further data. False if there were no units, not even ignored ones."""
         may_wait = self._pools and not more
         with self._lock:
             if may_wait and self._small.took(truth, pred):
@@ -110,7 +110,7 @@ class Accumulator:
             with self._lock:
                 self._read_waiting()
                 self._small.learn(truth, pred)
-        return part.state is not None
+        return part.reading is not None
 
     def added(self, truth: object, pred: object = None, **more: object) -> Snapshot:
         """Adds a batch at once, and gives it on its own."""
@@ -167,7 +167,13 @@ class Accumulator:
             inputs.user_ids = as_labels(ids, "ids") if "ids" in tagger.by_position else None
             columns = sorted(name for name in keywords if task.keywords[name].kind == "column")
             fingerprinter = Fingerprinter(inputs, map(keywords.get, columns))
-            for batch in task.batches(inputs):
+            for batch in task.read(inputs):
+                if batch.size or batch.kept is not None:
+                    read = batch.reading or in_memory(truth is not None, pred is not None)
+                    reading = joined_readings(reading, read)
+                if not batch.size:
+                    tagger.skip(batch)
+                    continue
                 plan = plan or self._plan_for(batch, inputs)
                 state = state or State.empty(plan.statistics, snapshot.keep_units)
                 needy = [name for name in tagger.needs_units if name != "ids" or not batch.uses_ids]
@@ -178,8 +184,6 @@ class Accumulator:
                 if ids is not None and not self.is_for_one_batch:
                     tags = fingerprinter.tagged(tags, batch)
                 state = state.with_batch(Sample(batch.size, rows, tags))
-                read = batch.reading or in_memory(truth is not None, pred is not None)
-                reading = joined_readings(reading, read)
             tagger.finish()
         return replace(snapshot, plan=plan, state=state, warnings=tuple(warnings), reading=reading)
 

@@ -125,6 +125,10 @@ class Tagger:
             tags[DIGEST] = digests
         return Rows(batch.size, tags)
 
+    def skip(self, batch: Batch) -> None:
+        """Passes over a batch whose units were all left out."""
+        self._taken += 0 if batch.kept is None else len(batch.kept)
+
     def finish(self) -> None:
         for name, source in self._sources.items():
             if isinstance(source, np.ndarray | Coded):

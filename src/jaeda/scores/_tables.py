@@ -90,19 +90,23 @@ def _keys(assigned: AssignedTable, *more: str) -> list[str]:
 
 
 def _take_only_key(assigned: AssignedTable, is_only_batch: bool) -> None:
-    """A column such as sample_id, by which systems pair. If it can repeat, it may as well name clusters."""
-    if len(keys := _keys(assigned)) != 1:
-        return
-    table, key = assigned.table, keys[0]
-    try:
-        if table.read({key: "id"})[key].is_duplicated().any():
-            return
-    except InputError:  # The column is not in use, so it may hold anything.
+    """A column such as sample_id, by which systems pair. One that repeats may as well name clusters."""
+    table = assigned.table
+    # A prompt may differ between systems, but the question does not.
+    names = _keys(assigned) or assigned.usual(("question", "problem") if is_only_batch else ())
+    if len(keys := [name for name in names if _is_unique(table, name)]) != 1:
         return
     if is_only_batch:
         assigned.roles["id"] = Assigned("id", keys)
     else:
-        warn(f"If {quoted(key)} names the items in {table.name}, give --id {key}; if not, --id none.")
+        warn(f"If {quoted(keys[0])} names the items in {table.name}, give --id {keys[0]}; if not, --id none.")
+
+
+def _is_unique(table: TableReader, name: str) -> bool:
+    try:
+        return not table.read({name: "id"})[name].is_duplicated().any()
+    except InputError:  # The column is not in use, so it may hold anything.
+        return False
 
 
 def _warn_of_systems(assigned: AssignedTable) -> None:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -66,10 +66,13 @@ class Conll(Source):
         return [tags[start:stop] for start, stop in pairwise(self.offsets)]
 
     def types(self, index: int) -> set[str] | None:
-        """The entity types that a column names, or None if it holds more than tags."""
-        texts = {row[index] for row in self.rows if -len(row) <= index < len(row)}
-        tags = list(map(any_tag, nfc(list(texts))))
-        return {tag.type for tag in tags if tag and tag.letter != "O"} if tags and all(tags) else None
+        return types_of({row[index] for row in self.rows if -len(row) <= index < len(row)})
+
+
+def types_of(texts: Iterable[str]) -> set[str] | None:
+    """The entity types that these name, or None if some are no tags."""
+    tags = list(map(any_tag, nfc(list(texts))))
+    return {tag.type for tag in tags if tag and tag.letter != "O"} if tags and all(tags) else None
 
 
 def is_conllu(head: Head) -> bool:

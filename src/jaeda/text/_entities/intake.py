@@ -27,6 +27,7 @@ from jaeda.text._formats import KEYED, TEXT_TABLES, has_header
 from jaeda.text._reading import opened_sides, read_texts
 
 _TAGS = ("tags", "ner_tags")
+_SAMPLED_TAGS = 20_000
 
 
 def _is_table(head: Head) -> bool:
@@ -122,6 +123,8 @@ def intake(inputs: Inputs) -> list[Sentences]:
         truth, pred = (
             replace(side, codes=merged.codes[side.codes].astype(side.codes.dtype)) for side in (truth, pred)
         )
+    if inputs.is_only_batch and not (truth.file and pred.file):
+        conll.warn_of_other_types(*(_types(side, names) for side in (truth, pred)))
     reading = examples.reading
     if reading and truth.file:
         reading = replace(reading, truth=_column_read(truth.file, "truth"))
@@ -180,6 +183,12 @@ def _with_chosen_columns(inputs: Inputs) -> Inputs:
     files = {"truth_column": truth, "pred_column": pred}
     opened.keywords = given | {key: name for key, name in numbers.items() if not files[key]}
     return opened
+
+
+def _types(side: Tags, names: Sequence[str]) -> set[str] | None:
+    """Among the first tags; None if so few are of entities that all could be wrong by chance."""
+    counts = np.bincount(side.codes[:_SAMPLED_TAGS])
+    return conll.types_of(names[code] for code in np.flatnonzero(counts)) if counts[1:].sum() >= 20 else None
 
 
 def _conll_of(side: object) -> Conll | None:

@@ -12,7 +12,7 @@ from jaeda.core.reading import SideReading
 from jaeda.core.rows import Array
 from jaeda.io.arrays import read_array
 from jaeda.io.sources import Kind
-from jaeda.io.tables import Piece, TableReader, open_table
+from jaeda.io.tables import Piece, TableReader, first_rows, open_table
 from jaeda.vision._detection.objects import (
     CROWD,
     DIFFICULT,
@@ -54,7 +54,7 @@ _OF_OBJECTS = {"iscrowd": CROWD, "difficult": DIFFICULT}
 def read_table(data: object, request: Request) -> Objects:
     """A row with no box and no class names an image that has no objects."""
     table = open_table(data, request.name, request.keywords)
-    image, label = table.usual(*_IMAGE), table.usual(*_CLASS)
+    image, label = table.usual(*_IMAGE), _class_column(table)
     sides, box_format = _box_columns(table)
     roles = {"image": (image,), "class": (label,), "box": sides}
     if request.scored:
@@ -105,6 +105,15 @@ def read_table(data: object, request: Request) -> Objects:
         shapes=shapes and as_shapes(shapes, lambda index: every.place(int(np.argmax(owners == index)))),
         columns={name: _of_images(every, table.column(name), owners) for name in request.columns},
     )
+
+
+def _class_column(table: TableReader) -> str:
+    """`name` may as well name the image or the object, and then does not follow from the other class."""
+    first, other = table.usual(*_CLASS), table.find(*_CLASS[_CLASS.index("name") + 1 :])
+    if first != table.find("name") or other is None or not (piece := first_rows(table, [first, other])):
+        return first
+    is_name_of_class = {column.n_unique() for column in piece.frame} == {piece.frame.n_unique()}
+    return first if is_name_of_class else other
 
 
 def _box_columns(table: TableReader) -> tuple[tuple[str, ...], str]:
