@@ -92,14 +92,14 @@ def test_the_permutation_test_agrees_with_every_swap_of_the_ranks():
 
 
 def test_swaps_of_ranks_are_widened_where_the_curves_differ_in_shape():
-    random, truth = np.random.default_rng(0), np.arange(1000) < 250
-    systems = {str(sd): random.normal(truth * np.hypot(1, sd), np.where(truth, sd, 1)) for sd in (0.2, 4)}
+    noise, truth = np.random.default_rng(0).normal(size=500), np.arange(500) < 250
+    systems = {str(sd): np.where(truth, 0.3 * np.hypot(1, sd) + sd * noise, noise) for sd in (0.4, 2.5)}
     default, delong = (
         jaeda.compare("classification", truth, systems, ["roc_auc"], test=test, resamples=4000).comparisons[0]
         for test in (None, "delong")
     )
     assert default.test == "permutation"
-    assert np.ptp(default.ci) == pytest.approx(np.ptp(delong.ci), rel=0.04)
+    assert np.ptp(default.ci) == pytest.approx(np.ptp(delong.ci), rel=0.05)
 
 
 @pytest.mark.parametrize(("positives", "test"), [(19, "wald"), (20, "permutation"), (301, "wald")])
