@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import dask
 import dask.dataframe as dd
@@ -92,7 +93,9 @@ def test_a_dask_frame_stands_for_its_partitions(client, frame, on_cluster):
     arrays = jaeda.evaluate_shards(
         "classification", (lazy.label.values, lazy.p.values), by=lazy.site, **asked
     )
-    assert named.to_dict() == series.to_dict() == arrays.to_dict() == expected
+    assert series.to_dict() == arrays.to_dict() == expected
+    assert named.reading.truth.columns == {"truth": ("label",), "prediction": ("p",), "groups": ("site",)}
+    assert replace(named, reading=series.reading).to_dict() == expected
 
 
 def test_a_failing_shard_is_named(client):

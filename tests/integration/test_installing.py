@@ -38,9 +38,10 @@ def test_a_wheel_built_from_the_sdist_runs_every_field_in_a_clean_environment(tm
     assert json.loads(printed(python, "-I", SCRIPT, **isolated)) == pytest.approx(values(), rel=1e-12)
 
 
-def test_the_kernels_give_the_same_numbers_without_avx2():
+def test_the_kernels_give_the_same_numbers_without_avx2(monkeypatch):
     if platform.machine() != "x86_64" or not (qemu := shutil.which("qemu-x86_64")):
         pytest.skip("needs qemu-x86_64, from Debian's qemu-user")
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # NumPy would use that processor's instructions.
     # Nehalem has no AVX at all. Polars needs it, so the script leaves out the files and tables.
     output = json.loads(printed(qemu, "-cpu", "Nehalem", sys.executable, SCRIPT, "--kernels-only"))
     assert output == pytest.approx(values(with_tables=False), rel=1e-12)
