@@ -25,7 +25,7 @@ class Population(NamedTuple):
     """From the units' ids, their clusters. A test set is then so many whole clusters."""
 
     trials: int = 400
-    test_trials: int = 200
+    test_trials: int = 500
 
 
 def files(*names):
@@ -108,7 +108,7 @@ POPULATIONS = {
     "1,000 classes": Population(
         "classification", many_classes, ["f1(average=macro)"], (10_000, 50_000), trials=60
     ),
-    "HIV": Population("classification", hiv, _RANKS, test_trials=400),
+    "HIV": Population("classification", hiv, _RANKS),
     "HIV, 2% positive": Population(
         "classification", partial(hiv, 14), [*_RANKS, "f1(threshold=0)"], (200, 1000)
     ),
@@ -141,7 +141,7 @@ POPULATIONS = {
         partial(files, *(f"movietweetings/{name}.csv.gz" for name in ("test", "reco_als", "reco_popular"))),
         ["ndcg@10"],
     ),
-    "COCO, painted": Population("segmentation", painted_coco, ["miou"], trials=100, test_trials=100),
+    "COCO, painted": Population("segmentation", painted_coco, ["miou"], trials=100, test_trials=300),
     "VOC": Population(
         "detection",
         partial(files, "voc100/xml", "voc100/det"),
@@ -149,5 +149,5 @@ POPULATIONS = {
         keywords={"format": "voc"},
         trials=100,
     ),
-    "COCO": Population("detection", coco, ["map"], trials=100, test_trials=100),
+    "COCO": Population("detection", coco, ["map"], trials=100, test_trials=200),
 }

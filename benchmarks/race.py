@@ -33,8 +33,9 @@ class Workload:
     name: str
     title: str
     peer: str
-    step: float
+    step: float | None
     goal: float | None
+    time_limit_s: float | None
     memory_limit_mb: float | None
     memory_above_input: bool
     linear: bool
@@ -48,8 +49,9 @@ def workload(
     title: str,
     *,
     peer: str,
-    step: float,
+    step: float | None = None,
     goal: float | None = None,
+    time_limit_s: float | None = None,
     memory_limit_mb: float | None = None,
     memory_above_input: bool = False,
     linear: bool = True,
@@ -63,7 +65,7 @@ def workload(
     def register(prepare: Callable[[int], Race]) -> Callable[[int], Race]:
         name = prepare.__name__
         WORKLOADS[name] = Workload(
-            name, title, peer, step, goal, memory_limit_mb, memory_above_input, linear, prepare
+            name, title, peer, step, goal, time_limit_s, memory_limit_mb, memory_above_input, linear, prepare
         )
         return prepare
 

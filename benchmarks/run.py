@@ -1,7 +1,7 @@
 """Races each workload against its peer: `python -m benchmarks.run [NAME...] [--scale 10]`.
 
 A workload's time and its memory are measured in two fresh processes. The exit code is 1 if values
-disagree, or a step or a memory limit is missed.
+disagree, or a step or a limit is missed.
 """
 
 import argparse
@@ -79,12 +79,14 @@ def race_row(workload: Workload) -> tuple[list[str], list[str]]:
     ratio, limit = figures["peer"] / figures["ours"], workload.memory_limit_mb
     memory = figures.get("above_input" if workload.memory_above_input or not limit else "peak")
     faults = [f"the values disagree: {figures['disagreement']}"] if "disagreement" in figures else []
-    faults += [f"{ratio:.2f}× is under its step"] * (ratio < workload.step)
+    faults += [f"{ratio:.2f}× is under its step"] * (ratio < (workload.step or 0))
+    faults += ["it is over its time limit"] * (figures["ours"] > (workload.time_limit_s or float("inf")))
     faults += ["it is over its memory limit"] * bool(limit and memory and memory > limit)
     plus = "" if limit and not workload.memory_above_input else "+"
     shown = "" if memory is None else f"{plus}{memory:.0f} MB" + (f" (limit {limit:g})" if limit else "")
     times = [duration(figures["peer"]), duration(figures["ours"]), f"**{ratio:.3g}×**"]
-    marks = [f"{workload.step:.3g}×", f"{workload.goal:g}×" if workload.goal else ""]
+    step = f"{workload.step:.3g}×" if workload.step else f"under {workload.time_limit_s:g} s"
+    marks = [step, f"{workload.goal:g}×" if workload.goal else ""]
     return [workload.title, workload.peer, *times, *marks, shown], faults
 
 

@@ -9,10 +9,10 @@ from benchmarks.race import SHARED, Race, workload
 
 
 @workload(
-    "All 1,176 pairs of 49 language models, from the file (limit: 3 s)",
+    "All 1,176 pairs of 49 language models, from the file",
     linear=False,
     peer="statsmodels",
-    step=0.1,
+    time_limit_s=3,
 )
 def all_pairs(scale):
     path = SHARED / "data/llm/humaneval_plus.jsonl.gz"
