@@ -14,7 +14,7 @@ def parse_json(text: str, source: object, first_line: int = 1) -> Any:
 
     try:
         return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         return _by_python(text, source, first_line)  # Slower, but it takes NaN and names the line.
 
 

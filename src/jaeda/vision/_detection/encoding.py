@@ -18,7 +18,7 @@ def as_json(value: object, name: str) -> bytes:
 
     try:
         return msgspec.json.encode(value, enc_hook=_plain)
-    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+    except (msgspec.EncodeError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{sentence_case(name)} cannot be read as COCO data: {error}.") from None
 
 
