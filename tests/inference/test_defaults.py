@@ -193,3 +193,15 @@ def test_a_released_compact_state_merges_and_says_what_it_lacks():
 def test_pass_rates_stay_between_0_and_1():
     assert score_of("scores", None, [1, 1, 1, 0.5] * 3, "mean").ci[1] == 1
     assert score_of("scores", None, [1] * 17 + [0] * 6, "median").ci[1] == 1
+
+
+def test_a_difference_in_map_has_its_error_when_each_class_has_one_object():
+    box, astray = np.array([[0.0, 0, 9, 9]]), np.array([[50.0, 50, 59, 59]])
+    truth = [{"boxes": box, "labels": [label]} for label in range(60)]
+    hits = np.random.default_rng(0).integers(2, size=(2, 60))
+    systems = {
+        name: [{"boxes": box if hit else astray, "labels": [n], "scores": [1.0]} for n, hit in enumerate(own)]
+        for name, own in zip("ab", hits, strict=True)
+    }
+    (row,) = jaeda.compare("detection", truth, systems, ["map"]).comparisons
+    assert row.se == pytest.approx(stats.sem(hits[1] - hits[0]), rel=0.1)

@@ -18,6 +18,7 @@ from jaeda.inference.randomization import randomize, stacked
 from jaeda.inference.resampling import ResamplingScheme
 from jaeda.inference.sample import MetricSample
 from jaeda.inference.settings import Settings
+from jaeda.inference.subsample import halved
 
 _NEEDS = {
     "randomization": "counts that can be swapped between the systems (raw scores differ in scale)",
@@ -64,7 +65,9 @@ class _Contender:
         measure = self.sample.metric.measure
         if measure.smooth and not measure.biased_upward:
             return without_scoring(self.sample, self.scheme) or self.by_scoring
-        (values,) = resampled([Estimate(self.scheme, self.scorer, self.sample.value)], self._settings)
+        # A class with one example counts once in a resample or not at all, which hides 40% of its variance.
+        drawn = halved if self.sample.is_mean_of_classes else resampled
+        (values,) = drawn([Estimate(self.scheme, self.scorer, self.sample.value)], self._settings)
         return of_resamples(values, self.scheme.draws)
 
 

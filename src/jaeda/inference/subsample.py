@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaeda.core.rows import Array
 from jaeda.inference.bootstrap import Estimate, Resampled, percentiles, values_under
 from jaeda.inference.resampling import seeds
 from jaeda.inference.settings import Settings
@@ -17,11 +18,15 @@ _BIAS_GROWTHS = (2 ** (1 / 2), 2 ** (2 / 3))
 """With half the units. mAP's bias shrinks as between n^(−1/2) and n^(−2/3); the interval allows for both."""
 
 
-def subsample(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
-    assert settings.level is not None
-    drawn = values_under(
+def halved(estimates: Sequence[Estimate], settings: Settings) -> list[Array]:
+    return values_under(
         estimates, lambda scheme: (scheme.half, seeds(settings.seed, settings.resamples, 2)), "Resampling"
     )
+
+
+def subsample(estimates: Sequence[Estimate], settings: Settings) -> list[Resampled]:
+    assert settings.level is not None
+    drawn = halved(estimates, settings)
     return [
         _without_bias(estimate, percentiles(estimate, values, settings.level))
         for estimate, values in zip(estimates, drawn, strict=True)
