@@ -77,7 +77,7 @@ coverage-study: $(VENV)/.built
 docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict
 
-records: $(VENV)/.has-test
+records: $(VENV)/.has-test $(VENV)/.has-integration
 	$(BIN)/python -m tests.records
 
 clean:

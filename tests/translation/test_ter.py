@@ -113,3 +113,11 @@ def test_wmt22(shared_data):
 def test_summaries_in_another_unicode_form_bring_a_warning(spec):
     result = jaeda.evaluate("summarization", ["한"], ["\u1112\u1161\u11ab"], spec)
     assert any("decomposed" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(("flag", "no_punct"), [("--no-punct", True), ("--punct", False)])
+def test_a_switch_whose_own_name_begins_with_no(flag, no_punct, tmp_path):
+    (reference := tmp_path / "ref.txt").write_text("well , yes !\n")
+    (hypothesis := tmp_path / "hyp.txt").write_text("well yes\n")
+    expected = TER(no_punct=no_punct).corpus_score(["well yes"], [["well , yes !"]]).score
+    assert values("translation", reference, hypothesis, "-m", "ter", flag)["ter"] == expected

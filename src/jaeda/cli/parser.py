@@ -26,6 +26,18 @@ class Flag(NamedTuple):
     """The key of its value, if that is not its first long spelling."""
 
 
+class _Either(argparse.Action):
+    """argparse's own takes --no-punct for the negation of something, or from Python 3.14 refuses it."""
+
+    def __init__(self, option_strings: Sequence[str], dest: str, help: str) -> None:
+        (on,) = option_strings
+        off = f"--{on.removeprefix('--no-')}" if on.startswith("--no-") else f"--no-{on.removeprefix('--')}"
+        super().__init__([on, off], dest, nargs=0, help=help)
+
+    def __call__(self, parser: object, given: object, values: object, flag: str | None = None) -> None:
+        setattr(given, self.dest, flag == self.option_strings[0])
+
+
 class Command(argparse.ArgumentParser):
     """Flags may stand between the other words, and a flag's value may begin with a dash."""
 
@@ -46,12 +58,12 @@ class Command(argparse.ArgumentParser):
             for flag in flags:
                 takes_value = flag.action in ("store", "append")
                 value: Any = {"metavar": flag.metavar, "type": flag.kind, "default": flag.default}
+                text = flag.help + f" Default: {flag.default}." * (flag.default is not None)
                 added = group.add_argument(
                     *flag.spellings.split(),
-                    action=argparse.BooleanOptionalAction if flag.action == "either" else flag.action,
+                    action=_Either if flag.action == "either" else flag.action,
                     dest=flag.name,
-                    help=flag.help.replace("%", "%%")
-                    + f" Default: {flag.default}." * (flag.default is not None),
+                    help=text.replace("%", "%%"),
                     **(value if takes_value else {}),
                 )
                 self.takes_value |= dict.fromkeys(added.option_strings, takes_value)
