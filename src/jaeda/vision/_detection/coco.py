@@ -42,7 +42,7 @@ def is_coco_data(data: object) -> bool:
 
 def read_coco(scan: Scan, columns: Sequence[str] = ()) -> Objects:
     """Its images and classes are those that are listed, and then any others that records name."""
-    name, chunks = scan.name, scan.chunks()
+    name, (chunks, boxes, scores) = scan.name, scan.finish()
     if not scan.scored and not scan.images:
         raise InputError(f"{sentence_case(name)} has no images, so there is nothing to evaluate.")
     images, image_ids = _distinct_entries(scan.images, "image", name)
@@ -61,11 +61,11 @@ def read_coco(scan: Scan, columns: Sequence[str] = ()) -> Objects:
         owners=joined["images"],
         classes=classes,
         labels=joined["labels"],
-        boxes=joined["boxes"],
+        boxes=boxes,
         boxless=any(chunk["boxless"] for chunk in chunks),
         may_be_inside_out=any(chunk["inside_out"] for chunk in chunks),
         lists_images=bool(images),
-        scores=joined["scores"] if scan.scored else None,
+        scores=scores if scan.scored else None,
         areas=chunks[0]["areas"] if len(chunks[0]["areas"]) else None,
         masks=partial(Encoded, scan.text, joined["masks"]) if "masks" in joined else None,
         keypoints=partial(Encoded, scan.text, joined["poses"]) if "poses" in joined else None,
@@ -132,13 +132,11 @@ def _joined(
     chunks: Sequence["_Records"], images: Sequence[Array], labels: Sequence[Array]
 ) -> dict[str, Array]:
     ends = np.cumsum([0] + [len(chunk["images"]) for chunk in chunks]).tolist()
-    size, alone = ends[-1], len(chunks) == 1
+    size = ends[-1]
     sparse: list[Literal["masks", "poses"]] = ["masks", "poses"]
     joined: dict[str, Array] = {
         "images": np.empty(size, np.int32),
         "labels": np.empty(size, np.int32),
-        "boxes": chunks[0]["boxes"] if alone else np.empty((size, 4)),
-        "scores": chunks[0]["scores"] if alone else np.empty(size),
         **{name: np.full(size, -1, np.int64) for name in sparse if any(len(each[name]) for each in chunks)},
     }
 
@@ -150,8 +148,6 @@ def _joined(
         for name in sparse:
             if len(chunk[name]):
                 joined[name][span] = chunk[name]
-        if not alone:
-            joined["boxes"][span], joined["scores"][span] = chunk["boxes"], chunk["scores"]
 
     parallel_map(copy, range(len(chunks)))
     return joined

@@ -1,6 +1,7 @@
 """Scans COCO's JSON into columns, a part on each thread."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import pairwise
@@ -11,6 +12,7 @@ import numpy as np
 
 from jaeda._kernels.detection import Refusal, guess_record, scan_document, scan_results
 from jaeda.core.errors import InputError, quoted, sentence_case
+from jaeda.core.rows import Array
 from jaeda.core.threads import parallel_map
 from jaeda.io.json import parse_json
 from jaeda.io.open import decoded, mapped_utf8
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from jaeda._kernels.detection import _Records
 
 CHUNK_BYTES = 1 << 20
+_SHORTEST_RESULT = 48  # Fewer bytes than any record with a score can have.
+_APPENDING = threading.Lock()
 _FIRST_KEY = re.compile(rb'"(?:(annotations|images|categories)|image_id|category_id)"\s*:')
 """A document has one of its own keys before any of a record's."""
 
@@ -40,7 +44,7 @@ def _for_json(records: object) -> object:
 
 
 class Scan:
-    """One side's JSON. `run_scans` does its `jobs` beside the other side's, before `chunks`.
+    """One side's JSON. `run_scans` does its `jobs` beside the other side's, before `finish`.
 
     A file is mapped, unless the scan is `lasting` and so must not mind if the file is written again.
     """
@@ -55,7 +59,9 @@ class Scan:
         self.in_lines = bool(self._path and opening == b"{" and key and not key[1])
         self.images: list[Any] = []
         self.categories: list[Any] = []
-        self._chunks: dict[int, _Records | Refusal] = {}
+        self._waiting: dict[int, _Records | Refusal] = {}
+        self._chunks: list[_Records] = []
+        self._position, self._size = start, 0
         self._cuts = [start, len(content)]
         self.jobs: list[Callable[[], None]]
         self.is_document = opening == b"{" and not self.in_lines
@@ -74,6 +80,10 @@ class Scan:
                 f"{sentence_case(self.name)} is a list, as results are, but the truth must have images and "
                 "annotations. Are truth and prediction swapped?"
             )
+        # Only the pages that get written take memory.
+        room = len(content) // _SHORTEST_RESULT if len(self.jobs) > 1 else 0
+        self._boxes: Array = np.empty((room, 4))
+        self._scores: Array = np.empty(room)
         if lasting and self._path:
             self.jobs.insert(0, self._copy_text)
 
@@ -93,19 +103,34 @@ class Scan:
 
     def _scan_chunk(self, start: int, stop: int) -> None:
         try:
-            self._chunks[start] = scan_results(self.text, start, stop, self.in_lines)
+            self._waiting[start] = scan_results(self.text, start, stop, self.in_lines)
         except Refusal as refusal:  # It counts only if a record really starts there.
-            self._chunks[start] = refusal
+            self._waiting[start] = refusal
+        with _APPENDING:
+            while isinstance(chunk := self._waiting.get(self._position), dict):
+                self._append(chunk)
+
+    def _append(self, chunk: "_Records") -> None:
+        """The large columns move into place now, so that the next chunk can reuse their memory."""
+        span = slice(self._size, self._size + len(chunk["images"]))
+        if len(self._cuts) == 2:
+            self._boxes, self._scores = chunk["boxes"], chunk["scores"]
+        else:
+            self._boxes[span], self._scores[span] = chunk["boxes"], chunk["scores"]
+            chunk["boxes"], chunk["scores"] = self._boxes[span], self._scores[span]
+        self._chunks.append(chunk)
+        self._position, self._size = chunk["next"], span.stop
 
     def _scan_document(self, start: int) -> None:
         try:
-            self._chunks[start], annotated, images, categories = scan_document(self.text, start, self.scored)
+            chunk, annotated, images, categories = scan_document(self.text, start, self.scored)
         except Refusal as refusal:
             self._require_utf8()  # In cp949, half of a character can be a backslash.
             raise self._refused(refusal) from None
         if not annotated:
             hint = "Results are a list of detections." if self.scored else "Without them there is no truth."
             raise InputError(f"{sentence_case(self.name)} has no annotations. {hint}")
+        self._append(chunk)
         self.images, self.categories = self.listed(images, "images"), self.listed(categories, "categories")
 
     def _require_utf8(self) -> None:
@@ -122,21 +147,17 @@ class Scan:
             raise InputError(f"{sentence_case(self.name)}: {what} must be a list.")
         return entries or []
 
-    def chunks(self) -> list["_Records"]:
-        """Those that follow on from each other. One whose start was a wrong guess is scanned again."""
+    def finish(self) -> tuple[list["_Records"], Array, Array]:
+        """The chunks in order, and all their boxes and scores. A wrongly guessed one is scanned again."""
         self.jobs.clear()  # They refer to this scan, and would keep its text in memory.
-        chunks, position = [], self._cuts[0]
         for stop in self._cuts[1:]:
-            if position >= stop:
-                continue
-            if position not in self._chunks:
-                self._scan_chunk(position, stop)
-            if isinstance(chunk := self._chunks[position], Refusal):
-                raise self._refused(chunk)
-            chunks.append(chunk)
-            position = chunk["next"]
-        self._chunks.clear()
-        return chunks
+            if self._position < stop and self._position not in self._waiting:
+                self._scan_chunk(self._position, stop)
+            if isinstance(refusal := self._waiting.get(self._position), Refusal):
+                raise self._refused(refusal)
+        found = self._chunks, self._boxes[: self._size], self._scores[: self._size]
+        del self._waiting, self._chunks, self._boxes, self._scores
+        return found
 
 
 def run_scans(scans: Iterable[Scan]) -> None:
