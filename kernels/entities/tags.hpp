@@ -100,19 +100,35 @@ inline nb::object code_tags(nb::handle sentences, nb::list names) {
   TagCoder coder(names);
   // Most tags are the first name, "O", of which Python keeps a single object.
   PyObject* const first_name = names.size() ? names[0].ptr() : nullptr;
+  // The others lie all over the heap, so a few hundred are gathered and then fetched ahead of their use.
+  constexpr size_t kGathered = 512, kAhead = 16;
+  PyObject* others[kGathered];
+  int64_t places[kGathered];
+  size_t count = 0;
+  const auto code_others = [&](size_t gathered) {
+    for (size_t at = 0; at < gathered + kAhead; ++at) {
+      if (at < gathered)
+        prefetch(others[at]), prefetch(reinterpret_cast<char*>(others[at]) + sizeof(PyASCIIObject));
+      if (at < kAhead) continue;
+      const int code = coder(others[at - kAhead]);
+      if (code < 0) return false;
+      codes[places[at - kAhead]] = static_cast<TagCode>(code);
+    }
+    return true;
+  };
   for (size_t sentence = 0; sentence < size; ++sentence) {
-    if (sentence + 8 < size) prefetch(PySequence_Fast_ITEMS(items[sentence + 8]));
-    PyObject* const* const tags = PySequence_Fast_ITEMS(items[sentence]);
-    TagCode* const out = codes.data() + offsets[sentence];
-    const int64_t length = offsets[sentence + 1] - offsets[sentence];
-    for (int64_t token = 0;; ++token) {
-      while (token < length && tags[token] == first_name) ++token;
-      if (token == length) break;
-      const int code = coder(tags[token]);
-      if (code < 0) return nb::none();
-      out[token] = static_cast<TagCode>(code);
+    if (sentence + 16 < size) prefetch(items[sentence + 16]);
+    if (const size_t next = sentence + 8; next < size)
+      for (const int64_t halves : {0, 1, 2})
+        prefetch(PySequence_Fast_ITEMS(items[next]) + (offsets[next + 1] - offsets[next]) * halves / 2);
+    PyObject* const* tag = PySequence_Fast_ITEMS(items[sentence]);
+    for (int64_t place = offsets[sentence], stop = offsets[sentence + 1]; place < stop; ++place, ++tag) {
+      others[count] = *tag, places[count] = place;
+      count += *tag != first_name;
+      if (count == kGathered && !code_others(std::exchange(count, 0))) return nb::none();
     }
   }
+  if (!code_others(count)) return nb::none();
   return nb::make_tuple(to_numpy(std::move(codes)), to_numpy(std::move(offsets)));
 }
 

@@ -45,17 +45,9 @@ void add_errors(const T* truth, const T* pred, Weights weights, size_t size, siz
   size_t row = 0;
   if (width == 1) {
     double squares[kLanes] = {}, sizes[kLanes] = {};
-    for (; row + 4 * kLanes <= size; row += 4 * kLanes) {
+    for (; row + kLanes <= size; row += kLanes) {
 #pragma GCC unroll 1  // Unrolled, the lanes would be vectorised across rows, with a shuffle for each.
-      for (size_t lane = 0; lane < kLanes; ++lane) {
-        double some_squares = 0, some_sizes = 0;
-#pragma GCC unroll 4
-        for (size_t step = 0; step < 4; ++step) {
-          const size_t cell = row + step * kLanes + lane;
-          add(cell, cell, some_squares, some_sizes);
-        }
-        squares[lane] += some_squares, sizes[lane] += some_sizes;
-      }
+      for (size_t lane = 0; lane < kLanes; ++lane) add(row + lane, row + lane, squares[lane], sizes[lane]);
     }
     squared[0] += sum_of(squares), absolute[0] += sum_of(sizes);
   }
