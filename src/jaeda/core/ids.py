@@ -14,7 +14,7 @@ import numpy as np
 from jaeda._kernels.retrieval import find
 from jaeda.core.arrays import Place, as_labels, at_index
 from jaeda.core.errors import InputError, listing, quoted, warn
-from jaeda.core.rows import Array, Coded, Column, Rows, differing, join, take
+from jaeda.core.rows import Array, Coded, Column, Rows, differing, join, sorted_distinct, take
 
 Ids: TypeAlias = "Array | Coded"
 """Contiguous int64, or text in NFC."""
@@ -140,7 +140,8 @@ def distinct_rows(
             )
     dropped = f"{len(later):,} dropped" + (f" from {source}" if source else "")
     if not quiet:
-        warn(f"Repeated ids with identical data count once; {dropped}: {some_ids(ids, np.unique(earlier))}.")
+        repeated = some_ids(ids, sorted_distinct(earlier))
+        warn(f"Repeated ids with identical data count once; {dropped}: {repeated}.")
     return np.delete(np.arange(len(ids)), later)
 
 
@@ -159,7 +160,8 @@ def id_order(
     if not is_repeat.any():
         return order
     dropped = near_copies() if near_copies else order[:0]
-    units = np.setdiff1d(np.union1d(order[1:][is_repeat], order[:-1][is_repeat]), dropped)
+    units = sorted_distinct(np.append(order[1:][is_repeat], order[:-1][is_repeat]))
+    units = units[~np.isin(units, dropped)]
     columns = (take(column, units) for table in tables for column in table.columns.values())
     if (kept := distinct_rows(take(ids, units), columns)) is not None:
         dropped = np.append(dropped, np.delete(units, kept))

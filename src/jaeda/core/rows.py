@@ -123,6 +123,12 @@ def take(column: AnyColumn, units: Array) -> AnyColumn:
     return np.take(column, units, axis=0)  # type: ignore[return-value]
 
 
+def sorted_distinct(integers: Array) -> Array:
+    """As `np.unique`, whose hash table is many times slower than a sort when most values differ."""
+    ordered = np.sort(integers)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
 def _records(ragged: Ragged, units: Array) -> tuple[Array, Array]:
     starts = ragged.offsets[units]
     lengths = ragged.offsets[units + 1] - starts

@@ -16,7 +16,7 @@ from jaeda.core.arrays import as_array, as_list, library_of
 from jaeda.core.errors import warn
 from jaeda.core.ids import repeats_in, some_ids
 from jaeda.core.inputs import Batch, Inputs
-from jaeda.core.rows import Array, Coded, Column, Rows, differing
+from jaeda.core.rows import Array, Coded, Column, Rows, differing, sorted_distinct
 from jaeda.core.tensors import is_tensor
 from jaeda.io.tagging import DIGEST, IDS
 
@@ -153,7 +153,7 @@ def without_rounded_copies(tags: Rows) -> "Callable[[], Array] | None":
 def _rounded_copies(tags: Rows) -> Array:
     ids, sketch = tags.labels(IDS), tags[_SKETCH]
     keys = ids.in_order().codes if isinstance(ids, Coded) else ids
-    units = np.unique(np.concatenate(repeats_in(ids)))
+    units = sorted_distinct(np.concatenate(repeats_in(ids)))
     # Of each id's copies, the least comes first and is kept, in whatever order they arrived.
     units = units[np.lexsort((*sketch[units].T, keys[units]))]
     is_first = np.append(True, keys[units[1:]] != keys[units[:-1]])

@@ -59,7 +59,7 @@ def error_of_mean(values: Array, clusters: "Array | None") -> tuple[float, int]:
     """With its degrees of freedom. With clusters, the error is the plain cluster-robust one."""
     residuals = values - values.mean()
     if clusters is not None:
-        residuals = np.bincount(clusters, residuals)[np.unique(clusters)]
+        residuals = np.bincount(clusters, residuals)[np.bincount(clusters) > 0]
     if (freedom := len(residuals) - 1) < 1:
         return math.nan, 0
     return math.sqrt(float((residuals**2).sum()) * len(residuals) / freedom) / len(values), freedom

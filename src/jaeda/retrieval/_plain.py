@@ -87,7 +87,8 @@ def _unpadded(lists: Lists, numbers: "Array | None" = None) -> Lists:
     keys = lists.items.keys if numbers is None else numbers
     if keys.min(initial=0) >= 0 or (kept := keys != _PADDING).all():
         return lists
-    gaps = np.setdiff1d(np.flatnonzero(~kept[:-1] & kept[1:]) + 1, lists.offsets)
+    gaps = np.flatnonzero(~kept[:-1] & kept[1:]) + 1
+    gaps = gaps[~np.isin(gaps, lists.offsets)]
     if len(gaps) and lists.values is None:
         raise InputError(
             f"In {lists.name}, {lists.about(int(gaps[0]))} follows -1, which may only end a list."

@@ -10,7 +10,7 @@ from jaeda._kernels.retrieval import found_in_order
 from jaeda.core.errors import InputError, warn
 from jaeda.core.measure import Measure
 from jaeda.core.options import Help
-from jaeda.core.rows import Array
+from jaeda.core.rows import Array, sorted_distinct
 from jaeda.recommendation._lists.batch import ListBatch, PerUser, mean_over_users
 from jaeda.recommendation._lists.history import History
 from jaeda.recommendation._lists.task import TASK
@@ -116,7 +116,7 @@ def _among_unseen(history: History, places: Array, ranks: Array, depth: Array) -
     near = np.flatnonzero((ranks > 0) & (seen > 0) & (ranks - seen <= depth))  # The others stay as they are.
     users, user_of = np.unique(places[near], return_inverse=True)
     had, span = history.lists.take(users), len(popularity.ranks) + 1
-    keys = np.unique(
+    keys = sorted_distinct(
         np.repeat(np.arange(len(had)) * span, had.lengths()) + popularity.of(had.items, popularity.ranks)
     )
     own = user_of * span + ranks[near]

@@ -119,7 +119,7 @@ def _of_named_rows(truth: Lists, named: Ids, is_only_batch: bool) -> Lists:
     places = truth.places(named)
     if is_only_batch:
         pairing.require_overlap(truth, "ids", named, places)
-        if len(others := np.setdiff1d(np.arange(len(truth)), places)):
+        if len(others := np.flatnonzero(~np.isin(np.arange(len(truth)), places))):
             warn(
                 f"Users of {truth.name} whom ids does not name are left out: {some_ids(truth.ids(), others)}."
             )

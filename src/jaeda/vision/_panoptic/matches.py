@@ -8,7 +8,7 @@ import numpy as np
 from jaeda.core.additive import Summed
 from jaeda.core.details import Details, Table
 from jaeda.core.metric import Scored
-from jaeda.core.rows import Array, Ragged, Rows
+from jaeda.core.rows import Array, Ragged, Rows, sorted_distinct
 from jaeda.io.label_offset import warn_if_offset_helps
 from jaeda.vision._class_names import NAMES, named, names_as_fact
 from jaeda.vision._label_pairs import joined_pairs, split_pairs
@@ -47,7 +47,7 @@ class SegmentMatches(Summed[PanopticBatch]):
 
         true_keys = joined_pairs(truth.image, truth.category)
         kinds = true_keys[true[matched]], true_keys[missed], joined_pairs(pred.image, pred.category)[false]
-        keys = np.unique(np.concatenate(kinds))
+        keys = sorted_distinct(np.concatenate(kinds))
         places = [np.searchsorted(keys, kind) for kind in kinds]
         images, categories = split_pairs(keys)
         columns = {
