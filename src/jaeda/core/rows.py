@@ -126,7 +126,7 @@ def take(column: AnyColumn, units: Array) -> AnyColumn:
 def sorted_distinct(integers: Array) -> Array:
     """As `np.unique`, whose hash table is many times slower than a sort when most values differ."""
     ordered = np.sort(integers)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
 
 
 def _records(ragged: Ragged, units: Array) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -188,7 +189,7 @@ def _with_chosen_columns(inputs: Inputs) -> Inputs:
 def _types(side: Tags, names: Sequence[str]) -> set[str] | None:
     """Among the first tags; None if so few are of entities that all could be wrong by chance."""
     counts = np.bincount(side.codes[:_SAMPLED_TAGS])
-    return conll.types_of(names[code] for code in np.flatnonzero(counts)) if counts[1:].sum() >= 20 else None
+    return conll.types_of(compress(names, counts.tolist())) if counts[1:].sum() >= 20 else None
 
 
 def _conll_of(side: object) -> Conll | None:
