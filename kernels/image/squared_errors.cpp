@@ -47,7 +47,9 @@ JAEDA_AVX2 uint32_t byte_squares_avx2(const uint8_t* first, const uint8_t* secon
 double adjacent_squares(const uint8_t* first, const uint8_t* second, size_t size) {
   uint64_t total = 0;
   for (size_t at = 0; at < size;) {
-    const size_t end = std::min(size, at + kBytesAtOnce);
+    // The first piece ends at a cache line, so that later loads do not straddle two.
+    const size_t to_line = -reinterpret_cast<uintptr_t>(first + at) % 64;
+    const size_t end = std::min(size, at + (to_line && size > kBytesAtOnce ? to_line : kBytesAtOnce));
     uint32_t sum = 0;
 #if JAEDA_HAS_AVX2_BUILD
     if (has_avx2()) {
