@@ -66,9 +66,9 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror $(KERNELS) $(wildcard tests/fuzz/*pp)
 
-bench: $(VENV)/.has-test $(VENV)/.has-bench .venv-rectools/.ready
-	$(BIN)/python -m benchmarks.run $(ONLY)
+bench: $(VENV)/.has-test $(VENV)/.has-integration $(VENV)/.has-bench .venv-rectools/.ready
 	$(if $(ONLY),,$(BIN)/python -m benchmarks.streaming)
+	$(BIN)/python -m benchmarks.run $(ONLY)
 
 coverage-study: $(VENV)/.built
 	$(BIN)/python -m benchmarks.coverage
