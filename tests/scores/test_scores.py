@@ -139,6 +139,15 @@ def test_systems_pair_by_a_question_or_by_the_one_key_without_repeats(keys):
     assert jaeda.compare("scores", None, {"old": table, "new": table[::-1]}).comparisons[0].ties == 4
 
 
+def test_several_unique_keys_name_an_item_together():
+    table = pd.DataFrame({"sample_id": [1, 2, 3, 4], "prompt_id": list("abcd"), "correct": [1, 0, 1, 0]})
+    assert jaeda.compare("scores", None, {"old": table, "new": table[::-1]}).comparisons[0].ties == 4
+    systems = {"old": table, "new": table[::-1].assign(sample_id=[1, 2, 3, 4])}
+    with pytest.raises(jaeda.InputError, match="give --id"):
+        jaeda.compare("scores", None, systems)
+    assert jaeda.compare("scores", None, systems, id_column="prompt_id").comparisons[0].ties == 4
+
+
 def test_a_key_that_may_name_clusters_is_no_id():
     evaluator = jaeda.Evaluator("scores")
     with pytest.warns(JaedaWarning, match="give --id passage_id"):

@@ -35,7 +35,7 @@ def read_samples(table: TableReader, inputs: Inputs) -> Side:
     assigned.roles |= {TAG + name: Assigned("id", [table.column(name)]) for name in inputs.columns}
     is_unnamed, has_ids = named is None and not inputs.has_user_ids, "id" in assigned.roles
     if is_unnamed and not has_ids:
-        _take_only_key(assigned, inputs.is_only_batch)
+        _take_unique_keys(assigned, inputs.is_only_batch)
     reading = assigned.reading()
     of_log = [name for name in _OF_LOGS if table.find("doc_id") and table.find(name)]
     wanted = dict.fromkeys([*of_log, *["filter"] * ("filter" in given)])
@@ -89,14 +89,14 @@ def _keys(assigned: AssignedTable, *more: str) -> list[str]:
     return [name for name in found if folded(name) not in _SYSTEMS]
 
 
-def _take_only_key(assigned: AssignedTable, is_only_batch: bool) -> None:
+def _take_unique_keys(assigned: AssignedTable, is_only_batch: bool) -> None:
     """A column such as sample_id, by which systems pair. One that repeats may as well name clusters."""
     table = assigned.table
     # A prompt may differ between systems, but the question does not.
     names = _keys(assigned) or assigned.usual(("question", "problem") if is_only_batch else ())
-    if len(keys := [name for name in names if _is_unique(table, name)]) != 1:
+    if not (keys := [name for name in names if _is_unique(table, name)]):
         return
-    if is_only_batch:
+    if is_only_batch:  # Several count together, so that systems which disagree on one are refused.
         assigned.roles["id"] = Assigned("id", keys)
     else:
         warn(f"If {quoted(keys[0])} names the items in {table.name}, give --id {keys[0]}; if not, --id none.")
