@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "dispatch.hpp"
+
 namespace nb = nanobind;
 
 namespace jaeda {
@@ -38,9 +40,11 @@ Out<T> to_numpy(std::vector<T>&& values) {
   return to_numpy(std::move(values), {size});
 }
 
+[[noreturn]] JAEDA_COLD inline void reject(const char* message) { throw std::invalid_argument(message); }
+
 // Raises ValueError in Python.
 inline void require(bool holds, const char* message) {
-  if (!holds) throw std::invalid_argument(message);
+  if (!holds) reject(message);
 }
 
 }  // namespace jaeda

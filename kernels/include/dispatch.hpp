@@ -11,9 +11,12 @@
 #if defined(__GNUC__)
 #define JAEDA_INLINE inline __attribute__((always_inline))
 #define JAEDA_RARE __attribute__((noinline))
+// For errors and growing buffers, whose copies in every vectorised loop would take long to compile.
+#define JAEDA_COLD __attribute__((noinline, cold))
 #else
 #define JAEDA_INLINE __forceinline
 #define JAEDA_RARE __declspec(noinline)
+#define JAEDA_COLD __declspec(noinline)
 #endif
 
 namespace jaeda {

@@ -16,7 +16,7 @@ class Interrupts {
  private:
   static constexpr size_t kStepsBetweenChecks = size_t{1} << 24;
 
-  void check() {
+  JAEDA_COLD void check() {
     steps_ = 0;
     nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() < 0) throw nb::python_error();

@@ -85,10 +85,15 @@ JAEDA_INLINE uint64_t bits_where(const uint8_t* bytes, Test test) {
   return bits;
 }
 
+template <class T>
+JAEDA_COLD void grow(std::vector<T>& buffer, size_t size) {
+  buffer.resize(size + size / 4);
+}
+
 // Makes room for `size` items, and never shrinks.
 template <class T>
 JAEDA_INLINE T* room(std::vector<T>& buffer, size_t size) {
-  if (buffer.size() < size) buffer.resize(size + size / 4);
+  if (buffer.size() < size) grow(buffer, size);
   return buffer.data();
 }
 
@@ -212,22 +217,7 @@ class Words {
       std::memcpy(open(text.size), text.data, text.size);
       return close(text.size);
     }
-    uint8_t* const start = open(size_t{text.size} * 6);
-    close(text.visit([&, size = text.size](auto codes) {
-      uint8_t* out = start;
-      for (size_t done = 0; done < size;) {
-        const size_t stop = std::min<size_t>(done + 16, size);
-        if (done + 16 <= size && copied_ascii(codes + done, out)) {
-          done += 16, out += 16;
-          continue;
-        }
-        for (; done < stop; ++done) {
-          const uint32_t code = codes[done];
-          out = code < 0x80 ? put_utf8(code, out) : put(code, out);
-        }
-      }
-      return static_cast<size_t>(out - start);
-    }));
+    load_beyond_ascii(text, put);
   }
 
   // To write or change the text in place: `open` makes room, and `close` takes the number of bytes.
@@ -270,6 +260,26 @@ class Words {
 
  private:
   friend class Vocabulary;
+
+  template <class Put>
+  JAEDA_RARE void load_beyond_ascii(const Text& text, Put put) {
+    uint8_t* const start = open(size_t{text.size} * 6);
+    close(text.visit([&, size = text.size](auto codes) {
+      uint8_t* out = start;
+      for (size_t done = 0; done < size;) {
+        const size_t stop = std::min<size_t>(done + 16, size);
+        if (done + 16 <= size && copied_ascii(codes + done, out)) {
+          done += 16, out += 16;
+          continue;
+        }
+        for (; done < stop; ++done) {
+          const uint32_t code = codes[done];
+          out = code < 0x80 ? put_utf8(code, out) : put(code, out);
+        }
+      }
+      return static_cast<size_t>(out - start);
+    }));
+  }
 
   template <class Code>
   static JAEDA_INLINE bool copied_ascii(const Code* codes, uint8_t* out) {

@@ -92,7 +92,7 @@ class ScoreRow {
   }
 
   // The best columns in order. Candidates pile up until a cut to the best raises the bar for the rest.
-  const std::vector<int32_t>& best(size_t depth) {
+  JAEDA_RARE const std::vector<int32_t>& best(size_t depth) {
     const auto before = [&](int32_t a, int32_t b) {
       return scores_[a] > scores_[b] || (scores_[a] == scores_[b] && tie_order_[a] < tie_order_[b]);
     };

@@ -25,7 +25,7 @@ struct Integers {
   static bool same(int64_t a, int64_t b) { return a == b; }
 
   // As text, so that a table of integers and a TREC file of the same ids break ties alike.
-  static bool above(int64_t a, int64_t b) {
+  static JAEDA_RARE bool above(int64_t a, int64_t b) {
     char first[20], second[20];
     return std::string_view(first, std::to_chars(first, first + 20, a).ptr - first) >
            std::string_view(second, std::to_chars(second, second + 20, b).ptr - second);
@@ -131,7 +131,7 @@ struct Order {
     return higher + 1;
   }
 
-  void sort(int64_t* records, int64_t start, int64_t stop) const {
+  JAEDA_RARE void sort(int64_t* records, int64_t start, int64_t stop) const {
     int64_t* const end = records + (stop - start);
     std::iota(records, end, start);
     require(std::all_of(records, end, [&](int64_t r) { return score(r) == score(r); }), "a score is NaN");

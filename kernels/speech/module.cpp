@@ -45,39 +45,41 @@ struct Steps {
 class Aligner {
  public:
   template <class Script>
-  void align_words(const Text& reference, const Text& hypothesis, Script& script) {
-    words_[0].split(reference);
-    if (reference.size == hypothesis.size && reference.width == hypothesis.width &&
-        std::memcmp(reference.data, hypothesis.data, size_t{reference.size} * reference.width) == 0)
-      return script.equal(words_[0].size());
-    words_[1].split(hypothesis);
-    number_words();
-    levenshtein_.align(tokens(0, words_[0].size()), tokens(1, words_[1].size()), vocabulary_.size() + 1,
-                       script);
-  }
-
-  template <class Script>
-  void align_characters(const Text& reference, const Text& hypothesis, bool spaces, Script& script) {
-    const Tokens said = characters(reference, 0, spaces), heard = characters(hypothesis, 1, spaces);
+  void align(const Text& reference, const Text& hypothesis, Mode mode, Script& script) {
+    if (mode == Mode::kSclite) return align_as_sclite(reference, hypothesis, script);
+    Tokens said, heard;
     size_t alphabet = 256;
-    if (reference.width > 1 || hypothesis.width > 1) {
-      vocabulary_.reset(std::min<size_t>(said.size, 0x110000));
-      for (ptrdiff_t i = 0; i < said.size; ++i) numbers_[0][i] = vocabulary_.add(said[i]);
-      for (ptrdiff_t i = 0; i < heard.size; ++i) numbers_[1][i] = vocabulary_.find(heard[i]);
+    if (mode == Mode::kWords) {
+      words_[0].split(reference);
+      if (reference.size == hypothesis.size && reference.width == hypothesis.width &&
+          std::memcmp(reference.data, hypothesis.data, size_t{reference.size} * reference.width) == 0)
+        return script.equal(words_[0].size());
+      words_[1].split(hypothesis);
+      number_words();
+      said = tokens(0, words_[0].size()), heard = tokens(1, words_[1].size());
       alphabet = vocabulary_.size() + 1;
+    } else {
+      const bool spaces = mode == Mode::kCharacters;
+      said = characters(reference, 0, spaces), heard = characters(hypothesis, 1, spaces);
+      if (reference.width > 1 || hypothesis.width > 1) {
+        vocabulary_.reset(std::min<size_t>(said.size, 0x110000));
+        for (ptrdiff_t i = 0; i < said.size; ++i) numbers_[0][i] = vocabulary_.add(said[i]);
+        for (ptrdiff_t i = 0; i < heard.size; ++i) numbers_[1][i] = vocabulary_.find(heard[i]);
+        alphabet = vocabulary_.size() + 1;
+      }
     }
     levenshtein_.align(said, heard, alphabet, script);
   }
 
+ private:
   template <class Script>
-  void align_as_sclite(const Text& reference, const Text& hypothesis, Script& script) {
+  JAEDA_RARE void align_as_sclite(const Text& reference, const Text& hypothesis, Script& script) {
     words_[0].split(reference), words_[1].split(hypothesis);
     number_words();
     for (int side : {0, 1}) lattices_[side].read(words_[side], numbers_[side].data());
     sclite_.align(lattices_[0], lattices_[1], script);
   }
 
- private:
   // Words that the reference lacks all become 0, since they are never compared with each other.
   void number_words() {
     vocabulary_.reset(words_[0].size());
@@ -113,13 +115,6 @@ class Aligner {
   Sclite sclite_;
 };
 
-template <class Script>
-void align(Aligner& aligner, const Text& reference, const Text& hypothesis, Mode mode, Script& script) {
-  if (mode == Mode::kWords) return aligner.align_words(reference, hypothesis, script);
-  if (mode == Mode::kSclite) return aligner.align_as_sclite(reference, hypothesis, script);
-  aligner.align_characters(reference, hypothesis, mode == Mode::kCharacters, script);
-}
-
 void count_edits(nb::handle references, nb::handle hypotheses, size_t start, size_t stop, Mode mode,
                  InOut<int32_t, 2> out) {
   require(out.shape(0) == 4 && stop <= out.shape(1), "the counts are 4 × utterances");
@@ -131,7 +126,7 @@ void count_edits(nb::handle references, nb::handle hypotheses, size_t start, siz
   vectorised([&] {
     for (size_t index = 0; index < said.size(); ++index) {
       Counts counts;
-      align(aligner, said[index], heard[index], mode, counts);
+      aligner.align(said[index], heard[index], mode, counts);
       first[index] = static_cast<int32_t>(counts.pairs - counts.substitutions);
       first[index + size] = static_cast<int32_t>(counts.substitutions);
       first[index + 2 * size] = static_cast<int32_t>(counts.deletions);
@@ -146,7 +141,7 @@ Out<int32_t> edit_steps(nb::handle reference, nb::handle hypothesis, Mode mode) 
   {
     nb::gil_scoped_release released;
     Aligner aligner;
-    align(aligner, said, heard, mode, steps);
+    aligner.align(said, heard, mode, steps);
   }
   const size_t count = steps.indices.size() / 2;
   return to_numpy(std::move(steps.indices), {count, 2});

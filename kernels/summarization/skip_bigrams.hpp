@@ -14,7 +14,7 @@ class SkipBigrams {
     return longest * static_cast<double>(size) - longest * (longest + 1) / 2;
   }
 
-  uint64_t matches(Tokens hypothesis, Tokens reference, size_t highest, size_t reach) {
+  JAEDA_RARE uint64_t matches(Tokens hypothesis, Tokens reference, size_t highest, size_t reach) {
     ours_.index(hypothesis, highest), theirs_.index(reference, highest);
     unclaimed_.assign(highest + 1, 0);
     uint64_t* const unclaimed = unclaimed_.data();

@@ -40,8 +40,8 @@ class Subsequences {
 
   // The same with weighted subsequences, as ROUGE-1.5.5 has it: runs count in the reference alone, and a
   // run whose last token is used up carries over to the next one of its sentence.
-  double weighted_by_sentence(const Summary& hypothesis, const Summary& reference, size_t highest,
-                              double weight) {
+  JAEDA_RARE double weighted_by_sentence(const Summary& hypothesis, const Summary& reference, size_t highest,
+                                         double weight) {
     prepare_powers(reference.tokens.size, weight);
     double total = 0;
     size_t run = 0;
@@ -56,7 +56,7 @@ class Subsequences {
   }
 
   // Lin's WLCS, where k matches in a row are worth k to the weight.
-  double weighted(Tokens hypothesis, Tokens reference, double weight) {
+  JAEDA_RARE double weighted(Tokens hypothesis, Tokens reference, double weight) {
     prepare_powers(reference.size, weight);
     return fill_weighted(hypothesis, reference, [](size_t, bool) {});
   }
